@@ -1,0 +1,77 @@
+package io.lancetier.lake.config;
+
+import io.lancetier.lake.Spelling;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * A key as a user typed it, resolved to its one canonical spelling.
+ *
+ * @param parser checks the key's value
+ */
+public record OptionKey(String canonical, Function<String, ?> parser) {
+  public static final String VECTOR_SUFFIX = ".arrow.fixed-size-list.size";
+  static final String STORAGE_PREFIX = "storage.";
+  static final String INDEX_PREFIX = "index.";
+
+  private static final String LANCE_PREFIX = "lance.";
+  private static final List<String> BARE_STORAGE_KEYS =
+      List.of(
+          "endpoint",
+          "region",
+          "allow_http",
+          "access_key_id",
+          "secret_access_key",
+          "session_token");
+
+  /** Resolves {@code typed}, or refuses it and suggests the nearest key. */
+  public static OptionKey of(String typed) {
+    String key = typed.strip();
+    String folded = Values.fold(key);
+    String vectorSuffix = Values.fold(VECTOR_SUFFIX);
+    // A vector column may itself be called "lance".
+    if (folded.startsWith(LANCE_PREFIX) && !folded.equals("lance" + vectorSuffix)) {
+      key = key.substring(LANCE_PREFIX.length());
+      folded = Values.fold(key);
+    }
+    for (Property<?> property : Property.all()) {
+      if (property.isSpelled(folded)) {
+        return new OptionKey(property.key(), property::parse);
+      }
+    }
+    if (folded.endsWith(vectorSuffix) && folded.length() > vectorSuffix.length()) {
+      return new OptionKey(
+          key.substring(0, key.length() - vectorSuffix.length()) + VECTOR_SUFFIX,
+          Values.intFrom(1));
+    }
+    if (BARE_STORAGE_KEYS.contains(folded)) {
+      return storage(folded);
+    }
+    if (folded.startsWith(STORAGE_PREFIX) && folded.length() > STORAGE_PREFIX.length()) {
+      return storage(folded.substring(STORAGE_PREFIX.length()));
+    }
+    int lastDot = key.lastIndexOf('.');
+    List<String> known = new ArrayList<>(BARE_STORAGE_KEYS);
+    Property.all().forEach(property -> known.add(property.key()));
+    if (folded.startsWith(INDEX_PREFIX) && lastDot >= INDEX_PREFIX.length() + 1) {
+      String prefix = INDEX_PREFIX + key.substring(INDEX_PREFIX.length(), lastDot + 1);
+      Function<String, ?> parser = IndexSpec.SETTINGS.get(folded.substring(lastDot + 1));
+      if (parser != null) {
+        return new OptionKey(prefix + folded.substring(lastDot + 1), parser);
+      }
+      IndexSpec.SETTINGS.keySet().forEach(setting -> known.add(prefix + setting));
+    } else if (folded.startsWith(INDEX_PREFIX)) {
+      known.add(key + ".type");
+    } else if (lastDot > 0) {
+      known.add(key.substring(0, key.indexOf('.')) + VECTOR_SUFFIX);
+    }
+    throw new ConfigException(
+        typed, "Unknown property '" + typed + "'." + Spelling.suggest(key, known));
+  }
+
+  private static OptionKey storage(String name) {
+    return new OptionKey(
+        STORAGE_PREFIX + name, name.equals("allow_http") ? Values::flag : Values::text);
+  }
+}

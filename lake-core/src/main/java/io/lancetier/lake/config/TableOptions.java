@@ -1,0 +1,219 @@
+package io.lancetier.lake.config;
+
+import static java.util.stream.Collectors.toSet;
+
+import java.io.Serializable;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The checked properties of one table. The builder, SQL, job files and the command line all end
+ * here.
+ */
+public final class TableOptions implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  private final Map<String, String> values;
+  private final TableLocation location;
+  private final @Nullable TableLocation deadLetters;
+
+  private TableOptions(Map<String, String> values) {
+    this.values = values;
+    Map<String, String> storage = new HashMap<>();
+    values.forEach(
+        (key, value) -> {
+          if (key.startsWith(OptionKey.STORAGE_PREFIX) && !key.endsWith(OptionKey.VECTOR_SUFFIX)) {
+            storage.put(key.substring(OptionKey.STORAGE_PREFIX.length()), value);
+          }
+        });
+    location = TableLocation.of(Property.PATH.key(), path(), storage);
+    deadLetters =
+        find(Property.DEAD_LETTER_PATH)
+            .map(path -> TableLocation.of(Property.DEAD_LETTER_PATH.key(), path, storage))
+            .orElse(null);
+  }
+
+  /**
+   * Checks every key and value, and how they go together.
+   *
+   * @throws ConfigException naming the key at fault
+   */
+  public static TableOptions parse(Map<String, String> typed) {
+    Map<String, String> values = new TreeMap<>();
+    Map<String, String> spellings = new HashMap<>();
+    typed.forEach(
+        (typedKey, typedValue) -> {
+          String key = check(typedKey, typedValue);
+          String earlier = values.put(key, typedValue.strip());
+          String earlierKey = spellings.put(key, typedKey);
+          if (earlier != null && !earlier.equals(typedValue.strip())) {
+            throw new ConfigException(
+                typedKey,
+                "'%s' and '%s' are the same property, with different values. Keep one."
+                    .formatted(earlierKey, typedKey));
+          }
+        });
+    TableOptions options = new TableOptions(values);
+    options.checkCombinations();
+    return options;
+  }
+
+  /** Checks one key and its value, and returns the key's canonical spelling. */
+  public static String check(String typedKey, String value) {
+    OptionKey key = OptionKey.of(typedKey);
+    try {
+      Objects.requireNonNull(key.parser().apply(value.strip()));
+    } catch (IllegalArgumentException e) {
+      throw new ConfigException(
+          typedKey, "'%s' must be %s, but is '%s'.".formatted(typedKey, e.getMessage(), value));
+    }
+    return key.canonical();
+  }
+
+  /**
+   * {@code typed}, with the given names for {@code database} and {@code table} unless it has its
+   * own.
+   */
+  public static Map<String, String> withTableName(
+      Map<String, String> typed, String database, String table) {
+    Set<String> given =
+        typed.keySet().stream().map(key -> OptionKey.of(key).canonical()).collect(toSet());
+    Map<String, String> named = new LinkedHashMap<>(typed);
+    Map.of(Property.DATABASE.key(), database, Property.TABLE.key(), table)
+        .forEach(
+            (key, name) -> {
+              if (!given.contains(key)) {
+                named.put(key, name);
+              }
+            });
+    return named;
+  }
+
+  /** The value, or the default of a property that has one. */
+  public <T> T get(Property<T> property) {
+    return find(property).orElseThrow();
+  }
+
+  public <T> Optional<T> find(Property<T> property) {
+    return Optional.ofNullable(values.get(property.key()))
+        .or(property::defaultText)
+        .map(property::parse);
+  }
+
+  public TableLocation location() {
+    return location;
+  }
+
+  /** The dead-letter table, if bad rows go to one. */
+  public Optional<TableLocation> deadLetters() {
+    return Optional.ofNullable(
+        get(Property.ON_BAD_ROW) == Property.OnBadRow.DEAD_LETTER ? deadLetters : null);
+  }
+
+  /** These properties as they apply to a dead-letter table at {@code uri}. */
+  public TableOptions forDeadLetters(String uri) {
+    Map<String, String> kept = new TreeMap<>(values);
+    kept.keySet()
+        .removeIf(
+            key -> key.startsWith(OptionKey.INDEX_PREFIX) || key.endsWith(OptionKey.VECTOR_SUFFIX));
+    Stream.of(
+            Property.WAREHOUSE, Property.WRITE_MODE, Property.ON_BAD_ROW, Property.DEAD_LETTER_PATH)
+        .forEach(property -> kept.remove(property.key()));
+    kept.put(Property.PATH.key(), uri);
+    return new TableOptions(kept);
+  }
+
+  public boolean overwrites() {
+    return get(Property.WRITE_MODE) == Property.WriteMode.OVERWRITE;
+  }
+
+  /** The vector length of each column path that has one. */
+  public Map<String, Integer> vectorSizes() {
+    Map<String, Integer> sizes = new TreeMap<>();
+    values.forEach(
+        (key, value) -> {
+          if (key.endsWith(OptionKey.VECTOR_SUFFIX)) {
+            sizes.put(
+                key.substring(0, key.length() - OptionKey.VECTOR_SUFFIX.length()),
+                Integer.valueOf(value));
+          }
+        });
+    return sizes;
+  }
+
+  public List<IndexSpec> indexes() {
+    Map<String, Map<String, String>> byColumn = new TreeMap<>();
+    values.forEach(
+        (key, value) -> {
+          if (key.startsWith(OptionKey.INDEX_PREFIX) && !key.endsWith(OptionKey.VECTOR_SUFFIX)) {
+            int dot = key.lastIndexOf('.');
+            byColumn
+                .computeIfAbsent(
+                    key.substring(OptionKey.INDEX_PREFIX.length(), dot), column -> new TreeMap<>())
+                .put(key.substring(dot + 1), value);
+          }
+        });
+    return byColumn.entrySet().stream().map(e -> IndexSpec.of(e.getKey(), e.getValue())).toList();
+  }
+
+  private String path() {
+    Optional<String> path = find(Property.PATH);
+    Optional<String> warehouse = find(Property.WAREHOUSE);
+    if (path.isPresent() == warehouse.isPresent()) {
+      throw new ConfigException(
+          Property.PATH.key(),
+          "Set either 'path', or 'warehouse' with 'database' and 'table'"
+              + (path.isPresent() ? ", not both." : "."));
+    }
+    return path.orElseGet(
+        () ->
+            warehouse.orElseThrow().replaceAll("/+$", "")
+                + "/"
+                + folder(Property.DATABASE)
+                + "/"
+                + folder(Property.TABLE)
+                + ".lance");
+  }
+
+  private String folder(Property<String> property) {
+    String name =
+        find(property)
+            .orElseThrow(
+                () ->
+                    new ConfigException(
+                        Property.WAREHOUSE.key(),
+                        "'warehouse' needs '" + property.key() + "' as well."));
+    if (name.contains("/") || name.equals(".") || name.equals("..")) {
+      throw new ConfigException(
+          property.key(),
+          "'%s' must be a plain name, but is '%s'.".formatted(property.key(), name));
+    }
+    return name;
+  }
+
+  private void checkCombinations() {
+    indexes();
+    if (get(Property.ON_BAD_ROW) == Property.OnBadRow.DEAD_LETTER && deadLetters == null) {
+      throw new ConfigException(
+          Property.ON_BAD_ROW.key(),
+          "'on_bad_row' = dead_letter needs 'dead_letter_path' as well.");
+    }
+    if (deadLetters != null && (deadLetters.uri() + "/").startsWith(location.uri() + "/")) {
+      throw new ConfigException(
+          Property.DEAD_LETTER_PATH.key(), "'dead_letter_path' must lie outside the table itself.");
+    }
+  }
+
+  @Override
+  public String toString() {
+    return "properties of " + location;
+  }
+}

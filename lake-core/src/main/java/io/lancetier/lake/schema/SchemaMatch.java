@@ -1,0 +1,174 @@
+package io.lancetier.lake.schema;
+
+import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.TableOptions;
+import java.util.ArrayList;
+import java.util.Date;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+
+/**
+ * How a stream's columns fit a table's, matched by name.
+ *
+ * @param fileSchema what the stream's files hold: the table's order and types, then the new columns
+ * @param newColumns the nullable columns that the table still lacks
+ */
+public record SchemaMatch(Schema fileSchema, List<Field> newColumns) {
+
+  /**
+   * Matches the columns.
+   *
+   * @throws SchemaException listing every difference that could lose data
+   */
+  public static SchemaMatch of(
+      Schema stream, Schema table, FileFormat format, TableOptions options) {
+    List<String> differences = new ArrayList<>();
+    List<Field> written = new ArrayList<>();
+    for (Field column : table.getFields()) {
+      Optional<Field> given = Fields.named(stream.getFields(), column.getName());
+      if (given.isPresent()) {
+        compare(column.getName(), given.get(), column, differences);
+        written.add(column);
+      } else if (!column.isNullable()) {
+        differences.add(
+            "column '" + column.getName() + "' is NOT NULL in the table, and the stream lacks it");
+      }
+    }
+    List<Field> added =
+        stream.getFields().stream()
+            .filter(field -> Fields.named(table.getFields(), field.getName()).isEmpty())
+            .toList();
+    for (Field field : added) {
+      String missing = "column '" + field.getName() + "' is not in the table, ";
+      Optional<String> otherCase =
+          Fields.names(table.getFields()).stream()
+              .filter(field.getName()::equalsIgnoreCase)
+              .findFirst();
+      if (otherCase.isPresent()) {
+        differences.add(missing + "which has '" + otherCase.get() + "'; letter case matters");
+      } else if (options.get(Property.SCHEMA_EVOLUTION) == Property.Evolution.NONE) {
+        differences.add(missing + "and 'schema_evolution' is none");
+      } else if (!field.isNullable()) {
+        differences.add(missing + "and only nullable columns can be added");
+      } else if (!format.holds(field)) {
+        differences.add(missing + "whose file format " + format.label() + " cannot hold a MAP");
+      }
+    }
+    if (written.isEmpty()) {
+      differences.add("they have no column in common");
+    }
+    if (!differences.isEmpty()) {
+      throw SchemaException.listing(
+          "The stream does not fit the table "
+              + options.location()
+              + ". Change the stream's columns, or write to another table:",
+          differences);
+    }
+    written.addAll(added);
+    return new SchemaMatch(new Schema(written), added);
+  }
+
+  private static void compare(String path, Field given, Field column, List<String> differences) {
+    ArrowType type = column.getType();
+    if (hasOwnEncoding(column)) {
+      differences.add(
+          "column '"
+              + path
+              + "' has a dictionary, blob, packed or extension type in the table, which this sink"
+              + " does not write");
+    } else if (type instanceof ArrowType.Timestamp stamp
+        && stamp.getTimezone() != null
+        && stamp.getTimezone().matches("[+-].*")) {
+      // The engine aborts the JVM on a zone given as an offset.
+      differences.add(
+          "column '"
+              + path
+              + "' has the zone "
+              + stamp.getTimezone()
+              + " in the table; only UTC and region names can be written");
+    } else if (!fits(given.getType(), type)) {
+      differences.add(
+          "column '%s' is %s in the stream and %s in the table"
+              .formatted(path, Fields.describe(given), Fields.describe(column)));
+    } else if (type instanceof ArrowType.Struct) {
+      compareStructs(path, given, column, differences);
+    } else if (type instanceof ArrowType.Map) {
+      for (int i = 0; i < 2; i++) {
+        compare(
+            path + (i == 0 ? ".key" : ".value"),
+            Fields.element(given).getChildren().get(i),
+            Fields.element(column).getChildren().get(i),
+            differences);
+      }
+    } else if (!column.getChildren().isEmpty()) {
+      compare(path + "[]", Fields.element(given), Fields.element(column), differences);
+    }
+  }
+
+  private static void compareStructs(
+      String path, Field given, Field column, List<String> differences) {
+    for (Field child : column.getChildren()) {
+      String childPath = path + "." + child.getName();
+      Fields.named(given.getChildren(), child.getName())
+          .ifPresentOrElse(
+              match -> compare(childPath, match, child, differences),
+              () ->
+                  differences.add(
+                      "field '" + childPath + "' is in the table but not in the stream"));
+    }
+    for (Field child : given.getChildren()) {
+      if (Fields.named(column.getChildren(), child.getName()).isEmpty()) {
+        differences.add(
+            "field '" + path + "." + child.getName() + "' is in the stream but not in the table");
+      }
+    }
+  }
+
+  private static boolean hasOwnEncoding(Field column) {
+    return column.getDictionary() != null
+        || Stream.of(
+                "ARROW:extension:name", "lance-encoding:blob", "lance-encoding:packed", "packed")
+            .anyMatch(column.getMetadata()::containsKey);
+  }
+
+  /**
+   * Whether values of one type can be stored as the other. What depends on the value is checked row
+   * by row.
+   */
+  private static boolean fits(ArrowType given, ArrowType stored) {
+    if (given instanceof ArrowType.Int from && stored instanceof ArrowType.Int to) {
+      return !to.getIsSigned() || to.getBitWidth() >= from.getBitWidth();
+    }
+    if (given instanceof ArrowType.Decimal from && stored instanceof ArrowType.Decimal to) {
+      return to.getBitWidth() == from.getBitWidth()
+          && to.getScale() >= from.getScale()
+          && to.getPrecision() - to.getScale() >= from.getPrecision() - from.getScale();
+    }
+    if (given instanceof ArrowType.Time from && stored instanceof ArrowType.Time to) {
+      return Fields.digits(to.getUnit()) >= Fields.digits(from.getUnit());
+    }
+    if (given instanceof ArrowType.Duration from && stored instanceof ArrowType.Duration to) {
+      return Fields.digits(to.getUnit()) >= Fields.digits(from.getUnit());
+    }
+    if (given instanceof ArrowType.Timestamp from && stored instanceof ArrowType.Timestamp to) {
+      // Fluss stores instants without a zone. A wall-clock time, though, is no instant.
+      return Fields.digits(to.getUnit()) >= Fields.digits(from.getUnit())
+          && (from.getTimezone() != null || to.getTimezone() == null);
+    }
+    return switch (given.getTypeID()) {
+      case FloatingPoint ->
+          stored instanceof ArrowType.FloatingPoint && Fields.width(stored) >= Fields.width(given);
+      case Utf8 -> Fields.isText(stored);
+      case Binary -> Fields.isBytes(stored) || stored instanceof ArrowType.FixedSizeBinary;
+      case FixedSizeBinary -> Fields.isBytes(stored) || given.equals(stored);
+      case List -> Fields.isList(stored) || stored instanceof ArrowType.FixedSizeList;
+      case Date, Map -> given.getTypeID() == stored.getTypeID();
+      default -> given.equals(stored);
+    };
+  }
+}
