@@ -1,0 +1,90 @@
+package io.lancetier.lake.table;
+
+import io.lancetier.lake.config.TableLocation;
+import java.io.IOException;
+import java.util.Objects;
+import java.util.regex.Pattern;
+
+/**
+ * A failed call into the engine or its store. The engine tells its failures apart by message only.
+ */
+public final class EngineException extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+  private static final Pattern SOURCE_POSITION = Pattern.compile(",? (at )?/\\S+\\.rs:\\d+:\\d+");
+  private static final Pattern CONFLICT =
+      Pattern.compile(
+          "Retryable commit conflict|Incompatible transaction|Commit conflict for version|Too many"
+              + " concurrent writers|Dataset already exists");
+  private static final Pattern DENIED =
+      Pattern.compile(
+          "403 Forbidden|401"
+              + " Unauthorized|AccessDenied|InvalidAccessKeyId|SignatureDoesNotMatch|NoSuchBucket|Permission"
+              + " denied|Read-only file system|Not a directory");
+  private static final Pattern NOT_FOUND =
+      Pattern.compile(
+          "was not found: |Object at location .* not found|^(LanceError\\(\\w+\\): )?Not found: ");
+  private static final Pattern STORE =
+      Pattern.compile("LanceError\\(IO\\)|Generic \\w+ error|os error|error sending request");
+
+  /** What a caller can do about the failure. */
+  public enum Kind {
+    /** Another commit came first. Nothing was committed. */
+    CONFLICT,
+    /** The table, version or file is not there. */
+    NOT_FOUND,
+    /** The store refuses this client. */
+    DENIED,
+    /** The store failed. A write may or may not have happened. */
+    STORE,
+    /** The engine refuses the request itself. */
+    REFUSED
+  }
+
+  private final Kind kind;
+
+  public EngineException(Kind kind, String message) {
+    super(message);
+    this.kind = kind;
+  }
+
+  /**
+   * Keeps the stack of {@code cause} but not the exception, since a store's answer can echo
+   * credentials.
+   */
+  static EngineException of(String action, TableLocation location, Exception cause) {
+    String raw = Objects.toString(cause.getMessage(), cause.toString());
+    String text =
+        TableLocation.hideSecrets(SOURCE_POSITION.matcher(raw).replaceAll(""), location.storage());
+    Kind kind = classify(raw.replace(location.uri().substring(1), ""), cause);
+    String cure =
+        kind == Kind.DENIED ? " Check the path, its permissions and the storage.* properties." : "";
+    EngineException exception =
+        new EngineException(kind, "Cannot " + action + " " + location + ": " + text + cure);
+    exception.setStackTrace(cause.getStackTrace());
+    return exception;
+  }
+
+  private static Kind classify(String message, Exception cause) {
+    if (DENIED.matcher(message).find()) {
+      return Kind.DENIED;
+    }
+    if (CONFLICT.matcher(message).find()) {
+      return Kind.CONFLICT;
+    }
+    if (NOT_FOUND.matcher(message).find()) {
+      return Kind.NOT_FOUND;
+    }
+    return cause instanceof IOException || STORE.matcher(message).find()
+        ? Kind.STORE
+        : Kind.REFUSED;
+  }
+
+  public Kind kind() {
+    return kind;
+  }
+
+  /** Whether looking at the table again and trying once more can succeed. */
+  public boolean isTransient() {
+    return kind != Kind.DENIED && kind != Kind.REFUSED;
+  }
+}

@@ -1,0 +1,121 @@
+package io.lancetier.lake.table;
+
+import io.lancetier.lake.LakeException;
+import io.lancetier.lake.schema.Fields;
+import io.lancetier.lake.schema.FileFormat;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.lance.FragmentMetadata;
+import org.lance.fragment.DataFile;
+import org.lance.schema.LanceField;
+
+/**
+ * Maps the columns of a written file onto the field ids of one version, by name.
+ *
+ * <p>Ids are looked up at commit time and never stored. The engine hands the id of a dropped column
+ * to the next one added, so an id noted at write time could come to mean another column.
+ */
+final class FileMapping {
+  private final Snapshot snapshot;
+  private final Schema schema;
+  private final List<LanceField> fields;
+  private final FileFormat format;
+
+  FileMapping(Snapshot snapshot) {
+    this.snapshot = snapshot;
+    this.schema = snapshot.schema();
+    this.fields = snapshot.fields();
+    this.format = snapshot.format();
+  }
+
+  /**
+   * The fragment for {@code file}, after checking that it exists, is whole and still fits: a commit
+   * checks none of that.
+   */
+  FragmentMetadata fragment(WrittenFile file) {
+    LanceTable table = snapshot.table();
+    Schema written;
+    try (LanceFile opened = PendingFiles.open(table, file)) {
+      written = opened.schema();
+    }
+    List<String> problems = new ArrayList<>();
+    if (file.format() != format) {
+      problems.add("its file format is now " + format.label() + ", not " + file.format().label());
+    }
+    for (Field column : schema.getFields()) {
+      // A scan aborts the JVM when a fragment lacks a NOT NULL column.
+      if (!column.isNullable() && Fields.named(written.getFields(), column.getName()).isEmpty()) {
+        problems.add("it has gained the NOT NULL column '" + column.getName() + "'");
+      }
+    }
+    List<Integer> ids = new ArrayList<>();
+    for (Field field : written.getFields()) {
+      Optional<Field> column = Fields.named(schema.getFields(), field.getName());
+      if (column.isEmpty()) {
+        problems.add("column '" + field.getName() + "' is gone");
+      } else if (!holds(column.get(), field)) {
+        problems.add(
+            "column '%s' is now %s%s, and was written as %s"
+                .formatted(
+                    field.getName(),
+                    Fields.describe(column.get()),
+                    column.get().isNullable() ? "" : " NOT NULL",
+                    Fields.describe(field)));
+      } else {
+        addIds(fields.get(schema.getFields().indexOf(column.get())), ids);
+      }
+    }
+    if (!problems.isEmpty()) {
+      throw new LakeException(
+          "The table %s changed after rows were written for it: %s. Undo that change and restart the job, or start it without its state."
+              .formatted(table, String.join("; ", problems)));
+    }
+    int[] columns =
+        IntStream.range(0, ids.size())
+            .boxed()
+            .sorted(Comparator.comparing(ids::get))
+            .mapToInt(i -> i)
+            .toArray();
+    // Readers trust a recorded size to find the file's footer, so only an exact one is recorded.
+    Long size = table.location().isLocal() ? Long.valueOf(file.bytes()) : null;
+    DataFile data =
+        new DataFile(
+            file.name(),
+            Arrays.stream(columns).map(ids::get).toArray(),
+            columns,
+            2,
+            format.minor(),
+            size,
+            null);
+    return new FragmentMetadata(0, List.of(data), file.rows(), null, null);
+  }
+
+  private static boolean holds(Field column, Field written) {
+    List<Field> children = column.getChildren();
+    return column.getType().equals(written.getType())
+        && (column.isNullable() || !written.isNullable())
+        && children.size() == written.getChildren().size()
+        && (!(column.getType() instanceof ArrowType.Struct)
+            || Fields.names(children).equals(Fields.names(written.getChildren())))
+        && IntStream.range(0, children.size())
+            .allMatch(i -> holds(children.get(i), written.getChildren().get(i)));
+  }
+
+  /**
+   * Format 2.0 has a file column for every field, later formats for the leaves. A vector is one
+   * leaf.
+   */
+  private void addIds(LanceField field, List<Integer> ids) {
+    if (format == FileFormat.V2_0 || field.getChildren().isEmpty()) {
+      ids.add(field.getId());
+    }
+    field.getChildren().forEach(child -> addIds(child, ids));
+  }
+}

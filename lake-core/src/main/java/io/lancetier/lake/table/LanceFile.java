@@ -1,0 +1,74 @@
+package io.lancetier.lake.table;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+import org.lance.file.LanceFileReader;
+import org.lance.util.Range;
+import org.roaringbitmap.RoaringBitmap;
+
+/** One Lance file, open for reading. It need not belong to any version. */
+public final class LanceFile implements AutoCloseable {
+  private final LanceTable table;
+  private final LanceFileReader reader;
+
+  /** Opens the file, or fails with {@link EngineException.Kind#NOT_FOUND}. */
+  public LanceFile(LanceTable table, String uri) {
+    this.table = table;
+    this.reader =
+        table.call(
+            "read a file of",
+            () -> LanceFileReader.open(uri, table.location().storage(), Allocators.SHARED));
+  }
+
+  public static Optional<LanceFile> find(LanceTable table, String uri) {
+    try {
+      return Optional.of(new LanceFile(table, uri));
+    } catch (EngineException e) {
+      if (e.kind() == EngineException.Kind.NOT_FOUND) {
+        return Optional.empty();
+      }
+      throw e;
+    }
+  }
+
+  public Schema schema() {
+    return reader.schema();
+  }
+
+  public long rows() {
+    return table.call("read a file of", reader::numRows);
+  }
+
+  /** Reads the named columns of every row. */
+  public Batches read(List<String> columns, int batchRows) {
+    // The reader parses each name as a path; names with backticks never get this far.
+    return read(columns.stream().map(name -> "`" + name + "`").toList(), null, batchRows);
+  }
+
+  /** Reads every column of some rows. */
+  public Batches read(RoaringBitmap rows, int batchRows) {
+    List<Range> ranges = new ArrayList<>();
+    for (long start = rows.nextValue(0); start >= 0; ) {
+      int end = (int) rows.nextAbsentValue((int) start);
+      ranges.add(Range.of((int) start, end));
+      start = rows.nextValue(end);
+    }
+    return read(null, ranges, batchRows);
+  }
+
+  private Batches read(
+      @Nullable List<String> columns, @Nullable List<Range> ranges, int batchRows) {
+    return new Batches(
+        table,
+        table.call("read a file of", () -> reader.readAll(columns, ranges, batchRows)),
+        () -> {});
+  }
+
+  @Override
+  public void close() {
+    table.callVoid("read a file of", reader::close);
+  }
+}

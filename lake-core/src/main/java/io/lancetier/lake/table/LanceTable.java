@@ -1,0 +1,280 @@
+package io.lancetier.lake.table;
+
+import io.lancetier.lake.LakeException;
+import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.TableLocation;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.schema.FileFormat;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+import org.lance.CommitBuilder;
+import org.lance.Dataset;
+import org.lance.ReadOptions;
+import org.lance.Transaction;
+import org.lance.operation.Operation;
+import org.lance.operation.Overwrite;
+import org.lance.operation.Restore;
+import org.lance.operation.UpdateConfig;
+import org.lance.operation.UpdateMap;
+
+/**
+ * One table. It holds no engine handle: a stale handle misses conflicts once old versions are
+ * cleaned up.
+ */
+public final class LanceTable {
+  static final Map<String, Probe> PROBES = new ConcurrentHashMap<>();
+  static final String CREATED_KEY = "lance_tier.created";
+
+  /**
+   * The read version of a creating commit. From version 0 the engine would overwrite a table that
+   * appeared in the meantime. From a version that no table has, it creates a missing table and
+   * refuses an existing one.
+   */
+  private static final long NO_SUCH_VERSION = 1L << 62;
+
+  private final TableLocation location;
+  private final Duration retryTimeout;
+
+  public LanceTable(TableOptions options) {
+    this(options.location(), options.get(Property.RETRY_TIMEOUT));
+  }
+
+  public LanceTable(TableLocation location, Duration retryTimeout) {
+    this.location = location;
+    this.retryTimeout = retryTimeout;
+  }
+
+  public TableLocation location() {
+    return location;
+  }
+
+  /** The latest version, or nothing if the store answers that there is no table. */
+  public Optional<Snapshot> find() {
+    try {
+      ReadOptions options = new ReadOptions.Builder().setStorageOptions(location.storage()).build();
+      return Optional.of(
+          new Snapshot(
+              this,
+              call(
+                  "open",
+                  () ->
+                      Dataset.open()
+                          .allocator(Allocators.SHARED)
+                          .uri(location.uri())
+                          .readOptions(options)
+                          .build())));
+    } catch (EngineException e) {
+      // A manifest that vanished under the read is a cleanup at work, not a missing table.
+      if (e.kind() == EngineException.Kind.NOT_FOUND
+          && !String.valueOf(e.getMessage()).contains(".manifest")) {
+        return Optional.empty();
+      }
+      throw e;
+    }
+  }
+
+  public Snapshot latest() {
+    return find()
+        .orElseThrow(
+            () ->
+                new LakeException(
+                    "There is no Lance table at "
+                        + location
+                        + ". Check the path. If the table was dropped under a job, start that job"
+                        + " again without its state."));
+  }
+
+  /**
+   * Opens the table, after creating it empty if it is absent. Of racing creators one wins and the
+   * others open its table.
+   */
+  public Snapshot openOrCreate(Schema schema, FileFormat format) {
+    return retry(
+        () ->
+            find()
+                .orElseGet(
+                    () -> {
+                      Overwrite create =
+                          Overwrite.builder()
+                              .fragments(List.of())
+                              .schema(schema)
+                              .configUpsertValues(Map.of(CREATED_KEY, "1"))
+                              .build();
+                      execute(
+                          "create",
+                          builder().storageFormat("v2_" + format.minor()),
+                          NO_SUCH_VERSION,
+                          create,
+                          Map.of());
+                      return latest();
+                    }));
+  }
+
+  /** Applies {@code action} to the latest version, again after each transient failure. */
+  public <T> T withLatest(Function<Snapshot, T> action) {
+    return retry(
+        () -> {
+          try (Snapshot latest = latest()) {
+            return action.apply(latest);
+          }
+        });
+  }
+
+  /** Applies {@code action} to a version that was read a moment ago. */
+  public <T> T withVersion(long version, Function<Snapshot, T> action) {
+    try (Snapshot latest = retry(this::latest)) {
+      return latest
+          .withVersion(version, action)
+          .orElseThrow(
+              () ->
+                  new EngineException(
+                      EngineException.Kind.CONFLICT,
+                      "Version "
+                          + version
+                          + " of "
+                          + location
+                          + " was cleaned up while it was in use."));
+    }
+  }
+
+  public <T> T retry(Supplier<T> action) {
+    return retry(() -> {}, action);
+  }
+
+  public <T> T retry(Runnable onRetry, Supplier<T> action) {
+    return Retry.run(retryTimeout, onRetry, action);
+  }
+
+  /**
+   * Sets keys of the table metadata and removes others. It conflicts with a later write of any of
+   * these keys.
+   */
+  public long updateMetadata(
+      String step, long readVersion, Map<String, String> updates, Set<String> removals) {
+    Map<String, @Nullable String> changes = new HashMap<>(updates);
+    removals.forEach(key -> changes.put(key, null));
+    return commit(
+        step,
+        readVersion,
+        UpdateConfig.builder()
+            .tableMetadataUpdates(UpdateMap.builder().updates(changes).build())
+            .build(),
+        Map.of());
+  }
+
+  /**
+   * Makes {@code target} the latest version again. This conflicts with nothing, so it also erases
+   * racing commits.
+   */
+  public long restore(long readVersion, long target, Map<String, String> properties) {
+    return commit("restore", readVersion, Restore.builder().version(target).build(), properties);
+  }
+
+  /** The address of a file under the table's folder. */
+  public String fileUri(String relativePath) {
+    return location.uri() + "/" + relativePath;
+  }
+
+  public String dataFileUri(String name) {
+    return fileUri("data/" + name);
+  }
+
+  /**
+   * Commits by address, which fails when the read version is gone where a handle would see no
+   * conflict.
+   */
+  long commit(String step, long readVersion, Operation operation, Map<String, String> properties) {
+    if (readVersion < 1) {
+      // The engine aborts the JVM on an Update from version 0.
+      throw new IllegalArgumentException("No table has version " + readVersion);
+    }
+    return execute(step, builder(), readVersion, operation, properties);
+  }
+
+  private CommitBuilder builder() {
+    // The engine's own cleanup would remove history without writing the sinks' watermarks first.
+    return new CommitBuilder(location.uri(), Allocators.SHARED)
+        .writeParams(location.storage())
+        .skipAutoCleanup(true);
+  }
+
+  private long execute(
+      String step,
+      CommitBuilder builder,
+      long readVersion,
+      Operation operation,
+      Map<String, String> properties) {
+    return change(
+        step,
+        () -> {
+          try (Transaction transaction =
+                  new Transaction.Builder()
+                      .readVersion(readVersion)
+                      .operation(operation)
+                      .transactionProperties(properties)
+                      .build();
+              Dataset committed = builder.execute(transaction)) {
+            return committed.version();
+          }
+        });
+  }
+
+  /** Makes an engine call that writes to the store. */
+  <T> T change(String step, Callable<T> call) {
+    Probe probe = PROBES.getOrDefault(location.uri(), (ignored, done) -> {});
+    probe.at(step, false);
+    T result = call("finish the step '" + step + "' on", call);
+    probe.at(step, true);
+    return result;
+  }
+
+  void changeVoid(String step, Call call) {
+    change(
+        step,
+        () -> {
+          call.run();
+          return true;
+        });
+  }
+
+  /** Makes an engine call. Native methods throw checked exceptions that they do not declare. */
+  <T> T call(String action, Callable<T> call) {
+    try {
+      return call.call();
+    } catch (EngineException | LakeException | CancellationException e) {
+      throw e;
+    } catch (Exception e) {
+      throw EngineException.of(action, location, e);
+    }
+  }
+
+  void callVoid(String action, Call call) {
+    call(
+        action,
+        () -> {
+          call.run();
+          return true;
+        });
+  }
+
+  /** An engine call without a result. */
+  interface Call {
+    void run() throws Exception;
+  }
+
+  @Override
+  public String toString() {
+    return location.toString();
+  }
+}

@@ -1,0 +1,18 @@
+package io.lancetier.lake.table;
+
+/**
+ * Watches the calls that change one table. Tests inject their faults here, around the real engine.
+ */
+public interface Probe {
+  /**
+   * Called before the engine takes the step, and again, with {@code done} set, before the caller
+   * hears of it.
+   */
+  void at(String step, boolean done);
+
+  /** Watches the table at {@code uri} throughout this JVM until the result is closed. */
+  static AutoCloseable install(String uri, Probe probe) {
+    LanceTable.PROBES.put(uri, probe);
+    return () -> LanceTable.PROBES.remove(uri, probe);
+  }
+}

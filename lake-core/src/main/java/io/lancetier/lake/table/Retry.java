@@ -1,0 +1,67 @@
+package io.lancetier.lake.table;
+
+import java.time.Duration;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Repeats an action after transient failures, with jittered exponential backoff, until a timeout.
+ */
+public final class Retry {
+  private static final Logger LOG = LoggerFactory.getLogger(Retry.class);
+  private static final long FIRST_PAUSE_MILLIS = 10;
+  private static final long LONGEST_PAUSE_MILLIS = 10_000;
+
+  /** Losing a race is no outage, so this many are tried again however short the timeout. */
+  private static final int FREE_CONFLICTS = 5;
+
+  private Retry() {}
+
+  /**
+   * Runs {@code action}, which must look at the table afresh each time: a failed write may have
+   * landed.
+   */
+  public static <T> T run(Duration timeout, Runnable onRetry, Supplier<T> action) {
+    long start = System.nanoTime();
+    long pause = FIRST_PAUSE_MILLIS;
+    for (int attempt = 1; ; attempt++) {
+      try {
+        return action.get();
+      } catch (EngineException e) {
+        boolean conflict = e.kind() == EngineException.Kind.CONFLICT;
+        boolean late = System.nanoTime() - start >= timeout.toNanos();
+        if (!e.isTransient() || (late && !(conflict && attempt <= FREE_CONFLICTS))) {
+          throw e;
+        }
+        if (conflict) {
+          LOG.debug("Trying again: {}", e.getMessage());
+        } else {
+          LOG.warn("Trying again: {}", e.getMessage());
+        }
+        onRetry.run();
+        pause(Duration.ofMillis(ThreadLocalRandom.current().nextLong(pause / 2, pause + 1)));
+        pause = Math.min(pause * 2, LONGEST_PAUSE_MILLIS);
+      }
+    }
+  }
+
+  /** Sleeps, and turns an interrupt into a {@link CancellationException}. */
+  public static void pause(Duration duration) {
+    try {
+      Thread.sleep(duration.toMillis());
+    } catch (InterruptedException e) {
+      throw cancelled(e);
+    }
+  }
+
+  /** Keeps the thread's interrupt and returns the exception that unwinds it. */
+  public static CancellationException cancelled(InterruptedException cause) {
+    Thread.currentThread().interrupt();
+    CancellationException cancelled = new CancellationException("Interrupted");
+    cancelled.initCause(cause);
+    return cancelled;
+  }
+}

@@ -1,0 +1,95 @@
+package io.lancetier.lake.table;
+
+import io.lancetier.lake.config.IndexSpec;
+import java.util.Collection;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.lance.ipc.FullTextQuery;
+import org.lance.ipc.Query;
+import org.lance.ipc.ScanOptions;
+
+/**
+ * What to read from a version. By default: every row and column, using indexes where they apply.
+ */
+public final class Scan {
+  /**
+   * The column that {@link #withAddresses} adds: the fragment id in the high half, the row's offset
+   * in the low.
+   */
+  public static final String ADDRESS = "_rowaddr";
+
+  private static final int READ_AHEAD_BATCHES = 4;
+
+  private final ScanOptions.Builder options =
+      new ScanOptions.Builder().batchReadahead(READ_AHEAD_BATCHES).prefilter(true);
+  private Query.@Nullable Builder nearest;
+  private boolean useIndexes = true;
+
+  /**
+   * Reads these columns, which must be names from the schema: the engine takes any other text as
+   * SQL.
+   */
+  public Scan columns(List<String> names) {
+    options.columns(names);
+    return this;
+  }
+
+  public Scan filter(String sql) {
+    options.filter(sql);
+    return this;
+  }
+
+  public Scan limit(long rows) {
+    options.limit(rows);
+    return this;
+  }
+
+  public Scan batchRows(int rows) {
+    options.batchSize(rows);
+    return this;
+  }
+
+  public Scan fragments(Collection<Integer> ids) {
+    options.fragmentIds(List.copyOf(ids));
+    return this;
+  }
+
+  public Scan withAddresses() {
+    options.withRowAddress(true);
+    return this;
+  }
+
+  public Scan withoutIndexes() {
+    useIndexes = false;
+    return this;
+  }
+
+  /**
+   * The {@code count} rows nearest to {@code vector}. Candidates from an index are ranked again by
+   * their exact distance.
+   */
+  public Scan nearest(String column, float[] vector, int count, IndexSpec.Metric metric) {
+    nearest =
+        new Query.Builder()
+            .setColumn(column)
+            .setKey(vector)
+            .setK(count)
+            .setDistanceType(IndexBuilds.distance(metric))
+            .setMinimumNprobes(20)
+            .setRefineFactor(10);
+    return this;
+  }
+
+  /** The rows whose text matches, best first. */
+  public Scan matching(String column, String text) {
+    options.fullTextQuery(FullTextQuery.match(text, column));
+    return this;
+  }
+
+  ScanOptions options() {
+    if (nearest != null) {
+      options.nearest(nearest.setUseIndex(useIndexes).build());
+    }
+    return options.useScalarIndex(useIndexes).collectStats(true).build();
+  }
+}

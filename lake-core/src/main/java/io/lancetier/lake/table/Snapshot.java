@@ -1,0 +1,251 @@
+package io.lancetier.lake.table;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import io.lancetier.lake.schema.FileFormat;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.Callable;
+import java.util.function.Function;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.lance.Dataset;
+import org.lance.FragmentMetadata;
+import org.lance.Version;
+import org.lance.cleanup.CleanupPolicy;
+import org.lance.fragment.DataFile;
+import org.lance.ipc.LanceScanner;
+import org.lance.schema.LanceField;
+
+/** One version of a table, open for reading. */
+public final class Snapshot implements AutoCloseable {
+  private final LanceTable table;
+  private final Dataset dataset;
+  private final Version version;
+
+  Snapshot(LanceTable table, Dataset dataset) {
+    this.table = table;
+    this.dataset = dataset;
+    this.version = dataset.getVersion();
+  }
+
+  public LanceTable table() {
+    return table;
+  }
+
+  public long version() {
+    return version.getId();
+  }
+
+  public Instant time() {
+    return version.getDataTime().toInstant();
+  }
+
+  public Schema schema() {
+    return read(
+        () -> {
+          try {
+            return dataset.getSchema();
+          } catch (RuntimeException e) {
+            // That call fails on a dictionary column, and this one on some vector columns.
+            return dataset.getLanceSchema().asArrowSchema();
+          }
+        });
+  }
+
+  /** The dotted path of each field that is not inside a list, by field id. */
+  public Map<Integer, String> columnPaths() {
+    Map<Integer, String> paths = new HashMap<>();
+    addPaths(fields(), "", paths);
+    return paths;
+  }
+
+  private static void addPaths(List<LanceField> fields, String prefix, Map<Integer, String> paths) {
+    for (LanceField field : fields) {
+      paths.put(field.getId(), prefix + field.getName());
+      if (field.getType() instanceof ArrowType.Struct) {
+        addPaths(field.getChildren(), prefix + field.getName() + ".", paths);
+      }
+    }
+  }
+
+  public String formatLabel() {
+    return read(dataset::getLanceFileFormatVersion);
+  }
+
+  public FileFormat format() {
+    return FileFormat.of(formatLabel());
+  }
+
+  public Map<String, String> metadata() {
+    return read(dataset::getTableMetadata);
+  }
+
+  public boolean createdBySink() {
+    return read(dataset::getConfig).containsKey(LanceTable.CREATED_KEY);
+  }
+
+  public boolean hasStableRowIds() {
+    return read(dataset::hasStableRowIds);
+  }
+
+  public List<FragmentInfo> fragments() {
+    return fragmentMetadata().values().stream().map(FragmentInfo::of).toList();
+  }
+
+  public Set<Integer> fragmentIds() {
+    return fragmentMetadata().keySet();
+  }
+
+  /** The rows in which the column at a dotted path is not null. */
+  public long countValues(String path) {
+    String quoted =
+        Arrays.stream(path.split("\\.", -1))
+            .map(name -> "`" + name.replace("`", "``") + "`")
+            .collect(joining("."));
+    return read(() -> dataset.countRows(quoted + " IS NOT NULL"));
+  }
+
+  /** The names of the data files that this version reads. */
+  public Set<String> dataFiles() {
+    return fragmentMetadata().values().stream()
+        .flatMap(fragment -> fragment.getFiles().stream())
+        .map(DataFile::getPath)
+        .collect(toSet());
+  }
+
+  /** Another version of this table, unless it has been cleaned up. */
+  public Optional<Snapshot> at(long otherVersion) {
+    return unlessGone(() -> new Snapshot(table, dataset.checkoutVersion(otherVersion)));
+  }
+
+  /** Applies {@code action} to another version, unless that has been cleaned up. */
+  public <T> Optional<T> withVersion(long otherVersion, Function<Snapshot, T> action) {
+    return at(otherVersion)
+        .map(
+            other -> {
+              try (other) {
+                return action.apply(other);
+              }
+            });
+  }
+
+  /**
+   * The newest version made at or before {@code time}, or 0. A version that is gone counts as old.
+   */
+  public long versionAt(Instant time) {
+    long old = 0;
+    long young = version() + 1;
+    while (young - old > 1) {
+      long middle = (old + young) >>> 1;
+      if (withVersion(middle, Snapshot::time).filter(time::isBefore).isPresent()) {
+        young = middle;
+      } else {
+        old = middle;
+      }
+    }
+    return old;
+  }
+
+  /** What made a version, unless it has been cleaned up. */
+  public Optional<Change> changeAt(long otherVersion) {
+    if (otherVersion == 1) {
+      // The first version may be a clone, whose transaction the SDK cannot represent.
+      return Optional.of(Change.of(1, Change.Kind.OVERWRITE));
+    }
+    return unlessGone(
+        () -> {
+          try (Dataset other = dataset.checkoutVersion(otherVersion)) {
+            return other
+                .readTransaction()
+                .map(transaction -> Change.of(otherVersion, transaction))
+                .orElse(Change.of(otherVersion, Change.Kind.ROWS));
+          } catch (RuntimeException e) {
+            // The SDK cannot read back a Rewrite that remapped indexes inline.
+            if (String.valueOf(e.getMessage()).contains("Invalid number or type of arguments")) {
+              return Change.of(otherVersion, Change.Kind.LAYOUT);
+            }
+            throw e;
+          }
+        });
+  }
+
+  public Batches scan(Scan scan) {
+    return read(
+        () -> {
+          LanceScanner scanner = dataset.newScan(scan.options());
+          try {
+            return new Batches(table, scanner.scanBatches(), scanner);
+          } catch (RuntimeException e) {
+            scanner.close();
+            throw e;
+          }
+        });
+  }
+
+  /**
+   * Adds nullable columns that read as null in every existing row. This snapshot is spent
+   * afterwards.
+   */
+  public void addColumns(List<Field> columns) {
+    table.changeVoid("add columns", () -> dataset.addColumns(columns));
+  }
+
+  /**
+   * Removes the untagged versions below {@code version} and returns the bytes freed. Files that no
+   * version has ever named go after the engine's fixed seven days; taking them sooner would take
+   * the files of pending commits.
+   */
+  public long removeVersionsBefore(long version) {
+    CleanupPolicy policy =
+        CleanupPolicy.builder()
+            .withBeforeVersion(version)
+            .withErrorIfTaggedOldVersions(false)
+            .build();
+    return table.change("clean up", () -> dataset.cleanupWithPolicy(policy).getBytesRemoved());
+  }
+
+  Dataset dataset() {
+    return dataset;
+  }
+
+  List<LanceField> fields() {
+    return read(() -> dataset.getLanceSchema().fields());
+  }
+
+  SortedMap<Integer, FragmentMetadata> fragmentMetadata() {
+    SortedMap<Integer, FragmentMetadata> byId = new TreeMap<>();
+    read(dataset::getFragments)
+        .forEach(fragment -> byId.put(fragment.getId(), fragment.metadata()));
+    return byId;
+  }
+
+  <T> T read(Callable<T> call) {
+    return table.call("read", call);
+  }
+
+  private <T> Optional<T> unlessGone(Callable<T> call) {
+    try {
+      return Optional.of(read(call));
+    } catch (EngineException e) {
+      if (e.kind() == EngineException.Kind.NOT_FOUND) {
+        return Optional.empty();
+      }
+      throw e;
+    }
+  }
+
+  @Override
+  public void close() {
+    dataset.close();
+  }
+}

@@ -1,0 +1,143 @@
+package io.lancetier.lake.upsert;
+
+import io.lancetier.lake.schema.KeyBuffer;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.function.Consumer;
+import java.util.stream.LongStream;
+
+/**
+ * The keys of one slice of the hash space, each with the largest number that was put for it.
+ *
+ * <p>When all keys do not fit in memory, the caller's input is read once for each slice.
+ */
+final class KeyTable {
+  private static final int BYTES_PER_KEY_GUESS = 64;
+  private static final int MOST_SLICE_BITS = 24;
+  private static final long MOST_BYTES = 1L << 30;
+
+  /** The keys whose hash starts with the {@code bits} bits of {@code prefix}. */
+  private record Slice(int bits, long prefix) {
+    boolean holds(long hash) {
+      return bits == 0 || hash >>> (Long.SIZE - bits) == prefix;
+    }
+  }
+
+  private final Slice slice;
+  private final long budget;
+
+  /** A slot holds the low half of a hash above an entry's number plus one, or 0. */
+  private long[] slots = new long[1024];
+
+  private int[] ends = new int[512];
+  private long[] values = new long[512];
+  private byte[] pool = new byte[4096];
+  private int size;
+  private boolean overflowed;
+
+  private KeyTable(Slice slice, long budget) {
+    this.slice = slice;
+    this.budget = budget;
+  }
+
+  /**
+   * For each slice, lets {@code fill} put all keys and then hands the table to {@code use}. A slice
+   * that overflows is split.
+   */
+  static void inSlices(long keys, long memory, Consumer<KeyTable> fill, Consumer<KeyTable> use) {
+    long budget = Math.min(memory, MOST_BYTES);
+    int bits =
+        Math.min(
+            MOST_SLICE_BITS,
+            Long.SIZE - Long.numberOfLeadingZeros(keys * BYTES_PER_KEY_GUESS / budget));
+    Deque<Slice> slices = new ArrayDeque<>();
+    LongStream.range(0, 1L << bits).forEach(prefix -> slices.add(new Slice(bits, prefix)));
+    while (!slices.isEmpty()) {
+      KeyTable table = new KeyTable(slices.pop(), budget);
+      fill.accept(table);
+      if (table.overflowed) {
+        slices.push(new Slice(table.slice.bits + 1, table.slice.prefix * 2));
+        slices.push(new Slice(table.slice.bits + 1, table.slice.prefix * 2 + 1));
+      } else if (table.size > 0) {
+        use.accept(table);
+      }
+    }
+  }
+
+  void putMax(KeyBuffer key, long value) {
+    long hash = key.hash();
+    if (overflowed || !slice.holds(hash)) {
+      return;
+    }
+    int slot = find(key, hash);
+    if (slots[slot] != 0) {
+      int entry = (int) slots[slot] - 1;
+      values[entry] = Math.max(values[entry], value);
+      return;
+    }
+    int start = start(size);
+    if (start + key.length() > pool.length) {
+      pool = Arrays.copyOf(pool, Math.max(start + key.length(), pool.length + pool.length / 2));
+    }
+    System.arraycopy(key.bytes(), 0, pool, start, key.length());
+    ends[size] = start + key.length();
+    values[size] = value;
+    size++;
+    slots[slot] = hash << Integer.SIZE | size;
+    // A full table is about to double.
+    long slotCount = size == ends.length ? 2L * slots.length : slots.length;
+    overflowed =
+        size > 1
+            && slice.bits < MOST_SLICE_BITS
+            && pool.length + slotCount * (Long.BYTES + (Integer.BYTES + Long.BYTES) / 2) > budget;
+    if (size == ends.length && !overflowed) {
+      grow();
+    }
+  }
+
+  /** The key's number, or -1 if the key is absent or in another slice. */
+  long get(KeyBuffer key) {
+    long hash = key.hash();
+    long slot = slice.holds(hash) ? slots[find(key, hash)] : 0;
+    return slot == 0 ? -1 : values[(int) slot - 1];
+  }
+
+  LongStream values() {
+    return Arrays.stream(values, 0, size);
+  }
+
+  private int find(KeyBuffer key, long hash) {
+    int mask = slots.length - 1;
+    for (int slot = (int) hash & mask; ; slot = (slot + 1) & mask) {
+      long found = slots[slot];
+      int entry = (int) found - 1;
+      if (found == 0
+          || ((int) (found >>> Integer.SIZE) == (int) hash
+              && Arrays.equals(pool, start(entry), ends[entry], key.bytes(), 0, key.length()))) {
+        return slot;
+      }
+    }
+  }
+
+  private int start(int entry) {
+    return entry == 0 ? 0 : ends[entry - 1];
+  }
+
+  private void grow() {
+    ends = Arrays.copyOf(ends, size * 2);
+    values = Arrays.copyOf(values, size * 2);
+    long[] old = slots;
+    slots = new long[old.length * 2];
+    int mask = slots.length - 1;
+    for (long found : old) {
+      if (found != 0) {
+        int slot = (int) (found >>> Integer.SIZE) & mask;
+        while (slots[slot] != 0) {
+          slot = (slot + 1) & mask;
+        }
+        slots[slot] = found;
+      }
+    }
+  }
+}

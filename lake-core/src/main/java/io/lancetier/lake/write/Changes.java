@@ -1,0 +1,20 @@
+package io.lancetier.lake.write;
+
+import io.lancetier.lake.table.WrittenFile;
+import java.util.List;
+
+/**
+ * What one writer wrote for one table between two barriers. No key is in it twice.
+ *
+ * @param writer tells the writers of one job apart
+ * @param deletedKeys files of key columns alone; they never become part of a version
+ */
+public record Changes(int writer, List<WrittenFile> rows, List<WrittenFile> deletedKeys) {
+  public static Changes none(int writer) {
+    return new Changes(writer, List.of(), List.of());
+  }
+
+  public boolean hasFiles() {
+    return !rows.isEmpty() || !deletedKeys.isEmpty();
+  }
+}

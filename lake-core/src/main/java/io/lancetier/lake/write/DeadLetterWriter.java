@@ -1,0 +1,72 @@
+package io.lancetier.lake.write;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.table.WrittenFile;
+import java.util.List;
+import java.util.Map;
+import org.apache.arrow.vector.types.TimeUnit;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+
+/** Writes bad rows to a dead-letter table. */
+public final class DeadLetterWriter implements AutoCloseable {
+  public static final Schema SCHEMA =
+      new Schema(
+          List.of(
+              Field.nullable("row", ArrowType.Utf8.INSTANCE),
+              Field.nullable("column", ArrowType.Utf8.INSTANCE),
+              Field.nullable("reason", ArrowType.Utf8.INSTANCE),
+              Field.nullable("time", new ArrowType.Timestamp(TimeUnit.MICROSECOND, "UTC")),
+              Field.nullable("table", ArrowType.Utf8.INSTANCE)));
+
+  private final RowWriter writer;
+  private final String table;
+
+  /**
+   * Opens the dead-letter table of the table that {@code options} describe, creating it if it is
+   * absent.
+   */
+  public DeadLetterWriter(TableOptions options) {
+    writer =
+        TableTarget.open(
+                options.forDeadLetters(options.deadLetters().orElseThrow().uri()), SCHEMA, true)
+            .newWriter(WriteListener.NONE);
+    table = options.location().uri();
+  }
+
+  public void write(String rowJson, BadRowException bad) {
+    Map<String, String> texts =
+        Map.of("row", rowJson, "column", bad.column(), "reason", bad.reason(), "table", table);
+    writer.write(
+        texts,
+        values -> {
+          for (ColumnBuilder column : writer.columns()) {
+            if (column instanceof FixedColumn time) {
+              long perMilli =
+                  ((ArrowType.Timestamp) time.field().getType()).getUnit() == TimeUnit.MICROSECOND
+                      ? 1_000
+                      : 1_000_000;
+              time.append(System.currentTimeMillis() * perMilli);
+            } else if (column.field().getName().equals("column") && bad.column().isEmpty()) {
+              column.appendNull();
+            } else {
+              ((BytesColumn) column)
+                  .append(requireNonNull(values.get(column.field().getName())).getBytes(UTF_8));
+            }
+          }
+        });
+  }
+
+  public List<WrittenFile> finish() {
+    return writer.finish();
+  }
+
+  @Override
+  public void close() {
+    writer.close();
+  }
+}

@@ -1,0 +1,56 @@
+package io.lancetier.lake.write;
+
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.schema.FileFormat;
+import io.lancetier.lake.schema.SchemaMatch;
+import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.Snapshot;
+import java.util.List;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+
+/** A table that has been checked to take a stream's rows. */
+public record TableTarget(
+    LanceTable table, TableOptions options, FileFormat format, SchemaMatch match) {
+
+  /**
+   * Opens the table and matches the stream's columns against it.
+   *
+   * @param create whether a missing table is created; for a restored job it is a failure
+   */
+  public static TableTarget open(TableOptions options, Schema stream, boolean create) {
+    LanceTable table = new LanceTable(options);
+    try (Snapshot latest =
+        create
+            ? table.openOrCreate(stream, FileFormat.forNewTable(stream, options))
+            : table.retry(table::latest)) {
+      return of(latest, options, stream);
+    }
+  }
+
+  public static TableTarget of(Snapshot snapshot, TableOptions options, Schema stream) {
+    FileFormat format = snapshot.format();
+    return new TableTarget(
+        snapshot.table(),
+        options,
+        format,
+        SchemaMatch.of(stream, snapshot.schema(), format, options));
+  }
+
+  /** Adds the stream's new columns to the table. Returns whether there were any. */
+  public static boolean evolve(TableOptions options, Schema stream) {
+    return new LanceTable(options)
+        .withLatest(
+            latest -> {
+              List<Field> columns = of(latest, options, stream).match.newColumns();
+              if (!columns.isEmpty()) {
+                latest.addColumns(columns);
+              }
+              return !columns.isEmpty();
+            });
+  }
+
+  public RowWriter newWriter(WriteListener listener) {
+    return new RowWriter(table, match.fileSchema(), format, options, listener);
+  }
+}
