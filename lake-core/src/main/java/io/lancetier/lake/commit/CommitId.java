@@ -1,0 +1,11 @@
+package io.lancetier.lake.commit;
+
+/**
+ * Names one commit for good. Job ids and checkpoint ids cannot, since both repeat.
+ *
+ * @param sink lasts as long as the sink's state
+ * @param sequence counts the sink's commits from 1
+ * @param attempt the UUID of the committer attempt that stamped it, which never stamps a sequence
+ *     twice
+ */
+public record CommitId(String sink, long sequence, String attempt) {}

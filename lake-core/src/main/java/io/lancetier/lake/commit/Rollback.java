@@ -1,0 +1,162 @@
+package io.lancetier.lake.commit;
+
+import io.lancetier.lake.LakeException;
+import io.lancetier.lake.StoredJson;
+import io.lancetier.lake.cycle.Lease;
+import io.lancetier.lake.table.Change;
+import io.lancetier.lake.table.EngineException;
+import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.Lineage;
+import io.lancetier.lake.table.Retry;
+import io.lancetier.lake.table.Snapshot;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.LongStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Takes a table back to {@code target}, the last version before a sink's abandoned commits. */
+record Rollback(LanceTable table, String sink, long target) {
+  private static final String KEY = "lance_tier.rollback";
+  private static final StoredJson<Note> JSON =
+      new StoredJson<>("note of a rollback", Note.class, 1);
+  private static final Logger LOG = LoggerFactory.getLogger(Rollback.class);
+
+  /**
+   * In the restore's transaction properties: the last version that was checked to hold no one
+   * else's rows.
+   */
+  record Note(String sink, long checkedThrough) {}
+
+  /** Why the rollback would lose someone else's work, or cannot be done. */
+  Optional<String> obstacle(Snapshot latest) {
+    Lineage lineage = Lineage.after(latest, target);
+    if (lineage.cleanedThrough() > 0 || latest.withVersion(target, Snapshot::version).isEmpty()) {
+      return Optional.of(
+          "version " + Math.max(target, lineage.cleanedThrough()) + " has been cleaned up");
+    }
+    return lineage.changes().stream()
+        .filter(
+            change ->
+                switch (change.kind()) {
+                  case ROWS -> CommitNote.of(change, sink).isEmpty();
+                  case OVERWRITE -> true;
+                  // A column that was added without files holds nothing yet.
+                  case COLUMNS ->
+                      !latest
+                          .withVersion(change.version(), Snapshot::dataFiles)
+                          .equals(latest.withVersion(change.version() - 1, Snapshot::dataFiles));
+                  case RESTORE, LAYOUT, METADATA -> false;
+                })
+        .findFirst()
+        .map(change -> "another writer changed rows in version " + change.version());
+  }
+
+  /**
+   * Restores the table under the maintenance lease. {@code guard} sees the version that is about to
+   * be replaced, and may refuse.
+   */
+  void run(Consumer<Snapshot> guard) {
+    try (Lease lease = awaitLease()) {
+      table.withLatest(
+          latest -> {
+            boolean done =
+                Lineage.after(latest, target).changes().stream()
+                    .noneMatch(change -> CommitNote.of(change, sink).isPresent());
+            if (!done) {
+              lease.check(latest);
+              guard.accept(latest);
+              obstacle(latest)
+                  .ifPresent(
+                      why -> {
+                        throw new LakeException(
+                            "Cannot roll "
+                                + table
+                                + " back: "
+                                + why
+                                + ". "
+                                + Recovery.APPEND_OR_FRESH);
+                      });
+              table.restore(
+                  latest.version(),
+                  target,
+                  Map.of(KEY, JSON.write(new Note(sink, latest.version()))));
+              LOG.warn(
+                  "Rolled {} back from version {} to the rows of version {}",
+                  table,
+                  latest.version(),
+                  target);
+            }
+            return true;
+          });
+    }
+    verify(table, Watermark.empty(sink, target));
+  }
+
+  private Lease awaitLease() {
+    return Retry.run(
+        Lease.TERM.multipliedBy(2),
+        () -> {},
+        () ->
+            Lease.acquire(table, "rollback of " + sink)
+                .orElseThrow(
+                    () ->
+                        new EngineException(
+                            EngineException.Kind.CONFLICT,
+                            "Cannot roll "
+                                + table
+                                + " back while another job maintains it. Restart this job when that"
+                                + " one is done.")));
+  }
+
+  /**
+   * A restore cannot be fenced, and erases any commit that slips in before it. This looks for one
+   * behind each of the sink's rollbacks, also after a crash, and if there is one puts the table
+   * back and fails.
+   */
+  static void verify(LanceTable table, Watermark landed) {
+    table.withLatest(
+        latest -> {
+          for (Change change : Lineage.after(latest, landed.through()).changes()) {
+            Optional<Note> note =
+                JSON.find(change.properties(), KEY)
+                    .filter(found -> found.sink.equals(landed.sink()));
+            if (note.isPresent()
+                && !onlyMetadata(latest, note.get().checkedThrough, change.version() - 1)) {
+              boolean undo = onlyMetadata(latest, change.version(), latest.version());
+              if (undo) {
+                table.restore(latest.version(), change.version() - 1, Map.of());
+              }
+              throw new LakeException(
+                  "Another writer committed to %s during the rollback in version %d. %s"
+                      .formatted(
+                          table,
+                          change.version(),
+                          undo
+                              ? "The rollback was undone, and no row is lost. Stop that writer"
+                                  + " before you try again."
+                              : "It has committed again since, so the rollback stands. Version "
+                                  + (change.version() - 1)
+                                  + " still has the rows that it erased."));
+            }
+          }
+          return true;
+        });
+  }
+
+  /**
+   * Whether the versions above {@code after} and up to {@code through} changed nothing but
+   * metadata, such as the lease.
+   */
+  static boolean onlyMetadata(Snapshot latest, long after, long through) {
+    return after <= through
+        && LongStream.rangeClosed(after + 1, through)
+            .allMatch(
+                version ->
+                    latest
+                        .changeAt(version)
+                        .filter(change -> change.kind() == Change.Kind.METADATA)
+                        .isPresent());
+  }
+}

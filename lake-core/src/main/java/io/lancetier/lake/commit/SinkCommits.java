@@ -1,0 +1,180 @@
+package io.lancetier.lake.commit;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.write.DeadLetterWriter;
+import io.lancetier.lake.write.TableTarget;
+import io.lancetier.lake.write.WriteResult;
+import java.io.Serializable;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Both phases of one sink's commits, for its table and its dead letters.
+ *
+ * <p>The caller collects the writers' results, stamps them and saves the state at each checkpoint,
+ * and commits once that checkpoint is complete. It is for one thread.
+ */
+public final class SinkCommits {
+  /** How far the clocks of the machine that built a job and of the one that runs it may differ. */
+  private static final Duration CLOCK_SKEW = Duration.ofMinutes(10);
+
+  /** What a sink writes, and who hears of its commits. */
+  public record Setup(
+      TableOptions options,
+      Schema schema,
+      List<String> key,
+      CommitListener listener,
+      InstantSource clock) {}
+
+  /**
+   * The identity of a job without checkpoints, minted when its graph is built. A retried task
+   * rewrites its input into other files, so there the sink id alone says that the commit is done.
+   */
+  public record Once(String sink, Instant builtAt) implements Serializable {
+    public static Once mint() {
+      return new Once(UUID.randomUUID().toString(), Instant.now());
+    }
+  }
+
+  private final Setup setup;
+  private final @Nullable Once once;
+  private final String attempt;
+  private final CommitQueue table;
+  private @Nullable CommitQueue deadLetters;
+  private boolean inputEnded;
+
+  private SinkCommits(Setup setup, @Nullable Once once, @Nullable TableState restored) {
+    this.setup = setup;
+    this.once = once;
+    this.attempt = once != null ? once.sink : UUID.randomUUID().toString();
+    this.table =
+        queue(
+            setup.options,
+            setup.key,
+            restored != null ? restored : begin(setup.options, setup.schema),
+            setup.listener);
+  }
+
+  /** Starts a new sink, creating its tables if they are absent. */
+  public static SinkCommits start(Setup setup, @Nullable Once once) {
+    return new SinkCommits(setup, once, null).prepare();
+  }
+
+  /** Goes on from saved state, and lands the commits that were pending in it. */
+  public static SinkCommits restore(Setup setup, SinkState state) {
+    List<Recovery.Part> parts =
+        new ArrayList<>(List.of(new Recovery.Part(setup.options, state.table())));
+    SinkState.DeadLetters letters = state.deadLetters();
+    boolean samePlace =
+        letters != null
+            && setup
+                .options
+                .deadLetters()
+                .filter(place -> place.uri().equals(letters.uri()))
+                .isPresent();
+    if (letters != null && (samePlace || !letters.state().pending().isEmpty())) {
+      parts.add(new Recovery.Part(setup.options.forDeadLetters(letters.uri()), letters.state()));
+    }
+    // A stream that no longer fits must be refused before a rollback removes anything.
+    TableTarget.open(setup.options, setup.schema, false);
+    List<TableState> recovered = Recovery.run(parts);
+    SinkCommits commits = new SinkCommits(setup, null, recovered.get(0));
+    if (parts.size() > 1) {
+      commits.deadLetters =
+          commits.queue(parts.get(1).options(), List.of(), recovered.get(1), CommitListener.NONE);
+    }
+    commits.commitThrough(Long.MIN_VALUE, true);
+    if (!samePlace) {
+      commits.deadLetters = null;
+    }
+    return commits.prepare();
+  }
+
+  private SinkCommits prepare() {
+    TableTarget.evolve(setup.options, setup.schema);
+    if (deadLetters == null && setup.options.deadLetters().isPresent()) {
+      TableOptions options =
+          setup.options.forDeadLetters(setup.options.deadLetters().orElseThrow().uri());
+      deadLetters =
+          queue(options, List.of(), begin(options, DeadLetterWriter.SCHEMA), CommitListener.NONE);
+      TableTarget.evolve(options, DeadLetterWriter.SCHEMA);
+    }
+    return this;
+  }
+
+  private TableState begin(TableOptions options, Schema schema) {
+    Once identity = once;
+    Watermark start =
+        TableTarget.open(options, schema, true)
+            .table()
+            .withLatest(
+                latest ->
+                    identity == null
+                        ? Watermark.empty(UUID.randomUUID().toString(), latest.version())
+                        : Watermark.empty(identity.sink, startOf(identity, latest)));
+    return new TableState(start, List.of(), List.of());
+  }
+
+  /** A version from before any attempt of this job can have committed. */
+  private static long startOf(Once once, Snapshot latest) {
+    return latest.versionAt(once.builtAt.minus(CLOCK_SKEW));
+  }
+
+  private CommitQueue queue(
+      TableOptions options, List<String> key, TableState state, CommitListener listener) {
+    return new CommitQueue(options, key, attempt, state, listener, setup.clock);
+  }
+
+  public void collect(WriteResult result) {
+    table.collect(result.table());
+    if (result.deadLetters().hasFiles()) {
+      requireNonNull(deadLetters).collect(result.deadLetters());
+    }
+  }
+
+  public void endInput() {
+    inputEnded = true;
+  }
+
+  /**
+   * The first phase: makes commits of what has been collected, and returns the state that holds
+   * them.
+   */
+  public SinkState stamp(long checkpoint) {
+    queues().forEach(queue -> queue.stamp(checkpoint, inputEnded, once != null));
+    return new SinkState(
+        table.state(),
+        deadLetters == null
+            ? null
+            : new SinkState.DeadLetters(
+                deadLetters.options().location().uri(), deadLetters.state()));
+  }
+
+  /**
+   * The second phase: lands the commits of checkpoints up to this one.
+   *
+   * @param urgent whether someone may rely on this point, as after a savepoint; the watermark is
+   *     then written at once
+   */
+  public void commitThrough(long checkpoint, boolean urgent) {
+    queues().forEach(queue -> queue.commitThrough(checkpoint, urgent || inputEnded, inputEnded));
+  }
+
+  public int pendingCommits() {
+    return queues().mapToInt(CommitQueue::pendingCommits).sum();
+  }
+
+  private Stream<CommitQueue> queues() {
+    return Stream.concat(Stream.of(table), Stream.ofNullable(deadLetters));
+  }
+}

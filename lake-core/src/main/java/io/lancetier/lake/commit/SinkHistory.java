@@ -1,0 +1,123 @@
+package io.lancetier.lake.commit;
+
+import io.lancetier.lake.table.Change;
+import io.lancetier.lake.table.Lineage;
+import io.lancetier.lake.table.Snapshot;
+import java.util.Map;
+import java.util.Optional;
+
+/** What one version of a table shows of a sink's commits, beside what the sink itself remembers. */
+final class SinkHistory {
+  private final Snapshot latest;
+  private final Watermark remembered;
+  private final Optional<Watermark> stored;
+  private final Sweep sweep;
+  private final Lineage lineage;
+  private final Watermark actual;
+
+  /** Reads only the versions that the sink has not seen yet, which keeps a commit's cost flat. */
+  SinkHistory(Snapshot latest, Watermark remembered) {
+    Map<String, String> metadata = latest.metadata();
+    this.latest = latest;
+    this.remembered = remembered;
+    this.stored = Watermark.stored(metadata, remembered.sink());
+    this.sweep = Sweep.of(metadata);
+    this.lineage = Lineage.after(latest, remembered.through());
+    Watermark found =
+        stored.filter(mark -> mark.sequence() >= remembered.sequence()).orElse(remembered);
+    for (Change change : lineage.changes()) {
+      Optional<CommitNote> note = CommitNote.of(change, remembered.sink());
+      found =
+          note.isPresent()
+              ? found.after(note.get().id(), change.version(), note.get().time())
+              : found;
+    }
+    this.actual = found;
+  }
+
+  /** The sink's commits as the table has them. */
+  Watermark actual() {
+    return actual;
+  }
+
+  Optional<Watermark> stored() {
+    return stored;
+  }
+
+  Lineage lineage() {
+    return lineage;
+  }
+
+  /** The version that holds the commit with this sequence, if it is among those just read. */
+  Optional<Long> versionOf(long sequence) {
+    return lineage.changes().stream()
+        .filter(
+            change ->
+                CommitNote.of(change, remembered.sink())
+                    .filter(note -> note.id().sequence() == sequence)
+                    .isPresent())
+        .map(Change::version)
+        .findFirst();
+  }
+
+  /** What happened to the table, if it no longer holds what the sink remembers committing. */
+  Optional<String> loss() {
+    if (latest.version() < remembered.through()) {
+      return Optional.of(
+          "it is at version %d, and this sink has seen version %d, so it was dropped and made again"
+              .formatted(latest.version(), remembered.through()));
+    }
+    if (remembered.sequence() == 0) {
+      return Optional.empty();
+    }
+    long overwrite = sweep.lastOverwrite();
+    for (Change change : lineage.changes()) {
+      if (change.kind() == Change.Kind.RESTORE && change.restoredVersion() < remembered.version()) {
+        return Optional.of(
+            "version %d restored it to version %d, which undid commits of this sink"
+                .formatted(change.version(), change.restoredVersion()));
+      }
+      overwrite = CommitNote.overwrites(change) ? change.version() : overwrite;
+    }
+    if (overwrite > remembered.version()) {
+      return Optional.of("version " + overwrite + " overwrote it");
+    }
+    return showsLastCommit()
+        ? Optional.empty()
+        : Optional.of(
+            "it shows no sign of this sink's commit %d at version %d, so it was replaced, or restored and cleaned up"
+                .formatted(remembered.sequence(), remembered.version()));
+  }
+
+  private boolean showsLastCommit() {
+    CommitId last = remembered.last().orElseThrow();
+    if (stored.isEmpty()) {
+      return latest
+          .changeAt(remembered.version())
+          .flatMap(CommitNote::of)
+          .filter(note -> note.id().equals(last))
+          .isPresent();
+    }
+    Watermark mark = stored.get();
+    // A watermark that is ahead is not a loss but a rewind, and may have forgotten so old a run.
+    return mark.sequence() < last.sequence()
+        ? mark.through() < remembered.version()
+        : mark.sequence() > last.sequence() || mark.holds(last);
+  }
+
+  /** Why it cannot be told whether {@code commit}, which the table does not show, has landed. */
+  Optional<String> doubt(Commit commit) {
+    long proven =
+        Math.max(
+            Math.max(commit.baseVersion(), remembered.through()),
+            stored.map(Watermark::through).orElse(0L));
+    if (sweep.from() <= proven) {
+      proven = Math.max(proven, sweep.through());
+    }
+    return lineage.cleanedThrough() <= proven
+        ? Optional.empty()
+        : Optional.of(
+            "another tool cleaned up versions %d to %d, and nothing else tells whether this sink's commit %d landed in one of them"
+                .formatted(proven + 1, lineage.cleanedThrough(), commit.id().sequence()));
+  }
+}

@@ -1,0 +1,79 @@
+package io.lancetier.lake.commit;
+
+import io.lancetier.lake.StoredJson;
+import io.lancetier.lake.table.Change;
+import io.lancetier.lake.table.Lineage;
+import io.lancetier.lake.table.Snapshot;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Cleanup's promise: each commit in the versions above {@code from} and up to {@code through} is in
+ * its sink's watermark. A commit that those watermarks lack was never made, even though the
+ * versions are gone.
+ *
+ * @param lastOverwrite the newest of those versions that replaced all rows, or 0
+ * @param removedBelow cleanup has been asked to remove the versions below this one
+ */
+public record Sweep(long from, long through, long lastOverwrite, long removedBelow) {
+  public static final String KEY = "lance_tier.sweep";
+  public static final StoredJson<Sweep> JSON =
+      new StoredJson<>("record of cleanup", Sweep.class, 1);
+
+  /**
+   * Each start without state is a new sink, so watermarks would otherwise pile up in every
+   * manifest.
+   */
+  static final int MOST_WATERMARKS = 128;
+
+  /** The metadata that must be committed before versions are removed. */
+  public record Update(Map<String, String> values, Set<String> removals) {}
+
+  public static Sweep of(Map<String, String> metadata) {
+    return JSON.find(metadata, KEY).orElse(new Sweep(0, 0, 0, 0));
+  }
+
+  /**
+   * Moves every sink's watermark up to {@code latest}, and forgets the stalest when there are too
+   * many.
+   */
+  public static Update before(Snapshot latest, long removeBelow) {
+    Map<String, String> metadata = latest.metadata();
+    Sweep last = of(metadata);
+    Lineage lineage = Lineage.after(latest, last.through);
+    long from = Math.max(last.from, lineage.cleanedThrough());
+    List<Watermark> marks =
+        Watermark.all(metadata, lineage).values().stream()
+            .sorted(
+                Comparator.comparing(Watermark::finished)
+                    .thenComparing(Comparator.comparingLong(Watermark::through).reversed()))
+            .toList();
+    Map<String, String> values = new HashMap<>();
+    Set<String> removals = new HashSet<>();
+    for (int i = 0; i < marks.size(); i++) {
+      Watermark mark = marks.get(i);
+      if (i >= MOST_WATERMARKS) {
+        removals.add(mark.key());
+        from = Math.max(from, mark.through());
+      } else if (!Watermark.JSON.write(mark).equals(metadata.get(mark.key()))) {
+        values.put(mark.key(), Watermark.JSON.write(mark));
+      }
+    }
+    long overwrite =
+        lineage.changes().stream()
+            .filter(CommitNote::overwrites)
+            .mapToLong(Change::version)
+            .max()
+            .orElse(last.lastOverwrite);
+    values.put(
+        KEY,
+        JSON.write(
+            new Sweep(
+                from, latest.version(), overwrite, Math.max(last.removedBelow, removeBelow))));
+    return new Update(values, removals);
+  }
+}

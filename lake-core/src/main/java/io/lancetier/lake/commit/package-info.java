@@ -1,0 +1,8 @@
+/**
+ * The exactly-once protocol: stamping commits, landing each one once, and recovering from saved
+ * state.
+ */
+@NullMarked
+package io.lancetier.lake.commit;
+
+import org.jspecify.annotations.NullMarked;
