@@ -1,0 +1,250 @@
+package io.lancetier.lake.compact;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.cycle.Cycle;
+import io.lancetier.lake.cycle.CycleListener;
+import io.lancetier.lake.cycle.CycleListener.Remap;
+import io.lancetier.lake.cycle.Task;
+import io.lancetier.lake.table.EngineException;
+import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.Rewritten;
+import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.table.TableIndex;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Has the workers rewrite groups, and commits those that no other commit has touched.
+ *
+ * <p>Upserts with random keys touch every fragment at every checkpoint, so a rewrite would always
+ * lose. Where deletes are about, compaction therefore takes a turn, during which upserts keep their
+ * commits pending.
+ */
+public final class Compactor {
+  private static final int MOST_ROUNDS = 3;
+
+  /** What compaction needs from the keeper of the fragment reuse index. */
+  public interface Reuse {
+    /**
+     * Brings the entries down to none if they would get in the plan's way. Returns whether the
+     * table changed.
+     */
+    boolean makeRoom(CompactionPlan plan);
+
+    /** Whether a commit of this kind is safe and within bounds on {@code fresh}. */
+    boolean allows(Remap remap, Snapshot fresh);
+
+    /** Hears that a deferred commit has been tried, with its version if that is known. */
+    void afterDeferral(OptionalLong version);
+  }
+
+  private record RewriteTask(long version, List<Integer> ids, long rowBytes)
+      implements Task<Rewritten> {
+    @Override
+    public Rewritten run(LanceTable table, TableOptions options) {
+      return table.withVersion(
+          version,
+          snapshot ->
+              Rewritten.run(
+                  snapshot,
+                  ids,
+                  CompactionPlanner.targetRows(options),
+                  options.get(Property.MAX_BYTES_PER_FILE),
+                  rowBytes));
+    }
+  }
+
+  private final Cycle cycle;
+  private final Reuse reuse;
+  private final Duration maxTurn;
+  private @Nullable Instant turnStart;
+
+  public Compactor(Cycle cycle, Reuse reuse) {
+    this.cycle = cycle;
+    this.reuse = reuse;
+    this.maxTurn = cycle.options().get(Property.MAX_TURN);
+  }
+
+  public void run() {
+    try {
+      boolean lost = false;
+      for (int round = 0;
+          round < MOST_ROUNDS && (round == 0 || (lost && !turnHalfOver()));
+          round++) {
+        CompactionPlan plan = plan();
+        if (reuse.makeRoom(plan)) {
+          plan = plan();
+        }
+        if (turnStart == null
+            && !maxTurn.isZero()
+            && !plan.groups().isEmpty()
+            && (lost || plan.hasDeletions())) {
+          turnStart = Instant.now();
+          cycle.lease().takeTurn(maxTurn);
+          plan = plan();
+        }
+        Map<Rewritten, CompactionPlan.Group> rewritten = rewrite(plan);
+        // An inline remap needs the reuse index empty, so it goes before the commit that adds an
+        // entry.
+        lost = commit(rewritten, false);
+        lost |= commit(rewritten, true);
+      }
+    } finally {
+      if (turnStart != null && !Thread.currentThread().isInterrupted()) {
+        cycle.lease().takeTurn(Duration.ZERO);
+      }
+    }
+  }
+
+  private CompactionPlan plan() {
+    return cycle.fresh(fresh -> new CompactionPlanner(cycle.options()).plan(TableShape.of(fresh)));
+  }
+
+  private boolean turnHalfOver() {
+    return turnStart != null && Instant.now().isAfter(turnStart.plus(maxTurn.dividedBy(2)));
+  }
+
+  /**
+   * Keeps each worker busy with one group. No more are started once they could no longer finish
+   * within the turn.
+   */
+  private Map<Rewritten, CompactionPlan.Group> rewrite(CompactionPlan plan) {
+    Map<Rewritten, CompactionPlan.Group> results = new LinkedHashMap<>();
+    Set<Remap> allowed =
+        cycle.fresh(
+            fresh ->
+                Arrays.stream(Remap.values())
+                    .filter(remap -> reuse.allows(remap, fresh))
+                    .collect(toSet()));
+    Deque<CompactionPlan.Group> waiting =
+        new ArrayDeque<>(
+            plan.groups().stream()
+                .filter(group -> allowed.contains(group.choice().remap()))
+                .toList());
+    Deque<Map.Entry<CompactionPlan.Group, Future<Rewritten>>> running = new ArrayDeque<>();
+    int total = waiting.size();
+    int workers = cycle.options().get(Property.MAINTENANCE_PARALLELISM);
+    while (!running.isEmpty() || !waiting.isEmpty()) {
+      while (running.size() < workers && !waiting.isEmpty()) {
+        CompactionPlan.Group group = waiting.remove();
+        running.add(
+            Map.entry(
+                group,
+                cycle.submit(
+                    new RewriteTask(
+                        plan.version(), group.ids(), group.bytes() / Math.max(1, group.rows())))));
+      }
+      Map.Entry<CompactionPlan.Group, Future<Rewritten>> oldest = running.remove();
+      cycle.attempt("rewrite", () -> results.put(Cycle.await(oldest.getValue()), oldest.getKey()));
+      if (total > 1) {
+        cycle
+            .listener()
+            .progress("compaction: %d of %d groups rewritten".formatted(results.size(), total));
+      }
+      if (turnHalfOver()) {
+        waiting.clear();
+      }
+    }
+    return results;
+  }
+
+  /**
+   * Commits the groups that were planned to be deferred, or the others. Returns whether any lost to
+   * another commit.
+   */
+  private boolean commit(Map<Rewritten, CompactionPlan.Group> rewritten, boolean deferred) {
+    List<Rewritten> planned =
+        rewritten.entrySet().stream()
+            .filter(entry -> (entry.getValue().choice().remap() == Remap.DEFERRED) == deferred)
+            .map(Map.Entry::getKey)
+            .toList();
+    Map<Rewritten, RemapChoice> landed = Map.of();
+    // The engine refuses a whole commit for one group. That group is left out, until the set stops
+    // shrinking.
+    for (int tried = planned.size() + 1; !planned.isEmpty() && landed.isEmpty() && tried > 0; ) {
+      int limit = tried;
+      Map<Rewritten, RemapChoice> chosen = new LinkedHashMap<>();
+      try {
+        cycle.onFresh(
+            fresh -> {
+              chosen.putAll(stillFit(fresh, planned, deferred));
+              if (chosen.size() == limit) {
+                chosen.clear();
+              }
+              if (!chosen.isEmpty()) {
+                send(fresh, List.copyOf(chosen.keySet()), deferred);
+              }
+            });
+        landed = chosen;
+      } catch (EngineException e) {
+        if (e.kind() != EngineException.Kind.CONFLICT) {
+          throw e;
+        }
+      }
+      tried = chosen.size();
+    }
+    for (Rewritten result : planned) {
+      RemapChoice choice = landed.get(result);
+      CompactionPlan.Group group = requireNonNull(rewritten.get(result));
+      if (choice == null) {
+        cycle.listener().conflict();
+      } else {
+        cycle
+            .listener()
+            .compacted(
+                new CycleListener.Compacted(
+                    group.fragments().size(),
+                    result.rows(),
+                    group.bytes(),
+                    choice.remap(),
+                    choice.reason()));
+      }
+    }
+    return landed.size() < planned.size();
+  }
+
+  /** Decides again on the handle that commits, since outside tools ignore the lease. */
+  private Map<Rewritten, RemapChoice> stillFit(
+      Snapshot fresh, List<Rewritten> results, boolean deferred) {
+    List<TableIndex> indexes = TableIndex.of(fresh);
+    Map<Rewritten, RemapChoice> fit = new LinkedHashMap<>();
+    for (Rewritten result : Rewritten.untouched(fresh, results)) {
+      RemapChoice.of(result.oldFragments(), indexes, fresh.hasStableRowIds(), cycle.options())
+          .filter(
+              choice ->
+                  (choice.remap() == Remap.DEFERRED) == deferred
+                      && reuse.allows(choice.remap(), fresh))
+          .ifPresent(choice -> fit.put(result, choice));
+    }
+    return fit;
+  }
+
+  private void send(Snapshot fresh, List<Rewritten> results, boolean deferred) {
+    long version;
+    try {
+      version = Rewritten.commit(fresh, results, deferred);
+    } catch (EngineException e) {
+      if (deferred && e.kind() == EngineException.Kind.STORE) {
+        reuse.afterDeferral(OptionalLong.empty());
+      }
+      throw e;
+    }
+    if (deferred) {
+      reuse.afterDeferral(OptionalLong.of(version));
+    }
+  }
+}

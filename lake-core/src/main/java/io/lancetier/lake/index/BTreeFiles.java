@@ -1,0 +1,51 @@
+package io.lancetier.lake.index;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import io.lancetier.lake.StoredJson;
+import io.lancetier.lake.table.LanceFile;
+import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.TableIndex;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+
+/** The files in a BTree's folder. */
+final class BTreeFiles {
+  /** In the lookup file's metadata: pairs of a range's file number and its page count. */
+  private static final String RANGES = "page_num_per_range_partition";
+
+  private BTreeFiles() {}
+
+  /**
+   * The files that hold the sorted entries, one or one for each range. Absent until the shards have
+   * been merged.
+   */
+  static Optional<List<String>> pageData(LanceTable table, UUID folder) {
+    String prefix = table.fileUri("_indices/" + folder + "/");
+    return LanceFile.find(table, prefix + "page_lookup.lance")
+        .map(
+            lookup -> {
+              try (lookup) {
+                String ranges = lookup.schema().getCustomMetadata().get(RANGES);
+                return ranges == null
+                    ? List.of(prefix + "page_data.lance")
+                    : StoredJson.MAPPER
+                        .readTree(ranges)
+                        .valueStream()
+                        .map(
+                            range -> prefix + "part_" + range.path(0).asLong() + "_page_data.lance")
+                        .toList();
+              } catch (JsonProcessingException e) {
+                throw new UnusableIndexException("its list of ranges cannot be read");
+              }
+            });
+  }
+
+  /** How many ranges a committed BTree has; 1 without ranges. */
+  static int ranges(LanceTable table, TableIndex index) {
+    return index.segments().stream()
+        .mapToInt(segment -> pageData(table, segment.uuid()).map(List::size).orElse(1))
+        .max()
+        .orElse(1);
+  }
+}

@@ -1,0 +1,176 @@
+package io.lancetier.lake.maintain;
+
+import io.lancetier.lake.LakeException;
+import io.lancetier.lake.cleanup.Cleanup;
+import io.lancetier.lake.compact.Compactor;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.cycle.Cycle;
+import io.lancetier.lake.cycle.CycleListener;
+import io.lancetier.lake.cycle.Lease;
+import io.lancetier.lake.cycle.Workers;
+import io.lancetier.lake.index.IndexBuilder;
+import io.lancetier.lake.index.IndexPlanner;
+import io.lancetier.lake.index.IndexWork;
+import io.lancetier.lake.index.ReuseKeeper;
+import io.lancetier.lake.index.ReuseStatus;
+import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.Retry;
+import io.lancetier.lake.table.Snapshot;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CancellationException;
+
+/**
+ * Maintains one table, cycle by cycle. It is for one thread, which an interrupt stops between two
+ * engine calls.
+ */
+public final class Maintainer {
+  private static final Duration LEFTOVERS_INTERVAL = Duration.ofDays(1);
+  private static final Duration LEASE_POLL = Duration.ofMillis(500);
+
+  /**
+   * A table that is being written always has something new, so a pass ends after this many cycles
+   * that did all they saw.
+   */
+  private static final int MOST_COMPLETE_CYCLES = 4;
+
+  /** How a cycle went. */
+  public enum Outcome {
+    NOTHING_TO_DO,
+    /** Another maintainer holds the lease. */
+    BUSY,
+    DONE,
+    /** Done, but {@code compaction.max_bytes_per_run} left work for the next cycle. */
+    MORE_TO_DO,
+    FAILED
+  }
+
+  private final TableOptions options;
+  private final LanceTable table;
+  private final String owner;
+  private final Workers workers;
+  private final CycleListener listener;
+  private List<String> failures = List.of();
+  private long restingVersion;
+  private Instant leftoversDue = Instant.MIN;
+
+  /**
+   * {@code owner} names the job across its restarts, so that a restarted job takes over its own
+   * lease at once.
+   */
+  public Maintainer(TableOptions options, String owner, Workers workers, CycleListener listener) {
+    this.options = options;
+    this.table = new LanceTable(options);
+    this.owner = owner;
+    this.workers = workers;
+    this.listener = listener;
+  }
+
+  /** Runs cycles until nothing is left to do, waiting for the lease if it has to. */
+  public void runToCompletion() {
+    boolean waiting = false;
+    for (int complete = 0; complete < MOST_COMPLETE_CYCLES; ) {
+      Outcome outcome = runCycle(true);
+      if (outcome == Outcome.NOTHING_TO_DO) {
+        return;
+      }
+      if (outcome == Outcome.FAILED) {
+        throw new LakeException(
+            "Maintenance of "
+                + table
+                + " failed. Its rows are unharmed.\n  "
+                + String.join("\n  ", failures));
+      }
+      if (outcome == Outcome.BUSY) {
+        if (!waiting) {
+          listener.progress("waiting for another maintainer to finish");
+        }
+        Retry.pause(LEASE_POLL);
+      }
+      waiting = outcome == Outcome.BUSY;
+      complete += outcome == Outcome.DONE ? 1 : 0;
+    }
+  }
+
+  /** Does what is due. Failures go to the listener, and only an interrupt is thrown. */
+  public Outcome runCycle(boolean thorough) {
+    CycleLog log = new CycleLog(table, listener);
+    Outcome outcome = Outcome.FAILED;
+    try {
+      outcome = runCycle(thorough, log);
+    } catch (CancellationException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      log.failed("run the cycle", e);
+    }
+    failures = log.failures();
+    return failures.isEmpty() ? outcome : Outcome.FAILED;
+  }
+
+  private Outcome runCycle(boolean thorough, CycleLog log) {
+    Instant now = Instant.now();
+    MaintenancePlan plan;
+    boolean idle;
+    try (Snapshot latest = table.retry(table::latest)) {
+      idle = latest.version() == restingVersion;
+      restingVersion = latest.version();
+      plan = MaintenancePlan.of(latest, options, thorough, idle, now);
+      if (!plan.hasWork()) {
+        if ((idle || thorough) && now.isAfter(leftoversDue)) {
+          leftoversDue = now.plus(LEFTOVERS_INTERVAL);
+          Cleanup.collectLeftovers(latest, options);
+        }
+        return Outcome.NOTHING_TO_DO;
+      }
+    }
+    Optional<Lease> acquired = Lease.acquire(table, owner);
+    if (acquired.isEmpty()) {
+      return Outcome.BUSY;
+    }
+    try (Lease lease = acquired.get()) {
+      Cycle cycle = new Cycle(table, options, lease, workers, log);
+      work(cycle, plan, thorough, idle);
+      lease.storeOnRelease(
+          MaintenanceStatus.KEY,
+          MaintenanceStatus.JSON.write(log.addTo(cycle.fresh(MaintenanceStatus::of))));
+    }
+    restingVersion = table.withLatest(Snapshot::version);
+    return plan.compaction().truncated() && log.compactedAny() ? Outcome.MORE_TO_DO : Outcome.DONE;
+  }
+
+  private void work(Cycle cycle, MaintenancePlan first, boolean thorough, boolean idle) {
+    IndexBuilder builder = new IndexBuilder(cycle);
+    ReuseKeeper keeper = new ReuseKeeper(cycle, builder);
+    // Shards that await their commit would be wasted if their fragments were compacted or built
+    // again.
+    if (!cycle.attempt("commit an index", builder::resumePending)) {
+      return;
+    }
+    if (first.reuse().isUrgent()) {
+      cycle.attempt("repair indexes", keeper::settle);
+    }
+    cycle.attempt("compact", new Compactor(cycle, keeper)::run);
+
+    // New fragments are compacted before an index takes them in, so that most compaction has no
+    // index to remap.
+    MaintenancePlan rest =
+        cycle.fresh(fresh -> MaintenancePlan.of(fresh, options, thorough, idle, Instant.now()));
+    if (!rest.settle() || cycle.attempt("catch up", keeper::settle)) {
+      List<IndexWork> indexing =
+          !rest.settle()
+              ? rest.indexing()
+              : cycle.fresh(
+                  fresh -> new IndexPlanner(fresh, options).plan(thorough, idle, Instant.now()));
+      indexing.forEach(work -> cycle.attempt(work.describe(), () -> builder.run(work)));
+      // A deferred compaction by another tool may have landed under one of those builds.
+      if (!indexing.isEmpty() && cycle.fresh(ReuseStatus::of).isUrgent()) {
+        cycle.attempt("repair indexes", keeper::settle);
+      }
+    }
+    if (cycle.fresh(fresh -> Cleanup.isDue(fresh, options, thorough, Instant.now()))) {
+      cycle.attempt("clean up", () -> Cleanup.run(cycle, Instant.now()));
+    }
+  }
+}

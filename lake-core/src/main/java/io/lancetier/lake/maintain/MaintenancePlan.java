@@ -1,0 +1,99 @@
+package io.lancetier.lake.maintain;
+
+import io.lancetier.lake.cleanup.Cleanup;
+import io.lancetier.lake.compact.CompactionPlan;
+import io.lancetier.lake.compact.CompactionPlanner;
+import io.lancetier.lake.compact.TableShape;
+import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.index.IndexPlanner;
+import io.lancetier.lake.index.IndexWork;
+import io.lancetier.lake.index.ReuseStatus;
+import io.lancetier.lake.table.Snapshot;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * What one version of a table needs. Each cycle derives this afresh, so nothing has to be replayed
+ * after a failure.
+ */
+public record MaintenancePlan(
+    boolean pendingBuild,
+    CompactionPlan compaction,
+    ReuseStatus reuse,
+    boolean settle,
+    List<IndexWork> indexing,
+    boolean cleanup) {
+
+  /**
+   * Reads the table, and changes nothing.
+   *
+   * @param thorough whether to leave nothing for later, as {@code maintain} does
+   * @param idle whether the table has stood still since the last cycle
+   */
+  public static MaintenancePlan of(
+      Snapshot snapshot, TableOptions options, boolean thorough, boolean idle, Instant now) {
+    IndexPlanner indexes = new IndexPlanner(snapshot, options);
+    List<IndexWork> indexing = indexes.plan(thorough, idle, now);
+    ReuseStatus reuse = ReuseStatus.of(snapshot);
+    boolean settle =
+        !reuse.isSettled()
+            && (thorough
+                || idle
+                || reuse.isUrgent()
+                || !indexing.isEmpty()
+                || reuse.entries() >= options.get(Property.MAX_REUSE_ENTRIES));
+    return new MaintenancePlan(
+        indexes.hasPendingBuild(),
+        new CompactionPlanner(options).plan(TableShape.of(snapshot)),
+        reuse,
+        settle,
+        indexing,
+        Cleanup.isDue(snapshot, options, thorough, now));
+  }
+
+  /**
+   * One line for each piece of work. Later steps are as the table stands, before the earlier ones
+   * have changed it.
+   */
+  public List<String> describe() {
+    List<String> lines = new ArrayList<>();
+    if (pendingBuild) {
+      lines.add("commit an index that an earlier cycle built");
+    }
+    reuse
+        .damaged()
+        .forEach(
+            index ->
+                lines.add(
+                    "build the index '"
+                        + index.name()
+                        + "' again, as another tool may have raced a compaction"));
+    compaction
+        .groups()
+        .forEach(
+            group ->
+                lines.add(
+                    "compact %d fragments with %,d rows and about %,d bytes; index remap %s: %s"
+                        .formatted(
+                            group.fragments().size(),
+                            group.rows(),
+                            group.bytes(),
+                            group.choice().remap().label(),
+                            group.choice().reason())));
+    if (settle) {
+      reuse.stale().forEach(index -> lines.add("catch the index '" + index.name() + "' up"));
+      lines.add("trim " + reuse.entries() + " reuse entries");
+    }
+    indexing.forEach(work -> lines.add(work.describe()));
+    if (cleanup) {
+      lines.add("remove the versions that have expired");
+    }
+    return lines;
+  }
+
+  public boolean hasWork() {
+    return !describe().isEmpty();
+  }
+}

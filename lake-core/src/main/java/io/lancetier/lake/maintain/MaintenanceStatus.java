@@ -1,0 +1,33 @@
+package io.lancetier.lake.maintain;
+
+import io.lancetier.lake.StoredJson;
+import io.lancetier.lake.cycle.CycleListener;
+import io.lancetier.lake.table.Snapshot;
+import java.util.List;
+
+/**
+ * How maintenance has gone, kept in the table's metadata for {@code inspect}. The counts run over
+ * the table's life.
+ *
+ * @param lastSuccess the end of the last cycle that had work and no failure, in milliseconds since
+ *     the epoch; 0 if none
+ * @param lastFailure the latest cycle's failure; empty if it had none
+ * @param lastGroups the groups of the latest cycle that compacted any
+ */
+public record MaintenanceStatus(
+    long lastSuccess,
+    long rowsRewritten,
+    long bytesRewritten,
+    long conflicts,
+    long failures,
+    String lastFailure,
+    List<CycleListener.Compacted> lastGroups) {
+  public static final String KEY = "lance_tier.maintenance";
+  public static final StoredJson<MaintenanceStatus> JSON =
+      new StoredJson<>("status of maintenance", MaintenanceStatus.class, 1);
+
+  static MaintenanceStatus of(Snapshot snapshot) {
+    return JSON.find(snapshot.metadata(), KEY)
+        .orElse(new MaintenanceStatus(0, 0, 0, 0, 0, "", List.of()));
+  }
+}
