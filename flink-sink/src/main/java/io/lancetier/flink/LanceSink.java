@@ -1,0 +1,122 @@
+package io.lancetier.flink;
+
+import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.flink.internal.SinkTopology;
+import io.lancetier.flink.internal.TextSerializer;
+import io.lancetier.flink.internal.commit.IdleCommitter;
+import io.lancetier.flink.internal.convert.ExternalRowMapper;
+import io.lancetier.flink.internal.write.LanceSinkWriter;
+import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.annotation.PublicEvolving;
+import org.apache.flink.api.connector.sink2.Committer;
+import org.apache.flink.api.connector.sink2.CommitterInitContext;
+import org.apache.flink.api.connector.sink2.Sink;
+import org.apache.flink.api.connector.sink2.SinkWriter;
+import org.apache.flink.api.connector.sink2.SupportsCommitter;
+import org.apache.flink.api.connector.sink2.WriterInitContext;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
+import org.apache.flink.streaming.api.connector.sink2.SupportsPreCommitTopology;
+import org.apache.flink.streaming.api.connector.sink2.SupportsPreWriteTopology;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.types.Row;
+
+/**
+ * Writes a stream into a Lance table exactly once, and keeps the table compact and indexed.
+ *
+ * <pre>{@code
+ * rows.sinkTo(LanceSink.forRow(rowType).path("s3://lake/events.lance").vectorColumn("embedding", 768).build());
+ * }</pre>
+ *
+ * <p>Each checkpoint becomes one version of the table. An unbounded job therefore needs
+ * exactly-once checkpoints.
+ */
+@PublicEvolving
+public final class LanceSink<T>
+    implements Sink<T>,
+        SupportsPreWriteTopology<T>,
+        SupportsPreCommitTopology<String, String>,
+        SupportsCommitter<String> {
+  private static final long serialVersionUID = 1L;
+
+  private final SinkSpec spec;
+  private final RowMapper<T> mapper;
+
+  LanceSink(SinkSpec spec, RowMapper<T> mapper) {
+    this.spec = spec;
+    this.mapper = mapper;
+  }
+
+  /** A sink for Flink's internal rows, which is the fastest way in. */
+  public static LanceSinkBuilder<RowData> forRowData(RowType rowType) {
+    return new LanceSinkBuilder<>(rowType, row -> row);
+  }
+
+  /** A sink for Flink's internal rows of a {@code DataTypes.ROW(...)}. */
+  public static LanceSinkBuilder<RowData> forRowData(DataType rowType) {
+    return forType(rowType, row -> row);
+  }
+
+  /** A sink for {@link Row}s, whose fields have the conversion classes of {@code rowType}. */
+  public static LanceSinkBuilder<Row> forRow(DataType rowType) {
+    return forType(rowType, new ExternalRowMapper(rowType));
+  }
+
+  /** A sink for elements of any type, which {@code mapper} turns into rows of {@code rowType}. */
+  public static <T> LanceSinkBuilder<T> forType(DataType rowType, RowMapper<T> mapper) {
+    if (!(rowType.getLogicalType() instanceof RowType row)) {
+      throw new IllegalArgumentException(
+          "The sink's type must be a ROW of the table's columns, but is " + rowType + ".");
+    }
+    return new LanceSinkBuilder<>(row, mapper);
+  }
+
+  @Internal
+  @Override
+  public DataStream<T> addPreWriteTopology(DataStream<T> input) {
+    SinkTopology.identify(
+        input.getExecutionEnvironment(),
+        sink -> sink instanceof LanceSink<?> lance ? Optional.of(lance.spec) : Optional.empty());
+    return SinkTopology.beforeWriters(input, spec, mapper);
+  }
+
+  @Internal
+  @Override
+  public SinkWriter<T> createWriter(WriterInitContext context) {
+    return new LanceSinkWriter<>(spec, mapper, context);
+  }
+
+  @Internal
+  @Override
+  public DataStream<CommittableMessage<String>> addPreCommitTopology(
+      DataStream<CommittableMessage<String>> results) {
+    return SinkTopology.afterWriters(results, spec);
+  }
+
+  @Internal
+  @Override
+  public Committer<String> createCommitter(CommitterInitContext context) {
+    return new IdleCommitter();
+  }
+
+  @Internal
+  @Override
+  public SimpleVersionedSerializer<String> getWriteResultSerializer() {
+    return new TextSerializer();
+  }
+
+  @Internal
+  @Override
+  public SimpleVersionedSerializer<String> getCommittableSerializer() {
+    return new TextSerializer();
+  }
+
+  @Override
+  public String toString() {
+    return "LanceSink(" + spec.options().location() + ")";
+  }
+}

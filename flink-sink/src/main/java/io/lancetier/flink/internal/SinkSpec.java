@@ -1,0 +1,48 @@
+package io.lancetier.flink.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.lancetier.flink.internal.convert.ArrowTypes;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.schema.FileFormat;
+import io.lancetier.lake.schema.SchemaRules;
+import java.io.Serializable;
+import java.util.List;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.flink.table.types.logical.RowType;
+
+/** What one sink writes, checked. */
+public record SinkSpec(RowType rowType, List<String> key, TableOptions options)
+    implements Serializable {
+
+  /** Refuses whatever can be refused without looking at the table. */
+  public static SinkSpec of(RowType rowType, List<String> key, TableOptions options) {
+    SinkSpec spec = new SinkSpec(rowType, List.copyOf(key), options);
+    Schema schema = spec.schema();
+    SchemaRules.check(schema);
+    SchemaRules.checkPrimaryKey(schema, key);
+    options.indexes().forEach(index -> SchemaRules.checkIndex(schema, index));
+    FileFormat.forNewTable(schema, options);
+    return spec;
+  }
+
+  /** The columns of a table that this sink creates. */
+  public Schema schema() {
+    return ArrowTypes.schemaOf(rowType, options.vectorSizes());
+  }
+
+  /** The tables to maintain: the sink's own, and its dead letters. */
+  public List<TableOptions> tables() {
+    return Stream.concat(
+            Stream.of(options),
+            options.deadLetters().map(place -> options.forDeadLetters(place.uri())).stream())
+        .toList();
+  }
+
+  /** An operator uid that depends on nothing but {@code path}. */
+  public static String uidFor(String path) {
+    return "lance-tier-" + UUID.nameUUIDFromBytes(path.getBytes(UTF_8));
+  }
+}

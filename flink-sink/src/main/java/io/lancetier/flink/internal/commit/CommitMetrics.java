@@ -1,0 +1,68 @@
+package io.lancetier.flink.internal.commit;
+
+import io.lancetier.flink.internal.LocalEvents;
+import io.lancetier.lake.commit.CommitListener;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.Gauge;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.metrics.groups.OperatorMetricGroup;
+import org.apache.flink.metrics.groups.SinkCommitterMetricGroup;
+import org.apache.flink.runtime.metrics.groups.InternalSinkCommitterMetricGroup;
+
+/** The committer's metrics. Their names are public. */
+final class CommitMetrics implements CommitListener {
+  private final String table;
+  private final SinkCommitterMetricGroup standard;
+  private final Counter rows;
+  private final Counter fragments;
+  private final Counter deletedRows;
+  private final Counter retries;
+  private volatile long durationMillis;
+  private volatile long lastCommitNanos = System.nanoTime();
+  private volatile int pending;
+
+  CommitMetrics(OperatorMetricGroup operator, String table) {
+    this.table = table;
+    standard = InternalSinkCommitterMetricGroup.wrap(operator);
+    standard.setCurrentPendingCommittablesGauge(() -> pending);
+    MetricGroup group = operator.addGroup("lance");
+    rows = group.counter("committedRows");
+    fragments = group.counter("committedFragments");
+    deletedRows = group.counter("deletedRows");
+    retries = group.counter("commitRetries");
+    group.gauge("commitDurationMillis", (Gauge<Long>) () -> durationMillis);
+    group.gauge(
+        "secondsSinceLastCommit",
+        (Gauge<Long>) () -> TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - lastCommitNanos));
+  }
+
+  void pending(int commits) {
+    pending = commits;
+  }
+
+  @Override
+  public void committed(long newRows, int newFragments, long deleted, Duration took) {
+    standard.getNumCommittablesTotalCounter().inc();
+    standard.getNumCommittablesSuccessCounter().inc();
+    rows.inc(newRows);
+    fragments.inc(newFragments);
+    deletedRows.inc(deleted);
+    durationMillis = took.toMillis();
+    lastCommitNanos = System.nanoTime();
+    LocalEvents.get().committed(table, newRows, deleted);
+  }
+
+  @Override
+  public void alreadyCommitted() {
+    standard.getNumCommittablesTotalCounter().inc();
+    standard.getNumCommittablesAlreadyCommittedCounter().inc();
+  }
+
+  @Override
+  public void retried() {
+    standard.getNumCommittablesRetryCounter().inc();
+    retries.inc();
+  }
+}

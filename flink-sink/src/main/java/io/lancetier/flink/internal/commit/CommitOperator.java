@@ -1,0 +1,124 @@
+package io.lancetier.flink.internal.commit;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.lancetier.flink.internal.Initializer;
+import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.lake.LakeException;
+import io.lancetier.lake.commit.SinkCommits;
+import io.lancetier.lake.commit.SinkState;
+import io.lancetier.lake.write.WriteResult;
+import java.time.InstantSource;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.flink.api.common.state.ListState;
+import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
+import org.apache.flink.runtime.checkpoint.CheckpointOptions;
+import org.apache.flink.runtime.state.CheckpointStreamFactory;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
+import org.apache.flink.streaming.api.connector.sink2.CommittableWithLineage;
+import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.BoundedOneInput;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The sink's aggregator and committer, at parallelism 1.
+ *
+ * <p>They share one operator because recovery has to see the sink's position and its pending
+ * commits together, before any of them is committed. Flink's own committer has no state, and
+ * commits what it restored without asking.
+ *
+ * <p>Barriers are aligned after the writers, so whatever has arrived at a barrier belongs to that
+ * checkpoint. The checkpoint ids on the results are ignored: subtasks that finish early report
+ * under different ones.
+ */
+public final class CommitOperator extends AbstractStreamOperator<CommittableMessage<String>>
+    implements OneInputStreamOperator<CommittableMessage<String>, CommittableMessage<String>>,
+        BoundedOneInput {
+  private static final long serialVersionUID = 1L;
+  private static final String STATE_NAME = "lance-tier-sink";
+
+  private final SinkSpec spec;
+  private final SinkCommits.@Nullable Once once;
+
+  private transient ListState<byte[]> state;
+  private transient SinkCommits commits;
+  private transient CommitMetrics commitMetrics;
+  private transient long lastSavepoint;
+  private transient long lastCompleted;
+
+  public CommitOperator(SinkSpec spec, boolean checkpointed) {
+    this.spec = spec;
+    this.once = checkpointed ? null : SinkCommits.Once.mint();
+  }
+
+  @Initializer
+  @Override
+  public void initializeState(StateInitializationContext context) throws Exception {
+    state =
+        context
+            .getOperatorStateStore()
+            .getListState(
+                new ListStateDescriptor<>(STATE_NAME, BytePrimitiveArraySerializer.INSTANCE));
+    commitMetrics = new CommitMetrics(getMetricGroup(), spec.options().location().uri());
+    SinkCommits.Setup setup =
+        new SinkCommits.Setup(
+            spec.options(), spec.schema(), spec.key(), commitMetrics, InstantSource.system());
+    Iterator<byte[]> saved = state.get().iterator();
+    if (!saved.hasNext()) {
+      commits = SinkCommits.start(setup, once);
+    } else if (isCheckpointed()) {
+      commits = SinkCommits.restore(setup, SinkState.JSON.read(new String(saved.next(), UTF_8)));
+    } else {
+      throw new LakeException(
+          "The sink for "
+              + spec.options().location()
+              + " was restored into a job without checkpoints, where a retry could write rows"
+              + " twice. Set 'execution.checkpointing.interval'.");
+    }
+  }
+
+  @Override
+  public void processElement(StreamRecord<CommittableMessage<String>> element) {
+    if (element.getValue() instanceof CommittableWithLineage<String> result) {
+      commits.collect(WriteResult.JSON.read(result.getCommittable()));
+    }
+  }
+
+  @Override
+  public OperatorSnapshotFutures snapshotState(
+      long checkpoint, long timestamp, CheckpointOptions options, CheckpointStreamFactory factory)
+      throws Exception {
+
+    lastSavepoint = options.getCheckpointType().isSavepoint() ? checkpoint : lastSavepoint;
+    state.update(List.of(SinkState.JSON.write(commits.stamp(checkpoint)).getBytes(UTF_8)));
+    commitMetrics.pending(commits.pendingCommits());
+    return super.snapshotState(checkpoint, timestamp, options, factory);
+  }
+
+  @Override
+  public void notifyCheckpointComplete(long checkpoint) throws Exception {
+    super.notifyCheckpointComplete(checkpoint);
+    commits.commitThrough(checkpoint, lastSavepoint > lastCompleted);
+    lastCompleted = Math.max(lastCompleted, checkpoint);
+    commitMetrics.pending(commits.pendingCommits());
+  }
+
+  @Override
+  public void endInput() {
+    commits.endInput();
+    if (!isCheckpointed()) {
+      commits.stamp(Long.MAX_VALUE);
+      commits.commitThrough(Long.MAX_VALUE, true);
+    }
+  }
+
+  private boolean isCheckpointed() {
+    return once == null;
+  }
+}

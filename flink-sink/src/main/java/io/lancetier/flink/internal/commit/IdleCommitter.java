@@ -1,0 +1,22 @@
+package io.lancetier.flink.internal.commit;
+
+import java.util.Collection;
+import org.apache.flink.api.connector.sink2.Committer;
+
+/**
+ * The committer that Flink demands of every two-phase sink. It gets nothing to commit: see {@link
+ * CommitOperator}.
+ */
+public final class IdleCommitter implements Committer<String> {
+  @Override
+  public void commit(Collection<CommitRequest<String>> requests) {
+    if (!requests.isEmpty()) {
+      throw new IllegalStateException(
+          "The restored state belongs to another sink with the same uid. Give this sink another"
+              + " 'sink.uid'.");
+    }
+  }
+
+  @Override
+  public void close() {}
+}

@@ -1,0 +1,64 @@
+package io.lancetier.flink.internal.convert;
+
+import io.lancetier.flink.RowMapper;
+import io.lancetier.lake.write.BadRowException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import org.apache.flink.api.java.functions.KeySelector;
+import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.TimestampData;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
+
+/** Routes all changes of a key to one writer. Keys that the table would store alike hash alike. */
+public final class KeyHash<T> implements KeySelector<T, Integer> {
+  private static final long serialVersionUID = 1L;
+
+  private final RowMapper<T> mapper;
+  private final RowData.FieldGetter[] getters;
+  private final boolean[] timeOfDay;
+
+  public KeyHash(RowType type, List<String> key, RowMapper<T> mapper) {
+    this.mapper = mapper;
+    this.getters = new RowData.FieldGetter[key.size()];
+    this.timeOfDay = new boolean[key.size()];
+    for (int i = 0; i < getters.length; i++) {
+      int position = type.getFieldIndex(key.get(i));
+      getters[i] = RowData.createFieldGetter(type.getTypeAt(position).copy(true), position);
+      timeOfDay[i] = type.getTypeAt(position).is(LogicalTypeRoot.TIME_WITHOUT_TIME_ZONE);
+    }
+  }
+
+  @Override
+  public Integer getKey(T element) {
+    RowData row;
+    try {
+      row = mapper.map(element);
+    } catch (BadRowException e) {
+      // Whichever writer gets it deals with it.
+      return 0;
+    }
+    int hash = 0;
+    for (int i = 0; i < getters.length; i++) {
+      hash = 31 * hash + hash(getters[i].getFieldOrNull(row), timeOfDay[i]);
+    }
+    return hash;
+  }
+
+  /** Times are hashed by the second, since the column may cut finer digits off. */
+  private static int hash(@Nullable Object value, boolean timeOfDay) {
+    if (value instanceof TimestampData time) {
+      return Long.hashCode(Math.floorDiv(time.getMillisecond(), 1000));
+    }
+    if (value instanceof DecimalData decimal) {
+      return decimal.toBigDecimal().stripTrailingZeros().hashCode();
+    }
+    if (value instanceof Integer millis && timeOfDay) {
+      return millis / 1000;
+    }
+    return value instanceof byte[] bytes ? Arrays.hashCode(bytes) : Objects.hashCode(value);
+  }
+}

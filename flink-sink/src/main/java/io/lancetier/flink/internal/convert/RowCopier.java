@@ -1,0 +1,111 @@
+package io.lancetier.flink.internal.convert;
+
+import io.lancetier.lake.LakeException;
+import io.lancetier.lake.write.ColumnBuilder;
+import io.lancetier.lake.write.ListColumn;
+import io.lancetier.lake.write.StructColumn;
+import io.lancetier.lake.write.VectorColumn;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
+import org.apache.flink.table.data.ArrayData;
+import org.apache.flink.table.data.MapData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.ArrayType;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.MapType;
+import org.apache.flink.table.types.logical.RowType;
+
+/** Copies the fields of a row to the columns of the same names, whatever their order. */
+public final class RowCopier implements Consumer<RowData> {
+  private final int arity;
+  private final ColumnBuilder[] columns;
+  private final int[] positions;
+  private final ValueWriter[] writers;
+
+  public RowCopier(RowType type, List<ColumnBuilder> targets) {
+    arity = type.getFieldCount();
+    columns = targets.toArray(ColumnBuilder[]::new);
+    positions =
+        targets.stream().mapToInt(column -> type.getFieldIndex(column.field().getName())).toArray();
+    writers =
+        IntStream.range(0, columns.length)
+            .mapToObj(i -> writerFor(type.getTypeAt(positions[i]), columns[i]))
+            .toArray(ValueWriter[]::new);
+  }
+
+  @Override
+  public void accept(RowData row) {
+    if (row.getArity() != arity) {
+      throw new LakeException(
+          "A row has "
+              + row.getArity()
+              + " fields, but its declared type has "
+              + arity
+              + ". Give the sink the type of the stream's rows.");
+    }
+    for (int i = 0; i < columns.length; i++) {
+      int position = positions[i];
+      if (row.isNullAt(position)) {
+        columns[i].appendNull();
+      } else {
+        try {
+          writers[i].write(row, position);
+        } catch (ClassCastException e) {
+          throw new LakeException(
+              "A value of column '"
+                  + columns[i].field().getName()
+                  + "' is not of the column's declared type: "
+                  + e.getMessage(),
+              e);
+        }
+      }
+    }
+  }
+
+  static ValueWriter writerFor(LogicalType declared, ColumnBuilder column) {
+    LogicalType type = ArrowTypes.plain(declared);
+    if (column instanceof StructColumn struct) {
+      RowCopier fields = new RowCopier((RowType) type, struct.children());
+      return (row, position) -> {
+        struct.begin();
+        fields.accept(row.getRow(position, fields.arity));
+      };
+    }
+    if (type instanceof MapType map) {
+      return map(map, (ListColumn) column);
+    }
+    if (type instanceof ArrayType array) {
+      IntConsumer begin =
+          column instanceof VectorColumn vector ? vector::begin : ((ListColumn) column)::begin;
+      ArrayCopier elements =
+          new ArrayCopier(
+              array.getElementType(),
+              column instanceof VectorColumn vector
+                  ? vector.elements()
+                  : ((ListColumn) column).elements());
+      return (row, position) -> {
+        ArrayData values = row.getArray(position);
+        begin.accept(values.size());
+        elements.copy(values);
+      };
+    }
+    return ScalarWriters.of(type, column);
+  }
+
+  private static ValueWriter map(MapType type, ListColumn column) {
+    StructColumn entries = (StructColumn) column.elements();
+    ArrayCopier keys = new ArrayCopier(type.getKeyType(), entries.children().get(0));
+    ArrayCopier values = new ArrayCopier(type.getValueType(), entries.children().get(1));
+    return (row, position) -> {
+      MapData map = row.getMap(position);
+      column.begin(map.size());
+      for (int i = 0; i < map.size(); i++) {
+        entries.begin();
+      }
+      keys.copy(map.keyArray());
+      values.copy(map.valueArray());
+    };
+  }
+}

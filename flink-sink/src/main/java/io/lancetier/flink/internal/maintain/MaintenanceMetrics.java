@@ -1,0 +1,102 @@
+package io.lancetier.flink.internal.maintain;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lancetier.flink.internal.LocalEvents;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.cycle.CycleListener;
+import io.lancetier.lake.maintain.Maintainer;
+import io.lancetier.lake.maintain.TableReport;
+import io.lancetier.lake.table.LanceTable;
+import java.util.EnumMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.ToLongFunction;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.Gauge;
+import org.apache.flink.metrics.MetricGroup;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One table's maintenance metrics. Their names are public. The gauges show the table as of the last
+ * cycle.
+ */
+final class MaintenanceMetrics implements CycleListener {
+  private final MetricGroup group;
+  private final TableOptions options;
+  private final Counter bytesRewritten;
+  private final Counter conflicts;
+  private final Counter failures;
+  private final Map<Remap, Counter> groups = new EnumMap<>(Remap.class);
+  private final Set<String> indexes = new HashSet<>();
+  private volatile @Nullable TableReport report;
+  private volatile long lastSuccess;
+
+  MaintenanceMetrics(MetricGroup group, TableOptions options) {
+    this.group = group;
+    this.options = options;
+    bytesRewritten = group.counter("bytesRewritten");
+    conflicts = group.counter("maintenanceConflicts");
+    failures = group.counter("maintenanceFailures");
+    groups.put(Remap.NONE, group.counter("groupsWithoutRemap"));
+    groups.put(Remap.DEFERRED, group.counter("groupsDeferred"));
+    groups.put(Remap.INLINE, group.counter("groupsRemappedInline"));
+    group.gauge("lastSuccessfulCycleTime", (Gauge<Long>) () -> lastSuccess);
+    group.gauge("fragments", gauge(TableReport::fragments));
+    group.gauge("smallFragments", gauge(TableReport::smallFragments));
+    group.gauge("reuseEntries", gauge(TableReport::reuseIndexEntries));
+  }
+
+  private Gauge<Long> gauge(ToLongFunction<TableReport> figure) {
+    return () -> Optional.ofNullable(report).map(figure::applyAsLong).orElse(0L);
+  }
+
+  void cycleEnded(Maintainer.Outcome outcome) {
+    if (outcome == Maintainer.Outcome.FAILED) {
+      return;
+    }
+    TableReport latest =
+        new LanceTable(options).withLatest(snapshot -> TableReport.of(snapshot, options, false));
+    report = latest;
+    lastSuccess = outcome == Maintainer.Outcome.BUSY ? lastSuccess : System.currentTimeMillis();
+    latest.indexes().stream()
+        .map(TableReport.Index::name)
+        .filter(indexes::add)
+        .forEach(
+            name ->
+                group
+                    .addGroup("index", name)
+                    .gauge(
+                        "unindexedRows",
+                        gauge(
+                            current ->
+                                current.indexes().stream()
+                                    .filter(index -> index.name().equals(name))
+                                    .mapToLong(TableReport.Index::unindexedRows)
+                                    .sum())));
+  }
+
+  @Override
+  public void progress(String message) {
+    LocalEvents.get().maintenance(options.location().uri(), message);
+  }
+
+  @Override
+  public void compacted(Compacted compacted) {
+    bytesRewritten.inc(compacted.bytes());
+    requireNonNull(groups.get(compacted.remap())).inc();
+  }
+
+  @Override
+  public void conflict() {
+    conflicts.inc();
+  }
+
+  @Override
+  public void failed(String step, RuntimeException cause) {
+    failures.inc();
+    progress("could not " + step + ": " + cause.getMessage());
+  }
+}

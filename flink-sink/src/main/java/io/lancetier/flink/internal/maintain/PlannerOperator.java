@@ -1,0 +1,114 @@
+package io.lancetier.flink.internal.maintain;
+
+import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.cycle.Cycle;
+import io.lancetier.lake.cycle.CycleListener;
+import io.lancetier.lake.cycle.Task;
+import io.lancetier.lake.cycle.Workers;
+import io.lancetier.lake.maintain.Maintainer;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.streaming.api.operators.BoundedOneInput;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+
+/**
+ * Runs the cycles, and sends their heavy work to the workers. Its input only tells it how long to
+ * live.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // A cycle reports its own failures.
+final class PlannerOperator<I> extends BackgroundOperator<I> implements BoundedOneInput {
+  private static final long serialVersionUID = 1L;
+
+  private final List<TableOptions> tables;
+  private final String owner;
+  private final boolean toCompletion;
+  private final Set<UUID> submitted = ConcurrentHashMap.newKeySet();
+
+  PlannerOperator(List<TableOptions> tables, String owner, boolean toCompletion) {
+    this.tables = tables;
+    this.owner = owner;
+    this.toCompletion = toCompletion;
+  }
+
+  @Override
+  public void open() throws Exception {
+    super.open();
+    for (int i = 0; i < tables.size() && !toCompletion; i++) {
+      MaintenanceMetrics tableMetrics = metricsOf(i);
+      Maintainer maintainer = maintainer(i, tableMetrics);
+      long interval = tables.get(i).get(Property.MAINTENANCE_INTERVAL).toMillis();
+      // A job that is restarted more often than the interval must still get to maintain its table.
+      background.scheduleWithFixedDelay(
+          () -> runCycle(maintainer, tableMetrics),
+          Math.min(interval, TimeUnit.MINUTES.toMillis(1)),
+          interval,
+          TimeUnit.MILLISECONDS);
+    }
+  }
+
+  private static void runCycle(Maintainer maintainer, MaintenanceMetrics tableMetrics) {
+    try {
+      tableMetrics.cycleEnded(maintainer.runCycle(false));
+    } catch (CancellationException e) {
+      LOG.debug("Maintenance stops with its task");
+    } catch (RuntimeException | Error e) {
+      // Anything thrown from here would silently end the schedule.
+      LOG.warn("A maintenance cycle failed", e);
+      tableMetrics.failed("run the cycle", new IllegalStateException(e));
+    }
+  }
+
+  @Override
+  public void processElement(StreamRecord<I> element) {}
+
+  @Override
+  public void endInput() throws InterruptedException {
+    for (int i = 0; i < tables.size() && toCompletion; i++) {
+      CompletableFuture<Void> pass =
+          CompletableFuture.runAsync(maintainer(i, metricsOf(i))::runToCompletion, background);
+      pass.whenComplete((done, failure) -> mailbox.execute(() -> {}, "Wake the planner"));
+      while (!pass.isDone()) {
+        mailbox.yield();
+      }
+      Cycle.await(pass);
+    }
+  }
+
+  private MaintenanceMetrics metricsOf(int table) {
+    MetricGroup group = getMetricGroup().addGroup("lance");
+    return new MaintenanceMetrics(
+        table == 0 ? group : group.addGroup("deadLetters"), tables.get(table));
+  }
+
+  private Maintainer maintainer(int table, CycleListener listener) {
+    Workers workers =
+        new Workers() {
+          @Override
+          @SuppressWarnings("unchecked")
+          public <R extends Serializable> Future<R> submit(TableOptions options, Task<R> task) {
+            UUID id = UUID.randomUUID();
+            CompletableFuture<Serializable> result = new CompletableFuture<>();
+            Exchange.AWAITED.put(id, result);
+            submitted.add(id);
+            emit(new Exchange.Request(id, table, task));
+            return (Future<R>) result.whenComplete((value, failure) -> submitted.remove(id));
+          }
+        };
+    return new Maintainer(tables.get(table), owner, workers, listener);
+  }
+
+  @Override
+  public void close() throws Exception {
+    super.close();
+    submitted.forEach(Exchange.AWAITED::remove);
+  }
+}

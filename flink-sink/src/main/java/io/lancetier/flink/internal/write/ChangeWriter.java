@@ -1,0 +1,95 @@
+package io.lancetier.flink.internal.write;
+
+import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.flink.internal.convert.RowCopier;
+import io.lancetier.lake.LakeException;
+import io.lancetier.lake.upsert.UpsertWriter;
+import io.lancetier.lake.write.Changes;
+import io.lancetier.lake.write.RowWriter;
+import io.lancetier.lake.write.TableTarget;
+import io.lancetier.lake.write.WriteListener;
+import java.util.List;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.types.RowKind;
+
+/** Writes rows for one table: as they come without a primary key, and as a changelog with one. */
+sealed interface ChangeWriter extends AutoCloseable {
+  static ChangeWriter open(SinkSpec spec, TableTarget target, WriteListener listener) {
+    if (spec.key().isEmpty()) {
+      RowWriter writer = target.newWriter(listener);
+      return new Appends(writer, new RowCopier(spec.rowType(), writer.columns()));
+    }
+    UpsertWriter writer = new UpsertWriter(target, spec.key(), listener);
+    return new Upserts(
+        writer,
+        new RowCopier(spec.rowType(), writer.columns()),
+        new RowCopier(spec.rowType(), writer.keyColumns()));
+  }
+
+  void write(RowData row);
+
+  Changes finish(int writerIndex);
+
+  long bufferedBytes();
+
+  @Override
+  void close();
+
+  /** For a stream of inserts. */
+  record Appends(RowWriter writer, RowCopier copier) implements ChangeWriter {
+    @Override
+    public void write(RowData row) {
+      if (row.getRowKind() != RowKind.INSERT) {
+        throw new LakeException(
+            "The stream holds a change of kind "
+                + row.getRowKind()
+                + ", and the sink has no primary key to apply it by. Declare one.");
+      }
+      writer.write(row, copier);
+    }
+
+    @Override
+    public Changes finish(int writerIndex) {
+      return new Changes(writerIndex, writer.finish(), List.of());
+    }
+
+    @Override
+    public long bufferedBytes() {
+      return writer.bufferedBytes();
+    }
+
+    @Override
+    public void close() {
+      writer.close();
+    }
+  }
+
+  /**
+   * The first half of an update deletes its key, so an update that changes the key leaves no old
+   * row.
+   */
+  record Upserts(UpsertWriter writer, RowCopier rows, RowCopier keys) implements ChangeWriter {
+    @Override
+    public void write(RowData row) {
+      switch (row.getRowKind()) {
+        case INSERT, UPDATE_AFTER -> writer.upsert(row, rows);
+        case DELETE, UPDATE_BEFORE -> writer.delete(row, keys);
+      }
+    }
+
+    @Override
+    public Changes finish(int writerIndex) {
+      return writer.finish(writerIndex);
+    }
+
+    @Override
+    public long bufferedBytes() {
+      return writer.bufferedBytes();
+    }
+
+    @Override
+    public void close() {
+      writer.close();
+    }
+  }
+}

@@ -1,0 +1,110 @@
+package io.lancetier.flink.internal.write;
+
+import io.lancetier.flink.RowMapper;
+import io.lancetier.flink.internal.LocalEvents;
+import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.flink.internal.convert.RowJson;
+import io.lancetier.lake.LakeException;
+import io.lancetier.lake.config.Property;
+import io.lancetier.lake.write.BadRowException;
+import io.lancetier.lake.write.Changes;
+import io.lancetier.lake.write.DeadLetterWriter;
+import io.lancetier.lake.write.TableTarget;
+import io.lancetier.lake.write.WriteResult;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import org.apache.flink.api.connector.sink2.CommittingSinkWriter;
+import org.apache.flink.api.connector.sink2.WriterInitContext;
+import org.apache.flink.table.data.RowData;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Writes one subtask's rows into files, and reports the files at each barrier. It has no state. */
+public final class LanceSinkWriter<T> implements CommittingSinkWriter<T, String> {
+  private static final Logger LOG = LoggerFactory.getLogger(LanceSinkWriter.class);
+  private static final int MOST_BAD_ROWS_LOGGED = 10;
+
+  private final SinkSpec spec;
+  private final RowMapper<T> mapper;
+  private final int index;
+  private final Property.OnBadRow onBadRow;
+  private final WriterMetrics metrics;
+  private final ChangeWriter writer;
+  private @Nullable DeadLetterWriter deadLetters;
+  private long badRows;
+
+  public LanceSinkWriter(SinkSpec spec, RowMapper<T> mapper, WriterInitContext context) {
+    this.spec = spec;
+    this.mapper = mapper;
+    this.index = context.getTaskInfo().getIndexOfThisSubtask();
+    this.onBadRow = spec.options().get(Property.ON_BAD_ROW);
+    this.metrics = new WriterMetrics(context.metricGroup());
+    this.writer =
+        ChangeWriter.open(
+            spec,
+            TableTarget.open(
+                spec.options(), spec.schema(), context.getRestoredCheckpointId().isEmpty()),
+            metrics);
+    metrics.watchBuffer(writer::bufferedBytes);
+  }
+
+  @Override
+  public void write(T element, Context context) {
+    RowData row = null;
+    try {
+      row = mapper.map(element);
+      writer.write(row);
+    } catch (BadRowException e) {
+      reject(row, e);
+    }
+  }
+
+  private void reject(@Nullable RowData row, BadRowException bad) {
+    metrics.badRow();
+    if (onBadRow == Property.OnBadRow.FAIL) {
+      throw new LakeException(
+          "A row does not fit the table "
+              + spec.options().location()
+              + ": "
+              + bad.getMessage()
+              + ". Nothing since the last checkpoint was committed. Mend the row, or set"
+              + " 'on_bad_row' to dead_letter or skip.");
+    }
+    if (badRows++ < MOST_BAD_ROWS_LOGGED) {
+      LOG.warn("A row does not fit {}: {}", spec.options().location(), bad.getMessage());
+    }
+    LocalEvents.get().badRow(spec.options().location().uri());
+    if (onBadRow == Property.OnBadRow.DEAD_LETTER) {
+      deadLetters = deadLetters != null ? deadLetters : new DeadLetterWriter(spec.options());
+      deadLetters.write(
+          row != null ? RowJson.of(row, spec.rowType()) : bad.record().orElse("null"), bad);
+    }
+  }
+
+  /** Flink calls {@link #prepareCommit} next, which does the work. */
+  @Override
+  public void flush(boolean endOfInput) {}
+
+  @Override
+  public Collection<String> prepareCommit() {
+    long start = System.nanoTime();
+    WriteResult result =
+        new WriteResult(
+            writer.finish(index),
+            new Changes(index, deadLetters == null ? List.of() : deadLetters.finish(), List.of()));
+    metrics.sent(Duration.ofNanos(System.nanoTime() - start));
+    return result.table().hasFiles() || result.deadLetters().hasFiles()
+        ? List.of(WriteResult.JSON.write(result))
+        : List.of();
+  }
+
+  @Override
+  public void close() {
+    writer.close();
+    if (deadLetters != null) {
+      deadLetters.close();
+    }
+  }
+}

@@ -1,0 +1,58 @@
+package io.lancetier.flink.internal.write;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lancetier.flink.internal.LocalEvents;
+import io.lancetier.lake.write.WriteListener;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.Map;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.Gauge;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.metrics.groups.SinkWriterMetricGroup;
+
+/** A writer's metrics. Their names are public. */
+final class WriterMetrics implements WriteListener {
+  private final SinkWriterMetricGroup standard;
+  private final MetricGroup group;
+  private final Map<FlushCause, Counter> flushes = new EnumMap<>(FlushCause.class);
+  private final Counter badRows;
+  private volatile long sendMillis;
+  private volatile long lastBatchBytes;
+
+  WriterMetrics(SinkWriterMetricGroup standard) {
+    this.standard = standard;
+    group = standard.addGroup("lance");
+    flushes.put(FlushCause.ROWS, group.counter("flushesByRows"));
+    flushes.put(FlushCause.BYTES, group.counter("flushesByBytes"));
+    flushes.put(FlushCause.MEMORY, group.counter("flushesByMemory"));
+    flushes.put(FlushCause.FILE, group.counter("flushesByFile"));
+    flushes.put(FlushCause.CHECKPOINT, group.counter("flushesByCheckpoint"));
+    badRows = group.counter("badRows");
+    group.gauge("lastBatchBytes", (Gauge<Long>) () -> lastBatchBytes);
+    standard.setCurrentSendTimeGauge(() -> sendMillis);
+  }
+
+  void watchBuffer(Gauge<Long> bytes) {
+    group.gauge("bufferedBytes", bytes);
+  }
+
+  @Override
+  public void flushed(FlushCause cause, int rows, long bytes) {
+    requireNonNull(flushes.get(cause)).inc();
+    lastBatchBytes = bytes;
+    standard.getNumRecordsSendCounter().inc(rows);
+    standard.getNumBytesSendCounter().inc(bytes);
+    LocalEvents.get().written(rows);
+  }
+
+  void badRow() {
+    badRows.inc();
+    standard.getNumRecordsSendErrorsCounter().inc();
+  }
+
+  void sent(Duration took) {
+    sendMillis = took.toMillis();
+  }
+}
