@@ -1,0 +1,255 @@
+package io.lancetier.flink.internal.cli;
+
+import io.lancetier.flink.internal.job.JobFile;
+import io.lancetier.flink.internal.job.JobGraphs;
+import io.lancetier.flink.internal.job.UsageException;
+import io.lancetier.lake.LakeException;
+import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.TableLocation;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.schema.SchemaException;
+import io.lancetier.lake.table.EngineException;
+import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.Retry;
+import io.lancetier.lake.write.TableTarget;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ExternalizedCheckpointRetention;
+import org.apache.flink.configuration.StateRecoveryOptions;
+import org.apache.flink.core.execution.JobStatusHook;
+import org.apache.flink.runtime.jobgraph.SavepointRestoreSettings;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.graph.StreamGraph;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a job file in this JVM: checks it, resumes it, restarts it where that can help, and stops it
+ * with a savepoint.
+ */
+final class EmbeddedRun {
+  /** Failures in a row, without a new checkpoint between them, after which the run gives up. */
+  private static final int MOST_RESTARTS = 3;
+
+  private final JobFile job;
+  private final Console console;
+  private final Configuration config;
+
+  /** Flink calls this before it removes a finished job's checkpoints. */
+  private record MarkFinished(String marker) implements JobStatusHook {
+    @Override
+    public void onFinished(JobID id) {
+      try {
+        Files.writeString(Path.of(marker), id.toString());
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+
+    @Override
+    public void onCreated(JobID id) {}
+
+    @Override
+    public void onFailed(JobID id, Throwable cause) {}
+
+    @Override
+    public void onCanceled(JobID id) {}
+  }
+
+  EmbeddedRun(JobFile job, Console console) {
+    this.job = job;
+    this.console = console;
+    this.config =
+        JobGraphs.configuration(
+            job,
+            EmbeddedJob.baseConfiguration()
+                .set(
+                    CheckpointingOptions.CHECKPOINTS_DIRECTORY,
+                    StateDir.checkpointsIn(job.stateDir()))
+                .set(
+                    CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
+                    ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION));
+  }
+
+  void run(@Nullable String savepoint, boolean fresh) throws Exception {
+    try (StopSignal stop = new StopSignal();
+        Progress progress = new Progress(console)) {
+      StreamGraph graph = buildGraph();
+      job.tables().forEach(EmbeddedRun::checkTable);
+      if (savepoint != null && !StateDir.isRestorable(savepoint)) {
+        throw new UsageException(
+            savepoint
+                + " is not a savepoint: it has no _metadata file. Give the path that the stop"
+                + " printed.");
+      }
+      try (StateDir state = new StateDir(job.stateDir())) {
+        boolean resume = !fresh && savepoint == null;
+        if (resume && state.lastRunFinished()) {
+          console.note(
+              "The last run wrote all of its rows before it was ended. Finishing that run.");
+        } else if (!runUntilEnd(
+            graph,
+            state,
+            resume
+                ? state.resumePoint()
+                : Optional.ofNullable(savepoint).map(EmbeddedRun::absolute),
+            stop,
+            progress)) {
+          return;
+        }
+        boolean maintained = maintain(stop, progress);
+        job.tables().stream()
+            .map(table -> progress.summary(table.sink().options()))
+            .distinct()
+            .forEach(console::result);
+        if (maintained) {
+          state.complete();
+        }
+      }
+    }
+  }
+
+  private StreamGraph buildGraph() {
+    return JobGraphs.build(job, () -> new StreamExecutionEnvironment(config));
+  }
+
+  private static String absolute(String path) {
+    return TableLocation.hasScheme(path) ? path : Path.of(path).toAbsolutePath().toString();
+  }
+
+  /** Refuses a stream that does not fit its existing table, before anything is created. */
+  private static void checkTable(JobFile.TableJob table) {
+    TableOptions options = table.sink().options();
+    LanceTable lance = new LanceTable(options);
+    lance
+        .retry(lance::find)
+        .ifPresent(
+            latest -> {
+              try (latest) {
+                TableTarget.of(latest, options, table.sink().schema());
+              } catch (SchemaException e) {
+                throw new UsageException(table.sinkOptions().place() + ": " + e.getMessage());
+              }
+            });
+  }
+
+  /** Returns true if the input has ended, and false after a stop. */
+  private boolean runUntilEnd(
+      StreamGraph first, StateDir state, Optional<String> start, StopSignal stop, Progress progress)
+      throws Exception {
+    boolean checkpointed = first.getCheckpointConfig().isCheckpointingEnabled();
+    StreamGraph graph = first;
+    Optional<String> from = start;
+    for (int restarts = 0; ; restarts++) {
+      from.ifPresent(path -> console.note("Resuming from " + path));
+      graph.registerJobStatusHook(new MarkFinished(state.finishedMarker().toString()));
+      try (EmbeddedJob embedded = new EmbeddedJob(config, graph)) {
+        state.begin(
+            new StateDir.Run(
+                embedded.id().toString(),
+                config.get(CheckpointingOptions.CHECKPOINTS_DIRECTORY) + "/" + embedded.id(),
+                from.orElse(null)));
+        embedded.submit(
+            from.map(
+                    path ->
+                        SavepointRestoreSettings.forPath(
+                            path,
+                            config.get(StateRecoveryOptions.SAVEPOINT_IGNORE_UNCLAIMED_STATE)))
+                .orElse(SavepointRestoreSettings.none()));
+        return embedded.awaitEnd(stop, progress::tick)
+            || !stop(embedded, state, checkpointed, progress);
+      } catch (org.apache.flink.runtime.client.JobExecutionException e) {
+        Optional<String> next = state.resumePoint();
+        restarts = next.equals(from) ? restarts : 0;
+        // Without checkpoints a new submission would be a new sink, which repeats what other tables
+        // have committed.
+        if (!checkpointed || restarts >= MOST_RESTARTS || stop.isRequested() || isPermanent(e)) {
+          throw explained(e);
+        }
+        console.note(
+            "The job failed, and will restart: "
+                + Console.explain(e).lines().findFirst().orElse(""));
+        Retry.pause(Duration.ofSeconds(1L << restarts));
+        from = next;
+        graph = buildGraph();
+      }
+    }
+  }
+
+  /** Returns false if the job finished before it could be stopped. */
+  private boolean stop(
+      EmbeddedJob embedded, StateDir state, boolean checkpointed, Progress progress)
+      throws Exception {
+    if (!checkpointed) {
+      throw new LakeException(
+          "Stopped. A job without checkpoints commits only at its end, so run it again from the"
+              + " start.");
+    }
+    console.note("Stopping with a savepoint. Press Ctrl-C again to end at once.");
+    Optional<String> savepoint = embedded.stop(state.savepointsOf(embedded.id().toString()));
+    savepoint.ifPresent(
+        path -> {
+          job.tables().stream()
+              .map(table -> progress.summary(table.sink().options()))
+              .distinct()
+              .forEach(console::result);
+          console.result("Savepoint: " + path.replaceFirst("^file:", ""));
+        });
+    return savepoint.isPresent();
+  }
+
+  private static boolean isPermanent(Exception failure) {
+    return Console.causes(failure).stream()
+        .anyMatch(
+            cause ->
+                cause instanceof LakeException
+                    || cause instanceof IllegalArgumentException
+                    || (cause instanceof EngineException engine && !engine.isTransient())
+                    || cause instanceof org.apache.flink.runtime.client.JobInitializationException
+                    || String.valueOf(cause.getMessage())
+                        .matches("(?s)(Corrupt|Failed to deserialize).*"));
+  }
+
+  private static Exception explained(Exception failure) {
+    boolean orphaned =
+        Console.causes(failure).stream()
+            .anyMatch(
+                cause ->
+                    String.valueOf(cause.getMessage())
+                        .contains("Cannot map checkpoint/savepoint state"));
+    return !orphaned
+        ? failure
+        : new LakeException(
+            "The saved state has a table that the job file no longer has, or has under another"
+                + " path. Put it back, or start anew with --fresh. To drop just that table's state,"
+                + " set 'execution.state-recovery.ignore-unclaimed-state: true' under 'flink'.",
+            failure);
+  }
+
+  /**
+   * The rows are committed, so a failure here is reported and does not fail the run. Returns false
+   * after a stop.
+   */
+  private boolean maintain(StopSignal stop, Progress progress) {
+    for (TableOptions table :
+        job.tables().stream()
+            .flatMap(each -> each.sink().tables().stream())
+            .filter(each -> each.get(Property.MAINTENANCE_ENABLED))
+            .toList()) {
+      try {
+        if (!MaintenancePass.run(table, stop, progress)) {
+          return false;
+        }
+      } catch (Exception e) {
+        console.note("warning: " + Console.explain(e));
+      }
+    }
+    return true;
+  }
+}

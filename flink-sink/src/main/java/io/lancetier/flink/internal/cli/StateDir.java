@@ -1,0 +1,220 @@
+package io.lancetier.flink.internal.cli;
+
+import io.lancetier.flink.internal.job.UsageException;
+import io.lancetier.lake.LakeException;
+import io.lancetier.lake.Scratch;
+import io.lancetier.lake.StoredJson;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.apache.flink.core.fs.FileStatus;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A job's {@code state_dir}: its lock, its checkpoints and savepoints, and a note of the latest
+ * run.
+ */
+final class StateDir implements AutoCloseable {
+  static final StoredJson<Run> JSON =
+      new StoredJson<>("note of the last run in 'state_dir'", Run.class, 1);
+
+  private static final String METADATA = "_metadata";
+
+  /**
+   * One submission of the job.
+   *
+   * @param checkpoints the folder of its checkpoints
+   * @param restoredFrom where to resume if it made none
+   */
+  record Run(String jobId, String checkpoints, @Nullable String restoredFrom) {}
+
+  private final Path root;
+  private final FileChannel lock;
+
+  /** Takes the lock, which the operating system frees however the process ends. */
+  StateDir(Path root) throws IOException {
+    this.root = root;
+    try {
+      Files.createDirectories(root);
+      lock =
+          FileChannel.open(
+              root.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+    } catch (IOException e) {
+      throw new UsageException(
+          "Cannot use " + root + " as 'state_dir': " + e + ". Set another in the job file.");
+    }
+    if (!tryLock()) {
+      lock.close();
+      throw new UsageException(
+          "Another run is using the state in "
+              + root
+              + ". Stop it first, or give this job another 'name' or 'state_dir'.");
+    }
+  }
+
+  private boolean tryLock() throws IOException {
+    try {
+      return lock.tryLock() != null;
+    } catch (OverlappingFileLockException e) {
+      return false;
+    }
+  }
+
+  static String checkpointsIn(Path root) {
+    return "file:" + root.resolve("checkpoints");
+  }
+
+  String savepointsOf(String jobId) {
+    return "file:" + root.resolve("savepoints").resolve(jobId);
+  }
+
+  /**
+   * Flink removes a finished job's checkpoints, so this file is all that tells such a run from one
+   * that never made any.
+   */
+  Path finishedMarker() {
+    return root.resolve("finished");
+  }
+
+  Optional<Run> lastRun() throws IOException {
+    return Files.exists(note())
+        ? Optional.of(JSON.read(Files.readString(note())))
+        : Optional.empty();
+  }
+
+  /** Whether the last run wrote all of its rows, and was killed before it could say so. */
+  boolean lastRunFinished() throws IOException {
+    Optional<Run> run = lastRun();
+    // A stop with a savepoint counts as finishing, too.
+    return run.isPresent()
+        && Files.exists(finishedMarker())
+        && newest(savepointsOf(run.get().jobId)).isEmpty();
+  }
+
+  /** The newest savepoint or checkpoint of the last run, or else what that run started from. */
+  Optional<String> resumePoint() throws IOException {
+    Optional<Run> last = lastRun();
+    if (last.isEmpty()) {
+      return Optional.empty();
+    }
+    Run run = last.get();
+    Optional<FileStatus> checkpoint = newest(run.checkpoints);
+    Optional<FileStatus> savepoint = newest(savepointsOf(run.jobId));
+    boolean later =
+        checkpoint.isPresent()
+            && savepoint
+                .filter(
+                    saved -> saved.getModificationTime() >= checkpoint.get().getModificationTime())
+                .isEmpty();
+    return (later ? checkpoint : savepoint)
+        .map(metadata -> metadata.getPath().getParent().toString())
+        .or(() -> Optional.ofNullable(run.restoredFrom));
+  }
+
+  /**
+   * Notes a run before it starts, and removes the checkpoints that no run can need again.
+   * Savepoints are the user's, and stay.
+   */
+  void begin(Run run) throws IOException {
+    // The marker must never stand beside the note of a run that did not make it.
+    Path draft = root.resolve("run.json.new");
+    Files.writeString(
+        draft,
+        JSON.write(run),
+        StandardOpenOption.CREATE,
+        StandardOpenOption.TRUNCATE_EXISTING,
+        StandardOpenOption.SYNC);
+    Files.deleteIfExists(finishedMarker());
+    Optional<String> previous = lastJobId();
+    Files.move(draft, note(), StandardCopyOption.ATOMIC_MOVE);
+    removeCheckpoints(
+        folder ->
+            previous.filter(folder::equals).isEmpty()
+                && (run.restoredFrom == null || !run.restoredFrom.contains(folder)));
+  }
+
+  private Optional<String> lastJobId() {
+    try {
+      return lastRun().map(Run::jobId);
+    } catch (IOException | LakeException e) {
+      // --fresh is the cure for a damaged note.
+      return Optional.empty();
+    }
+  }
+
+  /** Makes the next run start anew. */
+  void complete() throws IOException {
+    Files.deleteIfExists(note());
+    Files.deleteIfExists(finishedMarker());
+    removeCheckpoints(folder -> true);
+  }
+
+  static boolean isRestorable(String path) throws IOException {
+    org.apache.flink.core.fs.Path folder = new org.apache.flink.core.fs.Path(path);
+    return folder
+        .getFileSystem()
+        .exists(
+            folder.getName().equals(METADATA)
+                ? folder
+                : new org.apache.flink.core.fs.Path(folder, METADATA));
+  }
+
+  private void removeCheckpoints(Predicate<String> unneeded) throws IOException {
+    Path checkpoints = root.resolve("checkpoints");
+    if (Files.isDirectory(checkpoints)) {
+      try (Stream<Path> jobs = Files.list(checkpoints)) {
+        jobs.filter(
+                job ->
+                    job.getFileName().toString().matches("[0-9a-f]{32}")
+                        && unneeded.test(job.getFileName().toString()))
+            .forEach(Scratch::deleteTree);
+      }
+    }
+  }
+
+  /**
+   * The metadata file of the newest complete snapshot in a folder. Flink writes that file last, by
+   * renaming it.
+   */
+  private static Optional<FileStatus> newest(String directory) throws IOException {
+    org.apache.flink.core.fs.Path folder = new org.apache.flink.core.fs.Path(directory);
+    org.apache.flink.core.fs.FileSystem files = folder.getFileSystem();
+    List<FileStatus> found = new ArrayList<>();
+    for (FileStatus snapshot :
+        files.exists(folder) ? files.listStatus(folder) : new FileStatus[0]) {
+      org.apache.flink.core.fs.Path metadata =
+          new org.apache.flink.core.fs.Path(snapshot.getPath(), METADATA);
+      if (files.exists(metadata)) {
+        found.add(files.getFileStatus(metadata));
+      }
+    }
+    return found.stream()
+        .max(
+            Comparator.comparingLong(StateDir::checkpointId)
+                .thenComparingLong(FileStatus::getModificationTime));
+  }
+
+  private static long checkpointId(FileStatus metadata) {
+    String name = metadata.getPath().getParent().getName();
+    return name.matches("chk-[0-9]+") ? Long.parseLong(name.substring("chk-".length())) : 0;
+  }
+
+  private Path note() {
+    return root.resolve("run.json");
+  }
+
+  @Override
+  public void close() throws IOException {
+    lock.close();
+  }
+}

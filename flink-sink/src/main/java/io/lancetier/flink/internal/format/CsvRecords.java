@@ -1,0 +1,198 @@
+package io.lancetier.flink.internal.format;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.dataformat.csv.CsvParser;
+import com.fasterxml.jackson.dataformat.csv.CsvSchema;
+import io.lancetier.lake.LakeException;
+import io.lancetier.lake.StoredJson;
+import io.lancetier.lake.write.BadRowException;
+import java.io.IOException;
+import java.io.Reader;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.apache.flink.connector.file.src.reader.StreamFormat;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.ArrayType;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
+import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
+
+/** Reads one CSV file. A header line sets the order of the columns, and never becomes a row. */
+final class CsvRecords implements StreamFormat.Reader<RowData> {
+  private static final com.fasterxml.jackson.dataformat.csv.CsvFactory CSV =
+      com.fasterxml.jackson.dataformat.csv.CsvFactory.builder()
+          .streamReadConstraints(
+              StreamReadConstraints.builder().maxStringLength(InputText.MAX_RECORD_CHARS).build())
+          .build();
+
+  /** {@code header} is null when the first line is to tell. */
+  record Settings(
+      CsvSchema dialect,
+      String arrayDelimiter,
+      @Nullable String nullLiteral,
+      @Nullable Boolean header,
+      boolean ignoreErrors)
+      implements Serializable {}
+
+  private final Settings settings;
+  private final CsvParser parser;
+  private final String file;
+  private final RowType type;
+  private final JsonValues json = new JsonValues(false);
+
+  /** For each column, its place in a line. */
+  private int[] places;
+
+  private int width;
+  private List<String> header = List.of();
+  private boolean started;
+  private long line;
+
+  CsvRecords(Settings settings, Reader text, String file, RowType type) throws IOException {
+    this.settings = settings;
+    this.file = file;
+    this.type = type;
+    parser = CSV.createParser(text);
+    parser.setSchema(settings.dialect);
+    width = type.getFieldCount();
+    places = IntStream.range(0, width).toArray();
+  }
+
+  @Override
+  public @Nullable RowData read() throws IOException {
+    for (List<String> fields = nextLine(); fields != null; fields = nextLine()) {
+      // Files that were joined end to end repeat their header.
+      if ((fields.size() == 1 && fields.get(0).isBlank())
+          || (!started && takeHeader(fields))
+          || fields.equals(header)) {
+        continue;
+      }
+      try {
+        return row(fields);
+      } catch (BadRowException e) {
+        if (!settings.ignoreErrors) {
+          return BadRecords.carry(
+              type,
+              e,
+              " (" + file + ", line " + line + ")",
+              StoredJson.MAPPER.writeValueAsString(fields));
+        }
+      }
+    }
+    return null;
+  }
+
+  private @Nullable List<String> nextLine() throws IOException {
+    try {
+      if (parser.nextToken() == null) {
+        return null;
+      }
+      List<String> fields = new ArrayList<>();
+      while (parser.nextToken() == JsonToken.VALUE_STRING) {
+        line = fields.isEmpty() ? parser.currentTokenLocation().getLineNr() : line;
+        fields.add(fields.isEmpty() ? InputText.withoutMark(parser.getText()) : parser.getText());
+      }
+      return fields;
+    } catch (JsonProcessingException e) {
+      throw new LakeException(
+          "%s is malformed near line %d: %s. Check its quotes."
+              .formatted(file, parser.currentTokenLocation().getLineNr(), e.getOriginalMessage()));
+    }
+  }
+
+  /** Decides whether the first line is a header, and refuses to guess. */
+  private boolean takeHeader(List<String> fields) {
+    started = true;
+    List<String> names = fields.stream().map(CsvRecords::fold).toList();
+    int[] found =
+        type.getFieldNames().stream()
+            .mapToInt(
+                column ->
+                    fields.contains(column) ? fields.indexOf(column) : names.indexOf(fold(column)))
+            .toArray();
+    long matches = Arrays.stream(found).filter(place -> place >= 0).distinct().count();
+    if (Boolean.FALSE.equals(settings.header)) {
+      return false;
+    }
+    if (matches == found.length) {
+      places = found;
+      width = fields.size();
+    } else if (settings.header == null) {
+      // A header would not pass for a row that has a value which is not text.
+      boolean data =
+          fields.size() == width
+              && IntStream.range(0, width)
+                  .anyMatch(i -> isTypedValue(fields.get(i), type.getTypeAt(i)));
+      if (data) {
+        return false;
+      }
+      throw new LakeException(
+          ("Cannot tell whether line %d of %s is a header: it has %d fields, which name %d of the"
+               + " %d columns %s. Check the names and 'csv.field-delimiter', or set 'csv.header' to"
+               + " true or false to read the fields in the columns' order.")
+              .formatted(line, file, fields.size(), matches, found.length, type.getFieldNames()));
+    }
+    header = fields;
+    return true;
+  }
+
+  private boolean isTypedValue(String text, LogicalType column) {
+    try {
+      return !column.isAnyOf(
+              LogicalTypeFamily.CHARACTER_STRING,
+              LogicalTypeFamily.BINARY_STRING,
+              LogicalTypeFamily.COLLECTION)
+          && value(text, column, "") != null;
+    } catch (BadRowException e) {
+      return false;
+    }
+  }
+
+  private static String fold(String name) {
+    return name.toLowerCase(Locale.ROOT).replaceAll("[\\s\\h_-]", "");
+  }
+
+  private RowData row(List<String> fields) {
+    if (fields.size() != width) {
+      throw new BadRowException(
+          "", "the line has " + fields.size() + " fields instead of " + width);
+    }
+    GenericRowData row = new GenericRowData(places.length + 1);
+    for (int i = 0; i < places.length; i++) {
+      row.setField(
+          i, value(fields.get(places[i]), type.getTypeAt(i), type.getFields().get(i).getName()));
+    }
+    return row;
+  }
+
+  private @Nullable Object value(String text, LogicalType column, String name) {
+    if (text.equals(settings.nullLiteral)
+        || (text.isBlank() && !column.is(LogicalTypeFamily.CHARACTER_STRING))) {
+      return null;
+    }
+    if (column instanceof ArrayType array && !text.strip().startsWith("[")) {
+      List<@Nullable Object> elements = new ArrayList<>();
+      for (String element : text.split(Pattern.quote(settings.arrayDelimiter), -1)) {
+        elements.add(value(element, array.getElementType(), name + "[]"));
+      }
+      return JsonValues.arrayOf(elements, array.getElementType());
+    }
+    return column.getChildren().isEmpty()
+        ? TextValues.parse(text, column, name)
+        : json.value(text, column, name);
+  }
+
+  @Override
+  public void close() throws IOException {
+    parser.close();
+  }
+}

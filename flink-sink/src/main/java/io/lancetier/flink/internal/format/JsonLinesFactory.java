@@ -1,0 +1,35 @@
+package io.lancetier.flink.internal.format;
+
+import java.util.Set;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.connector.file.table.factories.BulkReaderFormatFactory;
+import org.apache.flink.connector.file.table.format.BulkDecodingFormat;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.factories.DynamicTableFactory;
+
+/** JSON Lines files. */
+public final class JsonLinesFactory implements BulkReaderFormatFactory {
+  public static final String ID = "lance-tier-json-lines";
+
+  @Override
+  public String factoryIdentifier() {
+    return ID;
+  }
+
+  @Override
+  public Set<ConfigOption<?>> requiredOptions() {
+    return Set.of();
+  }
+
+  @Override
+  public Set<ConfigOption<?>> optionalOptions() {
+    return JsonRecords.OPTIONS;
+  }
+
+  @Override
+  public BulkDecodingFormat<RowData> createDecodingFormat(
+      DynamicTableFactory.Context context, ReadableConfig options) {
+    return FileFormatAdapter.of(new JsonRecords(options)::lines);
+  }
+}

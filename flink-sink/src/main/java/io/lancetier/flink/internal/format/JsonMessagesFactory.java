@@ -1,0 +1,88 @@
+package io.lancetier.flink.internal.format;
+
+import java.io.IOException;
+import java.util.Set;
+import org.apache.flink.api.common.serialization.DeserializationSchema;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.format.DecodingFormat;
+import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.factories.DeserializationFormatFactory;
+import org.apache.flink.table.factories.DynamicTableFactory;
+import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
+
+/** One JSON object in each message, as from Kafka. */
+public final class JsonMessagesFactory implements DeserializationFormatFactory {
+  public static final String ID = "lance-tier-json";
+
+  @Override
+  public String factoryIdentifier() {
+    return ID;
+  }
+
+  @Override
+  public Set<ConfigOption<?>> requiredOptions() {
+    return Set.of();
+  }
+
+  @Override
+  public Set<ConfigOption<?>> optionalOptions() {
+    return JsonRecords.OPTIONS;
+  }
+
+  @Override
+  public DecodingFormat<DeserializationSchema<RowData>> createDecodingFormat(
+      DynamicTableFactory.Context context, ReadableConfig options) {
+    JsonRecords records = new JsonRecords(options);
+    return new DecodingFormat<>() {
+      @Override
+      public DeserializationSchema<RowData> createRuntimeDecoder(
+          DynamicTableSource.Context source, DataType type) {
+        return new Messages(records, BadRecords.declared(type), source.createTypeInformation(type));
+      }
+
+      @Override
+      public ChangelogMode getChangelogMode() {
+        return ChangelogMode.insertOnly();
+      }
+    };
+  }
+
+  private static final class Messages implements DeserializationSchema<RowData> {
+    private static final long serialVersionUID = 1L;
+
+    private final JsonRecords records;
+    private final RowType declared;
+    private final TypeInformation<RowData> produced;
+    private transient @Nullable JsonValues values;
+
+    Messages(JsonRecords records, RowType declared, TypeInformation<RowData> produced) {
+      this.records = records;
+      this.declared = declared;
+      this.produced = produced;
+    }
+
+    @Override
+    public @Nullable RowData deserialize(byte @Nullable [] message) throws IOException {
+      values = values != null ? values : records.newValues();
+      return message == null
+          ? null
+          : records.read(values, InputText.decode(message), declared, () -> "");
+    }
+
+    @Override
+    public boolean isEndOfStream(RowData next) {
+      return false;
+    }
+
+    @Override
+    public TypeInformation<RowData> getProducedType() {
+      return produced;
+    }
+  }
+}

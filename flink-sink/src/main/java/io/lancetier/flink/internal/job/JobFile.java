@@ -1,0 +1,63 @@
+package io.lancetier.flink.internal.job;
+
+import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.lake.config.TableLocation;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+
+/** A job file, checked as far as that is possible without Flink and without the tables. */
+public record JobFile(String name, Path stateDir, Section flink, List<TableJob> tables) {
+
+  /** Options, with the places in the file where they stand. */
+  public record Section(Map<String, String> values, Map<String, String> places, String place) {
+    /** An error at the first key that {@code problem} mentions, or else at the section. */
+    public UsageException error(String problem) {
+      String at =
+          places.entrySet().stream()
+              .filter(
+                  entry ->
+                      Pattern.compile(
+                              "(?<![\\w.-])" + Pattern.quote(entry.getKey()) + "(?![\\w-]|\\.\\w)")
+                          .matcher(problem)
+                          .find())
+              .max(Comparator.comparingInt(entry -> entry.getKey().length()))
+              .map(Map.Entry::getValue)
+              .orElse(place);
+      return new UsageException(at + ": " + problem);
+    }
+
+    UsageException errorAt(String key, String problem) {
+      return new UsageException(places.getOrDefault(key, place) + ": " + problem);
+    }
+
+    Section with(Map<String, String> newValues) {
+      return new Section(newValues, places, place);
+    }
+
+    @Override
+    public String toString() {
+      return "options at " + place;
+    }
+  }
+
+  /**
+   * One source and its table.
+   *
+   * @param uid follows from the sink's path as it is written, so the job's folder can move
+   */
+  public record TableJob(Section source, SinkSpec sink, Section sinkOptions, String uid) {}
+
+  /** {@code text} without the secrets of this job. */
+  public String hideSecrets(String text) {
+    String hidden = TableLocation.hideSecrets(text, flink.values);
+    for (TableJob table : tables) {
+      hidden =
+          TableLocation.hideSecrets(
+              TableLocation.hideSecrets(hidden, table.source.values), table.sinkOptions.values);
+    }
+    return hidden;
+  }
+}

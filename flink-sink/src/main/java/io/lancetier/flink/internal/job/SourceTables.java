@@ -1,0 +1,230 @@
+package io.lancetier.flink.internal.job;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lancetier.flink.internal.format.BadRecords;
+import io.lancetier.flink.internal.format.CsvFactory;
+import io.lancetier.flink.internal.format.JsonLinesFactory;
+import io.lancetier.flink.internal.format.JsonMessagesFactory;
+import io.lancetier.lake.Spelling;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.api.ApiExpression;
+import org.apache.flink.table.api.DataTypes;
+import org.apache.flink.table.api.Expressions;
+import org.apache.flink.table.api.Schema;
+import org.apache.flink.table.api.Table;
+import org.apache.flink.table.api.TableDescriptor;
+import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.table.catalog.Catalog;
+import org.apache.flink.table.catalog.CatalogDescriptor;
+import org.apache.flink.table.catalog.CatalogTable;
+import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.flink.table.catalog.ObjectPath;
+import org.apache.flink.table.catalog.UniqueConstraint;
+import org.apache.flink.table.types.logical.ArrayType;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.MapType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeCasts;
+
+/**
+ * Makes a table of a job file's {@code source}, through the Table API so that no user text becomes
+ * SQL.
+ */
+final class SourceTables {
+  static final String FLUSS_DATABASE = "fluss";
+
+  /** These refuse a primary key, or have no use for one. */
+  private static final Set<String> KEYLESS_CONNECTORS = Set.of("filesystem", "kafka", "datagen");
+
+  /**
+   * A source's declared columns, followed by {@link BadRecords#COLUMN} if its format reports bad
+   * records.
+   *
+   * @param keyed whether the source itself knows the primary key
+   */
+  record Source(Table table, boolean keyed) {}
+
+  private SourceTables() {}
+
+  static Source of(StreamTableEnvironment env, JobFile.TableJob job) {
+    Map<String, String> options = new LinkedHashMap<>(job.source().values());
+    String connector = requireNonNull(options.remove("connector"));
+    if (connector.equals("fluss")) {
+      return fluss(env, job, options);
+    }
+    boolean keyed = !job.sink().key().isEmpty() && !KEYLESS_CONNECTORS.contains(connector);
+    Schema.Builder schema = Schema.newBuilder();
+    // Flink would read a null in a NOT NULL column as a zero. The sink checks instead, and says
+    // where.
+    job.sink()
+        .rowType()
+        .getFields()
+        .forEach(
+            field ->
+                schema.column(
+                    field.getName(),
+                    DataTypes.of(
+                        nullable(field.getType())
+                            .copy(!keyed || !job.sink().key().contains(field.getName())))));
+    if (useStrictFormat(connector, options)) {
+      schema.column(BadRecords.COLUMN, DataTypes.STRING());
+    }
+    if (keyed) {
+      schema.primaryKey(job.sink().key());
+    }
+    return new Source(env.from(descriptor(connector, schema.build(), options)), keyed);
+  }
+
+  /** Swaps Flink's JSON and CSV formats for the strict ones, which take the same options. */
+  private static boolean useStrictFormat(String connector, Map<String, String> options) {
+    String key = options.containsKey("value.format") ? "value.format" : "format";
+    String format = options.getOrDefault(key, "");
+    String strict =
+        switch (connector + "/" + format) {
+          case "filesystem/json" -> JsonLinesFactory.ID;
+          case "filesystem/csv" -> CsvFactory.ID;
+          case "kafka/json" -> JsonMessagesFactory.ID;
+          default -> "";
+        };
+    if (strict.isEmpty()) {
+      return false;
+    }
+    String side = key.substring(0, key.length() - "format".length());
+    options.put(key, strict);
+    for (String option : List.copyOf(options.keySet())) {
+      if (option.startsWith(side + format + ".")) {
+        options.put(
+            side + strict + option.substring((side + format).length()), options.remove(option));
+      }
+    }
+    return true;
+  }
+
+  /** The user's words for the formats in a message from Flink. */
+  static String inUsersWords(String message) {
+    return message
+        .replace(JsonLinesFactory.ID, "json")
+        .replace(JsonMessagesFactory.ID, "json")
+        .replace(CsvFactory.ID, "csv");
+  }
+
+  /**
+   * Fluss's connector takes the table's name from its identifier, and its schema and bucketing from
+   * its catalog.
+   */
+  private static Source fluss(
+      StreamTableEnvironment env, JobFile.TableJob job, Map<String, String> options) {
+    String database = Objects.requireNonNullElse(options.remove("database"), FLUSS_DATABASE);
+    String name = options.remove("table");
+    if (name == null || !options.containsKey("bootstrap.servers")) {
+      throw job.source()
+          .errorAt(
+              "",
+              "a fluss source needs 'bootstrap.servers' and 'table', and 'database' unless that is"
+                  + " 'fluss'.");
+    }
+    Configuration catalogOptions = new Configuration();
+    catalogOptions.setString("type", "fluss");
+    options.forEach(
+        (key, value) -> {
+          if (key.equals("bootstrap.servers") || key.startsWith("client.security.")) {
+            catalogOptions.setString(key, value);
+          }
+        });
+    String catalog = "fluss-" + job.uid();
+    env.createCatalog(catalog, CatalogDescriptor.of(catalog, catalogOptions));
+    String path = ObjectIdentifier.of(catalog, database, name).asSerializableString();
+    CatalogTable stored =
+        stored(env.getCatalog(catalog).orElseThrow(), new ObjectPath(database, name), job);
+    Map<String, String> merged = new HashMap<>(stored.getOptions());
+    merged.putAll(options);
+    merged.remove("connector");
+    // A temporary table hides the stored one, so that the source's own options apply.
+    env.createTemporaryTable(
+        path,
+        descriptor("fluss", stored.getUnresolvedSchema(), merged).toBuilder()
+            .partitionedBy(stored.getPartitionKeys().toArray(String[]::new))
+            .build());
+    Table table = env.from(path);
+    List<String> storedKey =
+        table
+            .getResolvedSchema()
+            .getPrimaryKey()
+            .map(UniqueConstraint::getColumns)
+            .orElse(List.of());
+    return new Source(
+        table.select(
+            job.sink().rowType().getFields().stream()
+                .map(field -> flussColumn(table, field, job))
+                .toArray(ApiExpression[]::new)),
+        !storedKey.isEmpty() && Set.copyOf(storedKey).equals(Set.copyOf(job.sink().key())));
+  }
+
+  private static CatalogTable stored(Catalog catalog, ObjectPath path, JobFile.TableJob job) {
+    try {
+      return (CatalogTable) catalog.getTable(path);
+    } catch (org.apache.flink.table.catalog.exceptions.TableNotExistException e) {
+      throw job.source()
+          .errorAt(
+              "table",
+              "Fluss has no table " + path.getFullName() + ". Check 'database' and 'table'.");
+    }
+  }
+
+  private static ApiExpression flussColumn(
+      Table table, RowType.RowField field, JobFile.TableJob job) {
+    String name = field.getName();
+    LogicalType stored =
+        table
+            .getResolvedSchema()
+            .getColumn(name)
+            .map(column -> nullable(column.getDataType().getLogicalType()))
+            .orElseThrow(
+                () ->
+                    job.source()
+                        .errorAt(
+                            "table",
+                            "the Fluss table has no column '"
+                                + name
+                                + "'."
+                                + Spelling.suggest(
+                                    name, table.getResolvedSchema().getColumnNames())));
+    if (!LogicalTypeCasts.supportsAvoidingCast(stored, nullable(field.getType()))) {
+      throw job.source()
+          .errorAt(
+              "table",
+              "column '%s' is %s in Fluss and %s under 'columns'. Declare it as Fluss has it."
+                  .formatted(name, stored.asSummaryString(), field.getType().asSummaryString()));
+    }
+    return Expressions.$(name);
+  }
+
+  private static TableDescriptor descriptor(
+      String connector, Schema schema, Map<String, String> options) {
+    TableDescriptor.Builder descriptor = TableDescriptor.forConnector(connector).schema(schema);
+    options.forEach(descriptor::option);
+    return descriptor.build();
+  }
+
+  private static LogicalType nullable(LogicalType type) {
+    if (type instanceof RowType row) {
+      return new RowType(
+          row.getFields().stream()
+              .map(field -> new RowType.RowField(field.getName(), nullable(field.getType())))
+              .toList());
+    }
+    if (type instanceof ArrayType array) {
+      return new ArrayType(nullable(array.getElementType()));
+    }
+    return type instanceof MapType map
+        ? new MapType(nullable(map.getKeyType()), nullable(map.getValueType()))
+        : type.copy(true);
+  }
+}
