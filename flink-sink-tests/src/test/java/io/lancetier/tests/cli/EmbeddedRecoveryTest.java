@@ -1,0 +1,122 @@
+package io.lancetier.tests.cli;
+
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.cycle.Lease;
+import io.lancetier.lake.schema.FileFormat;
+import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.testing.Faults;
+import io.lancetier.lake.testing.Tables;
+import io.lancetier.tests.support.Child;
+import io.lancetier.tests.support.Cli;
+import io.lancetier.tests.support.Cluster;
+import io.lancetier.tests.support.Sinks;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** Stops and kills real processes. */
+class EmbeddedRecoveryTest {
+  private static final String JOB = """
+      flink:
+        execution.checkpointing.interval: 200ms
+        parallelism.default: ${PARALLELISM}
+      tables:
+        - source:
+            connector: filesystem
+            path: input
+            format: json
+            source.monitor-interval: 100ms
+          columns:
+            id: BIGINT
+          sink:
+            path: t.lance
+      """;
+
+  @TempDir Path dir;
+  private TableOptions table;
+  private long written;
+
+  private void addInput() throws IOException {
+    Path draft = Files.write(dir.resolve("draft"), Tables.range(written, written + 20_000).stream().map(id -> "{\"id\":" + id + "}").toList());
+    Files.move(draft, Files.createDirectories(dir.resolve("input")).resolve(written + ".jsonl"));
+    written += 20_000;
+  }
+
+  private Child start(int parallelism, Object... flags) throws IOException {
+    return Child.cli(dir, Map.of("PARALLELISM", "" + parallelism), Stream.concat(Stream.of("run", "job.yaml"), Stream.of(flags)).toArray());
+  }
+
+  private void awaitRows(Child child, long rows) { child.awaitThat(() -> Cluster.Job.exists(table) && Tables.ids(table).size() >= rows); }
+
+  @Test
+  void theSameCommandResumesAfterAStopAndAfterAKill() throws Exception {
+    table = Tables.options(dir.resolve("t.lance"));
+    Path job = Files.writeString(dir.resolve("job.yaml"), JOB);
+    addInput();
+    String savepoint;
+    try (Child first = start(2)) {
+      awaitRows(first, written);
+      Cli second = Cli.run(Map.of("PARALLELISM", "1"), "run", job);
+      assertThat(List.of(second.status(), second.err().contains("Another run is using"))).containsExactly(2, true);
+      addInput();
+      savepoint = first.terminate().lines().filter(line -> line.startsWith("Savepoint: ")).findFirst().orElseThrow().substring("Savepoint: ".length());
+    }
+    try (Child killed = start(1)) {
+      addInput();
+      awaitRows(killed, written);
+      addInput();
+    }
+    try (Child resumed = start(3)) {
+      awaitRows(resumed, written);
+      assertThat(resumed.terminate()).contains("Resuming from");
+    }
+    assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, written));
+
+    Cli rewound = Cli.run(Map.of("PARALLELISM", "1"), "run", job, "--from-savepoint", savepoint);
+    assertThat(rewound.status()).isOne();
+    assertThat(rewound.err()).contains("'on_rewind' = rollback");
+    // The refused rewind must not have cost the job its newest state.
+    addInput();
+    try (Child resumed = start(1)) { awaitRows(resumed, written); }
+    assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, written));
+    try (Child fresh = start(1, "--fresh")) {
+      awaitRows(fresh, 2 * written);
+      assertThat(fresh.terminate()).doesNotContain("Resuming");
+    }
+  }
+
+  @Test
+  void aRunKilledAfterItsLastCommitIsFinishedAndNotRepeated() throws Exception {
+    table = Tables.options(dir.resolve("t.lance"));
+    Path job = Files.writeString(dir.resolve("job.yaml"), JOB.replace("source.monitor-interval: 100ms", "") + "      index.id.type: btree\n");
+    addInput();
+    // The final maintenance pass waits for this lease, so the kill comes after the Flink job has finished.
+    new LanceTable(table).openOrCreate(new Schema(List.of(Tables.SCHEMA.findField("id"))), FileFormat.V2_1).close();
+    try (Lease lease = Lease.acquire(new LanceTable(table), "test").orElseThrow(); Child killed = start(1)) {
+      killed.awaitThat(() -> killed.output().contains("waiting for another maintainer"));
+      Tables.with(table, latest -> { lease.check(latest); return true; });
+    }
+    assertThat(Cli.run(Map.of("PARALLELISM", "1"), "run", job).ok().err()).contains("Finishing that run");
+    assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, written));
+    assertThat(Tables.report(table).indexes()).hasSize(1);
+  }
+
+  @Test
+  void aFailureThatMayPassRestartsTheJobFromItsCheckpoint() throws Exception {
+    table = Tables.options(dir.resolve("t.lance"));
+    Path job = Files.writeString(dir.resolve("job.yaml"), JOB.replace("source.monitor-interval: 100ms", ""));
+    addInput();
+    try (Faults faults = new Faults(table)) {
+      faults.after("commit rows", Sinks::failTask);
+      assertThat(Cli.run(Map.of("PARALLELISM", "2"), "run", job).ok().err()).contains("will restart");
+    }
+    assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, written));
+  }
+}
