@@ -70,7 +70,7 @@ class CommandsTest {
     Tables.append(Tables.options(dir), 0, 5);
     Map<List<Object>, String> cases = Map.of(List.of("inspect", dir.resolve("none")), "no Lance table", List.of("scan", dir, "--columns", "idd"), "Did you mean 'id'",
         List.of("scan", dir, "--filter", "id ="), "--filter", List.of("scan", dir, "--nearest", "vector=1,2"), "has 16", List.of("maintain", dir, "-o", "batch_size=0"), "'batch_size'",
-        List.of("maintain", dir, "-o", "index.tag.type=ivf_pq"), "vector of floats", List.of("frobnicate"), "Usage", List.of("run", dir.resolve("none.yaml")), "no such job file");
+        List.of("maintain", dir, "-o", "index.tag.type=ivf_pq"), "vector of floats", List.of("frobnicate"), "Unmatched argument", List.of("run", dir.resolve("none.yaml")), "no such job file");
     cases.forEach((args, cure) -> {
       Cli result = Cli.run(args.toArray());
       assertThat(result.status()).as("%s: %s", args, result.err()).isEqualTo(2);

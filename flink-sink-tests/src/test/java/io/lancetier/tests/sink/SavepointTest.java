@@ -54,7 +54,7 @@ class SavepointTest {
 
   private void commit(Cluster.Job job, long rows) {
     feed.allow(rows);
-    job.awaitThat(() -> job.checkpoint() != null && Tables.ids(table).contains(rows - 1) && Tables.ids(table).containsAll(Tables.range(0, rows)));
+    job.awaitThat(() -> job.checkpoint() != null && Cluster.Job.exists(table) && Tables.ids(table).containsAll(Tables.range(0, rows)));
   }
 
   @ParameterizedTest
@@ -161,16 +161,16 @@ class SavepointTest {
       try (Cluster.Job job = Cluster.submit(graph(2, "sink.uid", "golden"), null)) {
         commit(job, 20);
         emit(job, 40);
-        copy(Path.of(URI.create(job.savepoint(dir, SavepointFormatType.CANONICAL))), GOLDEN.resolve("savepoint"));
+        Cli.copy(Path.of(URI.create(job.savepoint(dir, SavepointFormatType.CANONICAL))), GOLDEN.resolve("savepoint"));
       }
-      copy(dir.resolve("table"), GOLDEN.resolve("table"));
+      Cli.copy(dir.resolve("table"), GOLDEN.resolve("table"));
       Scratch.deleteTree(dir.resolve("table"));
     }
-    copy(GOLDEN, dir);
+    Cli.copy(GOLDEN, dir);
     Sinks.assertRows(table, 20);
     try (Cluster.Job job = Cluster.submit(graph(3, "sink.uid", "golden"), dir.resolve("savepoint").toString())) { commit(job, 60); }
     Sinks.assertRows(table, 60);
   }
 
-  private static void copy(Path from, Path to) throws IOException { FileUtils.copy(new org.apache.flink.core.fs.Path(from.toUri()), new org.apache.flink.core.fs.Path(to.toUri()), false); }
+  
 }

@@ -32,7 +32,11 @@ public record Cli(int status, String out, String err) {
 
   /** A copy of the examples, so that a test leaves nothing in the checkout. */
   public static Path examples(Path dir) throws IOException {
-    Path source = ROOT.resolve("config-examples");
+    return copy(ROOT.resolve("config-examples"), dir);
+  }
+
+  /** Copies a folder's contents, without what running an example leaves there. */
+  public static Path copy(Path source, Path dir) throws IOException {
     try (Stream<Path> files = Files.walk(source)) {
       for (Path file : files.map(source::relativize).filter(file -> !file.startsWith("out") && !file.startsWith(".state")).toList()) {
         if (Files.isDirectory(source.resolve(file))) {

@@ -45,7 +45,7 @@ public final class Cluster {
 
   /** Starts a cluster for one test alone. */
   public static MiniCluster start() throws Exception {
-    Configuration config = new Configuration().set(RestOptions.ADDRESS, LOOPBACK).set(JobManagerOptions.ADDRESS, LOOPBACK).set(TaskManagerOptions.HOST, LOOPBACK);
+    Configuration config = new Configuration().set(RestOptions.BIND_PORT, "0").set(RestOptions.ADDRESS, LOOPBACK).set(JobManagerOptions.ADDRESS, LOOPBACK).set(TaskManagerOptions.HOST, LOOPBACK);
     config.setString("metrics.reporter.test.factory.class", Metrics.class.getName());
     MiniCluster started = new MiniCluster(new MiniClusterConfiguration.Builder().setConfiguration(config).setNumSlotsPerTaskManager(12).setCommonBindAddress(LOOPBACK).build());
     started.start();

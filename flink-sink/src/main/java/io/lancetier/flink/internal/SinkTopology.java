@@ -1,5 +1,9 @@
 package io.lancetier.flink.internal;
 
+import java.util.stream.Stream;
+import org.apache.flink.streaming.api.operators.InputFormatOperatorFactory;
+import org.apache.flink.streaming.api.transformations.LegacySourceTransformation;
+
 import io.lancetier.flink.RowMapper;
 import io.lancetier.flink.internal.commit.CommitOperator;
 import io.lancetier.flink.internal.convert.KeyHash;
@@ -103,12 +107,13 @@ public final class SinkTopology {
     return committed.global();
   }
 
+  /** Whether the input ends. SQL's VALUES and other input formats do, though in streaming mode Flink does not say so. */
   public static boolean isBounded(Transformation<?> transformation) {
-    return transformation.getTransitivePredecessors().stream()
-        .noneMatch(
-            each ->
-                each instanceof WithBoundedness source
-                    && source.getBoundedness() != Boundedness.BOUNDED);
+    return unboundedSources(transformation).allMatch(source -> source instanceof LegacySourceTransformation<?> legacy && legacy.getOperatorFactory() instanceof InputFormatOperatorFactory);
+  }
+
+  private static Stream<Transformation<?>> unboundedSources(Transformation<?> transformation) {
+    return transformation.getTransitivePredecessors().stream().filter(each -> each instanceof WithBoundedness source && source.getBoundedness() != Boundedness.BOUNDED);
   }
 
   private static boolean isCheckpointed(DataStream<?> stream) {
@@ -121,7 +126,7 @@ public final class SinkTopology {
     RuntimeExecutionMode mode = env.getConfiguration().get(ExecutionOptions.RUNTIME_MODE);
     return mode == RuntimeExecutionMode.BATCH
         || (mode == RuntimeExecutionMode.AUTOMATIC
-            && env.getTransformations().stream().allMatch(SinkTopology::isBounded));
+            && env.getTransformations().stream().flatMap(SinkTopology::unboundedSources).findAny().isEmpty());
   }
 
   private static void checkGuarantees(DataStream<?> input, SinkSpec spec) {

@@ -27,15 +27,17 @@ public final class CompactionPlanner {
   private static final double FULL = 0.5;
 
   private final TableOptions options;
+  private final TableShape shape;
   private final long targetRows;
   private final long targetBytes;
   private final int minFragments;
   private final double deletedRatio;
   private final double growth;
 
-  public CompactionPlanner(TableOptions options) {
+  public CompactionPlanner(TableOptions options, TableShape shape) {
     this.options = options;
-    this.targetRows = targetRows(options);
+    this.shape = shape;
+    this.targetRows = Math.min(targetRows(options), shape.mostRowsPerFile());
     this.targetBytes = options.get(Property.MAX_BYTES_PER_FILE);
     this.minFragments = options.get(Property.MIN_FRAGMENTS);
     this.deletedRatio = options.get(Property.DELETED_RATIO);
@@ -56,7 +58,7 @@ public final class CompactionPlanner {
     return fill(fragment) < FULL;
   }
 
-  public CompactionPlan plan(TableShape shape) {
+  public CompactionPlan plan() {
     List<IndexSegment> segments =
         shape.indexes().stream().flatMap(index -> index.segments().stream()).toList();
     Map<List<Boolean>, List<FragmentInfo>> byCoverage =

@@ -1,5 +1,7 @@
 package io.lancetier.lake.compact;
 
+import io.lancetier.lake.table.SparseColumnsException;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -73,6 +75,9 @@ public final class Compactor {
   private final Duration maxTurn;
   private @Nullable Instant turnStart;
 
+  /** Whether a rewrite of this round had to wait for a mark in the schema. */
+  private boolean marked;
+
   public Compactor(Cycle cycle, Reuse reuse) {
     this.cycle = cycle;
     this.reuse = reuse;
@@ -83,8 +88,8 @@ public final class Compactor {
     try {
       boolean lost = false;
       for (int round = 0;
-          round < MOST_ROUNDS && (round == 0 || (lost && !turnHalfOver()));
-          round++) {
+          round < MOST_ROUNDS && (round == 0 || ((lost || marked) && !turnHalfOver())); round++) {
+        marked = false;
         CompactionPlan plan = plan();
         if (reuse.makeRoom(plan)) {
           plan = plan();
@@ -111,7 +116,7 @@ public final class Compactor {
   }
 
   private CompactionPlan plan() {
-    return cycle.fresh(fresh -> new CompactionPlanner(cycle.options()).plan(TableShape.of(fresh)));
+    return cycle.fresh(fresh -> new CompactionPlanner(cycle.options(), TableShape.of(fresh)).plan());
   }
 
   private boolean turnHalfOver() {
@@ -149,7 +154,15 @@ public final class Compactor {
                         plan.version(), group.ids(), group.bytes() / Math.max(1, group.rows())))));
       }
       Map.Entry<CompactionPlan.Group, Future<Rewritten>> oldest = running.remove();
-      cycle.attempt("rewrite", () -> results.put(Cycle.await(oldest.getValue()), oldest.getKey()));
+      cycle.attempt("rewrite", () -> {
+        try {
+          results.put(Cycle.await(oldest.getValue()), oldest.getKey());
+        } catch (SparseColumnsException e) {
+          cycle.listener().progress(e.getMessage() + " They will use the full zip layout.");
+          cycle.onFresh(e::markColumns);
+          marked = true;
+        }
+      });
       if (total > 1) {
         cycle
             .listener()

@@ -46,7 +46,7 @@ public record MaintenancePlan(
                 || reuse.entries() >= options.get(Property.MAX_REUSE_ENTRIES));
     return new MaintenancePlan(
         indexes.hasPendingBuild(),
-        new CompactionPlanner(options).plan(TableShape.of(snapshot)),
+        new CompactionPlanner(options, TableShape.of(snapshot)).plan(),
         reuse,
         settle,
         indexing,

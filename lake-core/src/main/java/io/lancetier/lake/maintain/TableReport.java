@@ -98,7 +98,7 @@ public record TableReport(
         fragments.stream().mapToLong(FragmentInfo::deletedRows).sum(),
         fragments.stream().mapToLong(FragmentInfo::bytes).sum(),
         fragments.size(),
-        fragments.stream().filter(new CompactionPlanner(options)::isSmall).count(),
+        fragments.stream().filter(new CompactionPlanner(options, shape)::isSmall).count(),
         histogram.entrySet().stream()
             .map(bucket -> new Bucket(bucket.getKey(), bucket.getValue()))
             .toList(),

@@ -23,6 +23,7 @@ public final class EngineException extends RuntimeException {
   private static final Pattern NOT_FOUND =
       Pattern.compile(
           "was not found: |Object at location .* not found|^(LanceError\\(\\w+\\): )?Not found: ");
+  private static final Pattern DECODING = Pattern.compile("panicked|internal error|Error decoding|Invalid user input");
   private static final Pattern STORE =
       Pattern.compile("LanceError\\(IO\\)|Generic \\w+ error|os error|error sending request");
 
@@ -74,9 +75,9 @@ public final class EngineException extends RuntimeException {
     if (NOT_FOUND.matcher(message).find()) {
       return Kind.NOT_FOUND;
     }
-    return cause instanceof IOException || STORE.matcher(message).find()
-        ? Kind.STORE
-        : Kind.REFUSED;
+    // A read that fails to decode also arrives as an IOException.
+    boolean io = cause instanceof IOException && !DECODING.matcher(message).find();
+    return io || STORE.matcher(message).find() ? Kind.STORE : Kind.REFUSED;
   }
 
   public Kind kind() {

@@ -69,7 +69,7 @@ final class FileMapping {
                     column.get().isNullable() ? "" : " NOT NULL",
                     Fields.describe(field)));
       } else {
-        addIds(fields.get(schema.getFields().indexOf(column.get())), ids);
+        ids.addAll(columnIds(List.of(fields.get(schema.getFields().indexOf(column.get()))), format));
       }
     }
     if (!problems.isEmpty()) {
@@ -112,10 +112,12 @@ final class FileMapping {
    * Format 2.0 has a file column for every field, later formats for the leaves. A vector is one
    * leaf.
    */
-  private void addIds(LanceField field, List<Integer> ids) {
-    if (format == FileFormat.V2_0 || field.getChildren().isEmpty()) {
-      ids.add(field.getId());
+  static List<Integer> columnIds(List<LanceField> fields, FileFormat format) {
+    List<Integer> ids = new ArrayList<>();
+    for (LanceField field : fields) {
+      if (format == FileFormat.V2_0 || field.getChildren().isEmpty()) { ids.add(field.getId()); }
+      ids.addAll(columnIds(field.getChildren(), format));
     }
-    field.getChildren().forEach(child -> addIds(child, ids));
+    return ids;
   }
 }

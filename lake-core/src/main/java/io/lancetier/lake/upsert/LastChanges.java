@@ -1,5 +1,7 @@
 package io.lancetier.lake.upsert;
 
+import java.util.stream.Stream;
+
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.lake.table.Allocators;
@@ -130,15 +132,11 @@ public final class LastChanges {
     boolean inPlace = source.location().equals(target.location());
     return parts.stream()
         .filter(part -> !part.kept.isEmpty())
-        .map(
-            part ->
-                inPlace && part.kept.getLongCardinality() == part.file.rows()
-                    ? part.file
-                    : copy(part, target))
+        .flatMap(part -> inPlace && part.kept.getLongCardinality() == part.file.rows() ? Stream.of(part.file) : copy(part, target).stream())
         .toList();
   }
 
-  private WrittenFile copy(Part part, LanceTable target) {
+  private List<WrittenFile> copy(Part part, LanceTable target) {
     long rowBytes = Math.max(1, part.file.bytes() / part.file.rows());
     int batchRows = (int) Math.max(1, Math.min(KeyReader.BATCH_ROWS, COPY_BATCH_BYTES / rowBytes));
     FileAppender copy = new FileAppender(target, part.file.format(), Allocators.SHARED);

@@ -52,7 +52,7 @@ public final class DeadLetterWriter implements AutoCloseable {
                       : 1_000_000;
               time.append(System.currentTimeMillis() * perMilli);
             } else if (column.field().getName().equals("column") && bad.column().isEmpty()) {
-              column.appendNull();
+              column.appendNull(true);
             } else {
               ((BytesColumn) column)
                   .append(requireNonNull(values.get(column.field().getName())).getBytes(UTF_8));

@@ -112,28 +112,20 @@ final class Encoder implements AutoCloseable {
   }
 
   private void run() {
-    FileAppender file = null;
+    FileAppender files = new FileAppender(table, format, allocator);
     try (VectorSchemaRoot root = VectorSchemaRoot.create(schema, allocator)) {
       for (Work work = next(); work != null; work = next()) {
         if (work.batch != null) {
-          file = file != null ? file : new FileAppender(table, format, allocator);
           new VectorLoader(root).load(work.batch);
-          file.append(root, work.bytes);
+          files.append(root, work.bytes);
           root.clear();
         }
-        WrittenFile written = null;
-        if (work.endsFile && file != null) {
-          written = file.finish();
-          file = null;
-        }
-        done(written);
+        done(work.endsFile ? files.finish() : List.of());
       }
     } catch (Throwable e) {
       fail(e);
     } finally {
-      if (file != null) {
-        file.abandon();
-      }
+      files.abandon();
       releaseAll();
     }
   }
@@ -145,13 +137,11 @@ final class Encoder implements AutoCloseable {
     return closed ? null : queue.peek();
   }
 
-  private synchronized void done(@Nullable WrittenFile written) {
+  private synchronized void done(List<WrittenFile> written) {
     Work work = queue.remove();
     release(work.batch);
     queuedBytes -= work.bytes;
-    if (written != null) {
-      finished.add(written);
-    }
+    finished.addAll(written);
     notifyAll();
   }
 

@@ -28,11 +28,11 @@ public final class StructColumn extends ColumnBuilder {
   }
 
   @Override
-  public void appendNull() {
-    if (context.format() == FileFormat.V2_0 && field().isNullable()) {
+  public void appendNull(boolean allowed) {
+    if (context.format() == FileFormat.V2_0 && allowed && field().isNullable()) {
       throw bad("the ROW is null, which the table's file format 2.0 would store as a ROW of zeros");
     }
-    super.appendNull();
+    super.appendNull(allowed);
   }
 
   @Override

@@ -23,7 +23,7 @@ class CompactionPlannerTest {
   private static FragmentInfo fragment(int id, long rows) { return new FragmentInfo(id, rows, 0, rows * 10); }
 
   private static CompactionPlan plan(List<FragmentInfo> fragments, List<TableIndex> indexes, String... options) {
-    return new CompactionPlanner(Tables.options("/t", options)).plan(new TableShape(1, fragments, indexes, false));
+    return new CompactionPlanner(Tables.options("/t", options), new TableShape(1, fragments, indexes, false, Long.MAX_VALUE)).plan();
   }
 
   private static List<FragmentInfo> fragments(int count, long rows) { return IntStream.range(0, count).mapToObj(id -> fragment(id, rows)).toList(); }

@@ -69,7 +69,7 @@ class BTreeBuildTest {
 
     void append(ColumnBuilder column, Integer n) {
       if (n == null) {
-        column.appendNull();
+        column.appendNull(true);
       } else if (this == STRING) {
         ((BytesColumn) column).append(asText(n).getBytes(UTF_8));
       } else if (this == DECIMAL) {

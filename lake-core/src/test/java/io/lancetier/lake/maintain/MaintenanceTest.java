@@ -1,5 +1,10 @@
 package io.lancetier.lake.maintain;
 
+import io.lancetier.lake.table.Rewritten;
+import java.util.function.Supplier;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+
 import org.lance.operation.CreateIndex;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -317,6 +322,23 @@ class MaintenanceTest {
     Tables.append(options, 0, 1);
     Instant nextMonth = Instant.now().plus(Duration.ofDays(30));
     assertThat(Stream.of(foreign, options).map(table -> Tables.with(table, latest -> Cleanup.isDue(latest, table, false, nextMonth)))).containsExactly(false, true);
+  }
+
+  /** Copying these files' pages would make the table unreadable. */
+  @ParameterizedTest
+  @ValueSource(strings = {"added", "dropped"})
+  void pagesAreCopiedOnlyFromFilesWithExactlyTheTablesColumns(String column) {
+    options = Tables.options(dir.resolve("flat"));
+    outside = new Outside(options);
+    Schema flat = new Schema(Tables.SCHEMA.getFields().stream().filter(field -> !field.getName().equals("labels")).toList());
+    IntStream.range(0, 2).forEach(i -> Tables.commit(options, Tables.write(options, flat, Tables.range(0, 50), (columns, id) -> Tables.fill(columns, id, i))));
+    Supplier<Rewritten> rewrite = () -> Tables.with(options, latest -> Rewritten.run(latest, latest.fragmentIds(), 1 << 20, 1 << 30, 1 << 18));
+    assertThat(rewrite.get().copiedPages()).isTrue();
+    outside.run(column.equals("added") ? dataset -> dataset.addColumns(List.of(Field.nullable("added", ArrowType.Utf8.INSTANCE))) : dataset -> dataset.dropColumns(List.of("revision")));
+    List<JsonNode> before = Tables.rows(options);
+    Rewritten rewritten = rewrite.get();
+    Tables.with(options, latest -> Rewritten.commit(latest, List.of(rewritten), false));
+    assertThat(Tables.rows(options)).isEqualTo(before);
   }
 
   @Test

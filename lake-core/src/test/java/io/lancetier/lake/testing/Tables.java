@@ -97,7 +97,7 @@ public final class Tables {
           ((VectorColumn) column).begin(DIMENSIONS);
           for (float value : vector(id)) { ((FixedColumn) ((VectorColumn) column).elements()).append(Float.floatToIntBits(value)); }
         }
-        default -> column.appendNull();
+        default -> column.appendNull(true);
       }
     }
   }

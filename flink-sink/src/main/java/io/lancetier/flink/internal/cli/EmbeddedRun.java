@@ -170,6 +170,10 @@ final class EmbeddedRun {
         // Without checkpoints a new submission would be a new sink, which repeats what other tables
         // have committed.
         if (!checkpointed || restarts >= MOST_RESTARTS || stop.isRequested() || isPermanent(e)) {
+          if (next.equals(start)) {
+            // A start that was refused must not cost the job its newest state.
+            state.revert();
+          }
           throw explained(e);
         }
         console.note(

@@ -1,5 +1,7 @@
 package io.lancetier.flink.internal.cli;
 
+import static java.util.stream.Collectors.joining;
+
 import io.lancetier.flink.internal.job.UsageException;
 import io.lancetier.lake.LakeException;
 import io.lancetier.lake.Scratch;
@@ -40,6 +42,7 @@ final class StateDir implements AutoCloseable {
 
   private final Path root;
   private final FileChannel lock;
+  private final Optional<Run> found;
 
   /** Takes the lock, which the operating system frees however the process ends. */
   StateDir(Path root) throws IOException {
@@ -60,6 +63,7 @@ final class StateDir implements AutoCloseable {
               + root
               + ". Stop it first, or give this job another 'name' or 'state_dir'.");
     }
+    found = unfinishedRun();
   }
 
   private boolean tryLock() throws IOException {
@@ -135,17 +139,23 @@ final class StateDir implements AutoCloseable {
         StandardOpenOption.TRUNCATE_EXISTING,
         StandardOpenOption.SYNC);
     Files.deleteIfExists(finishedMarker());
-    Optional<String> previous = lastJobId();
     Files.move(draft, note(), StandardCopyOption.ATOMIC_MOVE);
-    removeCheckpoints(
-        folder ->
-            previous.filter(folder::equals).isEmpty()
-                && (run.restoredFrom == null || !run.restoredFrom.contains(folder)));
+    String needed = Stream.concat(Stream.of(run), found.stream()).map(kept -> kept.jobId + " " + kept.restoredFrom).collect(joining(" "));
+    removeCheckpoints(folder -> !needed.contains(folder));
   }
 
-  private Optional<String> lastJobId() {
+  /** Goes back to the run that was noted when this process started, as if a start from elsewhere had not been tried. */
+  void revert() throws IOException {
+    if (found.isPresent()) {
+      begin(found.get());
+    } else {
+      Files.deleteIfExists(note());
+    }
+  }
+
+  private Optional<Run> unfinishedRun() {
     try {
-      return lastRun().map(Run::jobId);
+      return lastRunFinished() ? Optional.empty() : lastRun();
     } catch (IOException | LakeException e) {
       // --fresh is the cure for a damaged note.
       return Optional.empty();

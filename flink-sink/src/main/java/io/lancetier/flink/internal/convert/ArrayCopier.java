@@ -22,6 +22,7 @@ final class ArrayCopier {
   private static final int LEAST_FOR_BULK = 8;
 
   private final LogicalTypeRoot root;
+  private final boolean nullable;
   private final ColumnBuilder column;
   private final ValueWriter writer;
   private final @Nullable FixedColumn bulk;
@@ -29,6 +30,7 @@ final class ArrayCopier {
 
   ArrayCopier(LogicalType type, ColumnBuilder column) {
     this.root = type.getTypeRoot();
+    this.nullable = type.isNullable();
     this.column = column;
     this.writer = RowCopier.writerFor(type, column);
     int width =
@@ -69,7 +71,7 @@ final class ArrayCopier {
       view.pointTo(array);
       for (int i = 0; i < size; i++) {
         if (array.isNullAt(i)) {
-          column.appendNull();
+          column.appendNull(nullable);
         } else {
           writer.write(view, i);
         }

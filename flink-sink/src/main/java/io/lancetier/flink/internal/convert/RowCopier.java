@@ -22,6 +22,7 @@ public final class RowCopier implements Consumer<RowData> {
   private final int arity;
   private final ColumnBuilder[] columns;
   private final int[] positions;
+  private final boolean[] nullable;
   private final ValueWriter[] writers;
 
   public RowCopier(RowType type, List<ColumnBuilder> targets) {
@@ -29,8 +30,9 @@ public final class RowCopier implements Consumer<RowData> {
     columns = targets.toArray(ColumnBuilder[]::new);
     positions =
         targets.stream().mapToInt(column -> type.getFieldIndex(column.field().getName())).toArray();
-    writers =
-        IntStream.range(0, columns.length)
+    nullable = new boolean[columns.length];
+    for (int i = 0; i < columns.length; i++) { nullable[i] = type.getTypeAt(positions[i]).isNullable(); }
+    writers = IntStream.range(0, columns.length)
             .mapToObj(i -> writerFor(type.getTypeAt(positions[i]), columns[i]))
             .toArray(ValueWriter[]::new);
   }
@@ -48,7 +50,7 @@ public final class RowCopier implements Consumer<RowData> {
     for (int i = 0; i < columns.length; i++) {
       int position = positions[i];
       if (row.isNullAt(position)) {
-        columns[i].appendNull();
+        columns[i].appendNull(nullable[i]);
       } else {
         try {
           writers[i].write(row, position);

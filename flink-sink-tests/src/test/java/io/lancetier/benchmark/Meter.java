@@ -1,0 +1,71 @@
+package io.lancetier.benchmark;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+/** Measures this process from the first row to the last commit. Peak memory needs Linux. */
+final class Meter {
+  private static volatile long startNanos;
+  private static volatile Duration startCpu = Duration.ZERO;
+
+  private Meter() {}
+
+  static void resetPeak() {
+    try {
+      Files.writeString(Path.of("/proc/self/clear_refs"), "5");
+    } catch (IOException e) {
+      throw new UncheckedIOException("The benchmark needs Linux", e);
+    }
+  }
+
+  static void start() {
+    startCpu = cpu();
+    startNanos = System.nanoTime();
+  }
+
+  static Map<String, Double> stop() {
+    return new TreeMap<>(Map.of("seconds", (System.nanoTime() - startNanos) / 1e9, "cpu_seconds", cpu().minus(startCpu).toMillis() / 1e3, "peak_rss_mb", megabytes("VmHWM")));
+  }
+
+  static double megabytes(String field) {
+    try (Stream<String> status = Files.lines(Path.of("/proc/self/status"))) {
+      return status.filter(line -> line.startsWith(field)).mapToLong(line -> Long.parseLong(line.replaceAll("\\D", ""))).sum() / 1024.0;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  static LongSummaryStatistics fileSizes(Path folder) throws IOException {
+    try (Stream<Path> files = Files.walk(folder)) { return files.filter(Files::isRegularFile).mapToLong(file -> file.toFile().length()).summaryStatistics(); }
+  }
+
+  static double median(Collection<Double> values) { return values.stream().sorted().toList().get(values.size() / 2); }
+
+  private static Duration cpu() { return ProcessHandle.current().info().totalCpuDuration().orElseThrow(); }
+
+  /** Answers each line of standard input with one line of figures, until the input ends. */
+  static void serve(Contestant contestant) throws Exception {
+    BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    for (String folder = requests.readLine(); folder != null; folder = requests.readLine()) {
+      System.gc();
+      resetPeak();
+      System.out.println("FIGURES " + contestant.run(Path.of(folder)).entrySet().stream().map(Object::toString).collect(joining(" ")));
+    }
+    System.exit(0);
+  }
+
+  /** Does one run in an empty folder. */
+  interface Contestant { Map<String, Double> run(Path folder) throws Exception; }
+}
