@@ -1,5 +1,7 @@
 package io.lancetier.benchmark;
 
+import static java.util.stream.Collectors.joining;
+
 import io.lancetier.lake.Scratch;
 import io.lancetier.lake.StoredJson;
 import java.io.IOException;
@@ -12,19 +14,39 @@ import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
-import static java.util.stream.Collectors.joining;
 
-/** Runs this sink and its peers side by side. {@code bin/benchmark} starts it; docs/performance.md explains it. */
+/**
+ * Runs this sink and its peers side by side. {@code bin/benchmark} starts it; docs/performance.md
+ * explains it.
+ */
 public final class Benchmark {
   private static final int RUNS = 3;
   private static final long NARROW_ROWS = 10_000_000;
   private static final long VECTOR_ROWS = 153_600;
   private static final long UPSERT_ROWS = 3_000_000;
-  private static final Map<String, Double> TARGETS = Map.of("narrow_vs_lake", 3.0, "narrow_vs_fluss", 4.0, "vector_vs_lake", 10.0, "vector_vs_fluss", 4.0, "vector_vs_engine", 0.7, "upsert_vs_paimon", 1.5);
+  private static final Map<String, Double> TARGETS =
+      Map.of(
+          "narrow_vs_lake",
+          3.0,
+          "narrow_vs_fluss",
+          4.0,
+          "vector_vs_lake",
+          10.0,
+          "vector_vs_fluss",
+          4.0,
+          "vector_vs_engine",
+          0.7,
+          "upsert_vs_paimon",
+          1.5);
 
-  /** A writer of one shape. {@code settings} are the Flink parallelism and table properties, or Fluss's batch size. */
+  /**
+   * A writer of one shape. {@code settings} are the Flink parallelism and table properties, or
+   * Fluss's batch size.
+   */
   private record Writer(String name, String sink, Shape shape, long rows, String settings) {
-    Writer(String sink, Shape shape, long rows) { this(shape.name().toLowerCase(Locale.ROOT) + "/" + sink, sink, shape, rows, "1"); }
+    Writer(String sink, Shape shape, long rows) {
+      this(shape.name().toLowerCase(Locale.ROOT) + "/" + sink, sink, shape, rows, "1");
+    }
   }
 
   private final Path scratch;
@@ -33,64 +55,133 @@ public final class Benchmark {
   private final Map<String, Map<String, Double>> results = new LinkedHashMap<>();
   private final Map<String, Double> ratios = new LinkedHashMap<>();
 
-  private Benchmark(Path scratch) { this.scratch = scratch; }
+  private Benchmark(Path scratch) {
+    this.scratch = scratch;
+  }
 
   public static void main(String[] args) throws Exception {
     List<String> parts = Stream.of(args).filter(arg -> !arg.equals("--json")).toList();
     try (Scratch scratch = new Scratch(null)) {
       Benchmark benchmark = new Benchmark(scratch.path());
-      for (String part : parts.isEmpty() ? List.of("narrow", "vector", "upsert", "shapes", "tables") : parts) { benchmark.run(part); }
+      for (String part :
+          parts.isEmpty() ? List.of("narrow", "vector", "upsert", "shapes", "tables") : parts) {
+        benchmark.run(part);
+      }
       if (parts.size() < args.length) {
-        System.out.println(StoredJson.MAPPER.writerWithDefaultPrettyPrinter().writeValueAsString(Map.of("ratios", benchmark.ratios, "targets", TARGETS, "results", benchmark.results, "cores", Runtime.getRuntime().availableProcessors())));
+        System.out.println(
+            StoredJson.MAPPER
+                .writerWithDefaultPrettyPrinter()
+                .writeValueAsString(
+                    Map.of(
+                        "ratios",
+                        benchmark.ratios,
+                        "targets",
+                        TARGETS,
+                        "results",
+                        benchmark.results,
+                        "cores",
+                        Runtime.getRuntime().availableProcessors())));
       } else {
         benchmark.results.forEach((name, figures) -> System.out.println(describe(name, figures)));
-        benchmark.ratios.forEach((name, ratio) -> System.out.printf("%-24s %.2f, target %.1f%s%n", name, ratio, TARGETS.get(name), ratio < TARGETS.get(name) ? ", MISSED" : ""));
+        benchmark.ratios.forEach(
+            (name, ratio) ->
+                System.out.printf(
+                    "%-24s %.2f, target %.1f%s%n",
+                    name, ratio, TARGETS.get(name), ratio < TARGETS.get(name) ? ", MISSED" : ""));
       }
     }
   }
 
   private static String describe(String name, Map<String, Double> figures) {
-    return "%-24s %s".formatted(name, figures.entrySet().stream().map(figure -> (figure.getValue() < 100 ? "%s %.2f" : "%s %,.0f").formatted(figure.getKey(), figure.getValue())).collect(joining(", ")));
+    return "%-24s %s"
+        .formatted(
+            name,
+            figures.entrySet().stream()
+                .map(
+                    figure ->
+                        (figure.getValue() < 100 ? "%s %.2f" : "%s %,.0f")
+                            .formatted(figure.getKey(), figure.getValue()))
+                .collect(joining(", ")));
   }
 
   private void run(String part) throws Exception {
     switch (part) {
       case "narrow" -> {
-        race(new Writer("sql", Shape.NARROW, NARROW_ROWS), new Writer("iceberg", Shape.NARROW, NARROW_ROWS), new Writer("paimon", Shape.NARROW, NARROW_ROWS), new Writer("narrow/fluss", "fluss", Shape.NARROW, NARROW_ROWS, "512"));
+        race(
+            new Writer("sql", Shape.NARROW, NARROW_ROWS),
+            new Writer("iceberg", Shape.NARROW, NARROW_ROWS),
+            new Writer("paimon", Shape.NARROW, NARROW_ROWS),
+            new Writer("narrow/fluss", "fluss", Shape.NARROW, NARROW_ROWS, "512"));
         ratio("narrow_vs_lake", "narrow/sql", "narrow/iceberg", "narrow/paimon");
         ratio("narrow_vs_fluss", "narrow/sql", "narrow/fluss");
       }
       case "vector" -> {
         // From 164 rows on, a batch has more than 32 KiB of text, which Fluss's writer garbles.
-        race(new Writer("sql", Shape.VECTOR, VECTOR_ROWS), new Writer("iceberg", Shape.VECTOR, VECTOR_ROWS), new Writer("paimon", Shape.VECTOR, VECTOR_ROWS),
-            new Writer("vector/fluss", "fluss", Shape.VECTOR, VECTOR_ROWS, "163"), new Writer("engine", Shape.VECTOR, VECTOR_ROWS));
+        race(
+            new Writer("sql", Shape.VECTOR, VECTOR_ROWS),
+            new Writer("iceberg", Shape.VECTOR, VECTOR_ROWS),
+            new Writer("paimon", Shape.VECTOR, VECTOR_ROWS),
+            new Writer("vector/fluss", "fluss", Shape.VECTOR, VECTOR_ROWS, "163"),
+            new Writer("engine", Shape.VECTOR, VECTOR_ROWS));
         ratio("vector_vs_lake", "vector/sql", "vector/iceberg", "vector/paimon");
         ratio("vector_vs_fluss", "vector/sql", "vector/fluss");
         ratio("vector_vs_engine", "vector/sql", "vector/engine");
       }
       case "upsert" -> {
-        race(new Writer("sql", Shape.UPSERT, UPSERT_ROWS), new Writer("paimon", Shape.UPSERT, UPSERT_ROWS));
+        race(
+            new Writer("sql", Shape.UPSERT, UPSERT_ROWS),
+            new Writer("paimon", Shape.UPSERT, UPSERT_ROWS));
         ratio("upsert_vs_paimon", "upsert/sql", "upsert/paimon");
       }
       case "shapes" -> {
-        race(new Writer("generic", Shape.NARROW, NARROW_ROWS), new Writer("binary", Shape.NARROW, NARROW_ROWS), new Writer("narrow/batch_8192", "generic", Shape.NARROW, NARROW_ROWS, "1 batch_size=8192"),
-            new Writer("narrow/tenth", "generic", Shape.NARROW, NARROW_ROWS / 10, "1"), new Writer("narrow/parallel_2", "generic", Shape.NARROW, NARROW_ROWS, "2"));
-        race(new Writer("generic", Shape.VECTOR, VECTOR_ROWS), new Writer("binary", Shape.VECTOR, VECTOR_ROWS), new Writer("generic", Shape.WIDE, 400_000),
-            new Writer("generic", Shape.BLOB, 400), new Writer("blob/limit_4mb", "generic", Shape.BLOB, 400, "1 max_bytes_per_batch=4mb"));
+        race(
+            new Writer("generic", Shape.NARROW, NARROW_ROWS),
+            new Writer("binary", Shape.NARROW, NARROW_ROWS),
+            new Writer(
+                "narrow/batch_8192", "generic", Shape.NARROW, NARROW_ROWS, "1 batch_size=8192"),
+            new Writer("narrow/tenth", "generic", Shape.NARROW, NARROW_ROWS / 10, "1"),
+            new Writer("narrow/parallel_2", "generic", Shape.NARROW, NARROW_ROWS, "2"));
+        race(
+            new Writer("generic", Shape.VECTOR, VECTOR_ROWS),
+            new Writer("binary", Shape.VECTOR, VECTOR_ROWS),
+            new Writer("generic", Shape.WIDE, 400_000),
+            new Writer("generic", Shape.BLOB, 400),
+            new Writer("blob/limit_4mb", "generic", Shape.BLOB, 400, "1 max_bytes_per_batch=4mb"));
       }
       case "tables" -> {
-        for (String study : List.of("stream 2000 true", "stream 500 false", "remap", "btree 0", "btree 1", "btree 2", "upsert 1000000", "upsert 10000000", "commits")) { study(study); }
+        for (String study :
+            List.of(
+                "stream 2000 true",
+                "stream 500 false",
+                "remap",
+                "btree 0",
+                "btree 1",
+                "btree 2",
+                "upsert 1000000",
+                "upsert 10000000",
+                "commits")) {
+          study(study);
+        }
       }
-      default -> throw new IllegalArgumentException("Usage: bin/benchmark [--json] [narrow|vector|upsert|shapes|tables]...");
+      default ->
+          throw new IllegalArgumentException(
+              "Usage: bin/benchmark [--json] [narrow|vector|upsert|shapes|tables]...");
     }
   }
 
   private void ratio(String name, String ours, String... rivals) {
-    ratios.put(name, results.get(ours).get("rows_per_second") / Stream.of(rivals).mapToDouble(rival -> results.get(rival).get("rows_per_second")).max().orElseThrow());
+    ratios.put(
+        name,
+        results.get(ours).get("rows_per_second")
+            / Stream.of(rivals)
+                .mapToDouble(rival -> results.get(rival).get("rows_per_second"))
+                .max()
+                .orElseThrow());
   }
 
   private void study(String arguments) throws Exception {
-    try (Scratch folder = new Scratch(scratch.toString()); Entrant entrant = new Entrant(folder.path(), classpath, TableStudies.class, arguments)) {
+    try (Scratch folder = new Scratch(scratch.toString());
+        Entrant entrant = new Entrant(folder.path(), classpath, TableStudies.class, arguments)) {
       report(arguments.replace(' ', '/'), entrant.run(folder.path().resolve("table")));
     }
   }
@@ -102,18 +193,31 @@ public final class Benchmark {
     try {
       for (int run = 0; run <= RUNS; run++) {
         for (Writer writer : writers) {
-          if (run == 0) { entrants.put(writer, start(writer)); }
-          runs.computeIfAbsent(writer, key -> new ArrayList<>()).add(measure(writer, entrants.get(writer)));
+          if (run == 0) {
+            entrants.put(writer, start(writer));
+          }
+          runs.computeIfAbsent(writer, key -> new ArrayList<>())
+              .add(measure(writer, entrants.get(writer)));
         }
       }
     } finally {
-      for (Entrant entrant : entrants.values()) { entrant.close(); }
+      for (Entrant entrant : entrants.values()) {
+        entrant.close();
+      }
     }
-    runs.forEach((writer, all) -> {
-      Map<String, Double> medians = new TreeMap<>();
-      all.get(0).keySet().forEach(key -> medians.put(key, Meter.median(all.stream().skip(1).map(figures -> figures.get(key)).toList())));
-      report(writer.name, medians);
-    });
+    runs.forEach(
+        (writer, all) -> {
+          Map<String, Double> medians = new TreeMap<>();
+          all.get(0)
+              .keySet()
+              .forEach(
+                  key ->
+                      medians.put(
+                          key,
+                          Meter.median(
+                              all.stream().skip(1).map(figures -> figures.get(key)).toList())));
+          report(writer.name, medians);
+        });
   }
 
   private void report(String name, Map<String, Double> figures) {
@@ -125,8 +229,21 @@ public final class Benchmark {
     String arguments = writer.shape + " " + writer.rows + " " + writer.settings;
     return switch (writer.sink) {
       case "engine" -> new Entrant(scratch, classpath, EngineContestant.class, "" + writer.rows);
-      case "fluss" -> new Entrant(scratch, peers + "/fluss/*:" + classpath.substring(0, classpath.indexOf(':')), FlussContestant.class, arguments);
-      default -> new Entrant(scratch, classpath + (FlinkContestant.isPeer(writer.sink) ? ":" + peers + "/" + writer.sink + "/*:" + peers + "/hadoop/*" : ""), FlinkContestant.class, writer.sink + " " + arguments);
+      case "fluss" ->
+          new Entrant(
+              scratch,
+              peers + "/fluss/*:" + classpath.substring(0, classpath.indexOf(':')),
+              FlussContestant.class,
+              arguments);
+      default ->
+          new Entrant(
+              scratch,
+              classpath
+                  + (FlinkContestant.isPeer(writer.sink)
+                      ? ":" + peers + "/" + writer.sink + "/*:" + peers + "/hadoop/*"
+                      : ""),
+              FlinkContestant.class,
+              writer.sink + " " + arguments);
     };
   }
 
@@ -134,8 +251,20 @@ public final class Benchmark {
     try (Scratch folder = new Scratch(scratch.toString())) {
       Map<String, Double> figures = entrant.run(folder.path());
       LongSummaryStatistics files = Meter.fileSizes(folder.path());
-      figures.putAll(Map.of("rows_per_second", writer.rows / figures.get("seconds"), "files", (double) files.getCount(), "disk_mb", files.getSum() / 1e6));
-      if (!FlinkContestant.isPeer(writer.sink)) { LanceCheck.verify(folder.path().resolve(writer.sink.equals("fluss") ? "db/target.lance" : ""), writer.shape, writer.rows); }
+      figures.putAll(
+          Map.of(
+              "rows_per_second",
+              writer.rows / figures.get("seconds"),
+              "files",
+              (double) files.getCount(),
+              "disk_mb",
+              files.getSum() / 1e6));
+      if (!FlinkContestant.isPeer(writer.sink)) {
+        LanceCheck.verify(
+            folder.path().resolve(writer.sink.equals("fluss") ? "db/target.lance" : ""),
+            writer.shape,
+            writer.rows);
+      }
       return figures;
     }
   }

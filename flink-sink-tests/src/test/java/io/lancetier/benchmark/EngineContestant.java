@@ -15,10 +15,12 @@ import org.apache.arrow.vector.Float4Vector;
 import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.complex.FixedSizeListVector;
-
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/** The engine alone, fed one ready-made batch of vectors again and again. Only the ids are written in between. */
+/**
+ * The engine alone, fed one ready-made batch of vectors again and again. Only the ids are written
+ * in between.
+ */
 final class EngineContestant {
   private static final int BATCH_ROWS = 512;
 
@@ -28,21 +30,27 @@ final class EngineContestant {
     Shape shape = Shape.VECTOR.generate();
     long rows = Long.parseLong(args[0]);
     Schema schema = ArrowTypes.schemaOf(Rows.type(shape), Map.of("v", shape.dimensions));
-    List<VectorSchemaRoot> batches = IntStream.range(0, shape.poolSize / BATCH_ROWS).mapToObj(batch -> batch(schema, shape, batch * BATCH_ROWS)).toList();
-    Meter.serve(folder -> {
-      TableOptions options = Tables.options(folder);
-      LanceTable table = new LanceTable(options);
-      table.openOrCreate(schema, FileFormat.V2_1).close();
-      Meter.start();
-      FileAppender file = new FileAppender(table, FileFormat.V2_1, Allocators.SHARED);
-      for (long first = 0; first < rows; first += BATCH_ROWS) {
-        VectorSchemaRoot batch = batches.get(shape.slot(first) / BATCH_ROWS);
-        for (int i = 0; i < BATCH_ROWS; i++) { ((BigIntVector) batch.getVector(0)).set(i, first + i); }
-        file.append(batch, 0);
-      }
-      Tables.commit(options, file.finish());
-      return Meter.stop();
-    });
+    List<VectorSchemaRoot> batches =
+        IntStream.range(0, shape.poolSize / BATCH_ROWS)
+            .mapToObj(batch -> batch(schema, shape, batch * BATCH_ROWS))
+            .toList();
+    Meter.serve(
+        folder -> {
+          TableOptions options = Tables.options(folder);
+          LanceTable table = new LanceTable(options);
+          table.openOrCreate(schema, FileFormat.V2_1).close();
+          Meter.start();
+          FileAppender file = new FileAppender(table, FileFormat.V2_1, Allocators.SHARED);
+          for (long first = 0; first < rows; first += BATCH_ROWS) {
+            VectorSchemaRoot batch = batches.get(shape.slot(first) / BATCH_ROWS);
+            for (int i = 0; i < BATCH_ROWS; i++) {
+              ((BigIntVector) batch.getVector(0)).set(i, first + i);
+            }
+            file.append(batch, 0);
+          }
+          Tables.commit(options, file.finish());
+          return Meter.stop();
+        });
   }
 
   private static VectorSchemaRoot batch(Schema schema, Shape shape, int first) {
@@ -51,9 +59,13 @@ final class EngineContestant {
     batch.allocateNew();
     for (int i = 0; i < BATCH_ROWS; i++) {
       ((BigIntVector) batch.getVector(0)).setSafe(i, 0);
-      ((VarCharVector) batch.getVector(1)).setSafe(i, shape.texts(), shape.textOffset(first + i), shape.textBytes);
+      ((VarCharVector) batch.getVector(1))
+          .setSafe(i, shape.texts(), shape.textOffset(first + i), shape.textBytes);
       vectors.setNotNull(i);
-      for (int k = 0; k < shape.dimensions; k++) { ((Float4Vector) vectors.getDataVector()).setSafe(i * shape.dimensions + k, shape.vector(first + i)[k]); }
+      for (int k = 0; k < shape.dimensions; k++) {
+        ((Float4Vector) vectors.getDataVector())
+            .setSafe(i * shape.dimensions + k, shape.vector(first + i)[k]);
+      }
     }
     batch.setRowCount(BATCH_ROWS);
     return batch;

@@ -1,5 +1,7 @@
 package io.lancetier.benchmark;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -10,7 +12,6 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** One writer or study in a JVM of its own, which stays warm between its runs. */
 final class Entrant implements AutoCloseable {
@@ -22,8 +23,19 @@ final class Entrant implements AutoCloseable {
 
   Entrant(Path scratch, String classpath, Class<?> main, String arguments) throws IOException {
     log = Files.createTempFile(scratch, "entrant", ".log");
-    List<String> command = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms1g", "-Xmx1g", "-Xmn256m", "-XX:+UseParallelGC", "-Djava.io.tmpdir=" + scratch, "-cp", classpath));
-    Stream.of("nio", "util", "lang").forEach(name -> command.add("--add-opens=java.base/java." + name + "=ALL-UNNAMED"));
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xms1g",
+                "-Xmx1g",
+                "-Xmn256m",
+                "-XX:+UseParallelGC",
+                "-Djava.io.tmpdir=" + scratch,
+                "-cp",
+                classpath));
+    Stream.of("nio", "util", "lang")
+        .forEach(name -> command.add("--add-opens=java.base/java." + name + "=ALL-UNNAMED"));
     command.add(main.getName());
     command.addAll(List.of(arguments.split(" ")));
     process = new ProcessBuilder(command).redirectError(log.toFile()).start();
@@ -35,7 +47,11 @@ final class Entrant implements AutoCloseable {
     StringBuilder chatter = new StringBuilder();
     for (String line = answers.readLine(); line != null; line = answers.readLine()) {
       if (line.startsWith(ANSWER)) {
-        return Stream.of(line.substring(ANSWER.length()).split(" ")).map(pair -> pair.split("=")).collect(Collectors.toMap(pair -> pair[0], pair -> Double.valueOf(pair[1]), Double::sum, TreeMap::new));
+        return Stream.of(line.substring(ANSWER.length()).split(" "))
+            .map(pair -> pair.split("="))
+            .collect(
+                Collectors.toMap(
+                    pair -> pair[0], pair -> Double.valueOf(pair[1]), Double::sum, TreeMap::new));
       }
       chatter.append(line).append('\n');
     }
@@ -43,5 +59,7 @@ final class Entrant implements AutoCloseable {
   }
 
   @Override
-  public void close() throws InterruptedException { process.destroyForcibly().waitFor(); }
+  public void close() throws InterruptedException {
+    process.destroyForcibly().waitFor();
+  }
 }

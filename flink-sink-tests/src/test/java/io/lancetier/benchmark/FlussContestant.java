@@ -1,8 +1,8 @@
 package io.lancetier.benchmark;
 
+import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.Map;
-
 import org.apache.fluss.config.Configuration;
 import org.apache.fluss.lake.committer.CommitterInitContext;
 import org.apache.fluss.lake.committer.LakeCommitter;
@@ -22,9 +22,11 @@ import org.apache.fluss.row.GenericArray;
 import org.apache.fluss.row.GenericRow;
 import org.apache.fluss.row.TimestampNtz;
 import org.apache.fluss.types.DataTypes;
-import java.lang.reflect.Proxy;
 
-/** Fluss's Lance writer and committer without Flink, on their own engine. Arguments: the shape, the rows and the batch size. */
+/**
+ * Fluss's Lance writer and committer without Flink, on their own engine. Arguments: the shape, the
+ * rows and the batch size.
+ */
 final class FlussContestant {
   private static final TablePath TABLE = TablePath.of("db", "target");
 
@@ -33,26 +35,65 @@ final class FlussContestant {
   public static void main(String[] args) throws Exception {
     Shape shape = Shape.valueOf(args[0]).generate();
     Schema.Builder columns = Schema.newBuilder().column("id", DataTypes.BIGINT());
-    Schema schema = (shape == Shape.VECTOR ? columns.column("text", DataTypes.STRING()).column("v", DataTypes.ARRAY(DataTypes.FLOAT()))
-        : columns.column("ts", DataTypes.TIMESTAMP(3)).column("n", DataTypes.INT()).column("x", DataTypes.DOUBLE()).column("text", DataTypes.STRING())).build();
+    Schema schema =
+        (shape == Shape.VECTOR
+                ? columns
+                    .column("text", DataTypes.STRING())
+                    .column("v", DataTypes.ARRAY(DataTypes.FLOAT()))
+                : columns
+                    .column("ts", DataTypes.TIMESTAMP(3))
+                    .column("n", DataTypes.INT())
+                    .column("x", DataTypes.DOUBLE())
+                    .column("text", DataTypes.STRING()))
+            .build();
     TableDescriptor table = TableDescriptor.builder().schema(schema).distributedBy(1).build();
-    Meter.serve(folder -> {
-      Configuration config = Configuration.fromMap(Map.of("warehouse", folder.toString(), "batch_size", args[2]));
-      LakeStorage storage = (LakeStorage) Class.forName("org.apache.fluss.lake.lance.LanceLakeStorage").getConstructor(Configuration.class).newInstance(config);
-      storage.createLakeCatalog().createTable(TABLE, table, null);
-      return write(storage.createLakeTieringFactory(), TableInfo.of(TABLE, 1, 1, table, 0, 0), shape, Long.parseLong(args[1]));
-    });
+    Meter.serve(
+        folder -> {
+          Configuration config =
+              Configuration.fromMap(Map.of("warehouse", folder.toString(), "batch_size", args[2]));
+          LakeStorage storage =
+              (LakeStorage)
+                  Class.forName("org.apache.fluss.lake.lance.LanceLakeStorage")
+                      .getConstructor(Configuration.class)
+                      .newInstance(config);
+          storage.createLakeCatalog().createTable(TABLE, table, null);
+          return write(
+              storage.createLakeTieringFactory(),
+              TableInfo.of(TABLE, 1, 1, table, 0, 0),
+              shape,
+              Long.parseLong(args[1]));
+        });
   }
 
-  private static <R, C> Map<String, Double> write(LakeTieringFactory<R, C> factory, TableInfo info, Shape shape, long rows) throws Exception {
-    Map<String, Object> answers = Map.of("tablePath", TABLE, "tableInfo", info, "tableBucket", new TableBucket(1, 0));
-    Object context = Proxy.newProxyInstance(FlussContestant.class.getClassLoader(), new Class<?>[] {WriterInitContext.class, CommitterInitContext.class}, (proxy, method, args) -> answers.get(method.getName()));
-    try (LakeWriter<R> writer = factory.createLakeWriter((WriterInitContext) context); LakeCommitter<R, C> committer = factory.createLakeCommitter((CommitterInitContext) context)) {
+  private static <R, C> Map<String, Double> write(
+      LakeTieringFactory<R, C> factory, TableInfo info, Shape shape, long rows) throws Exception {
+    Map<String, Object> answers =
+        Map.of("tablePath", TABLE, "tableInfo", info, "tableBucket", new TableBucket(1, 0));
+    Object context =
+        Proxy.newProxyInstance(
+            FlussContestant.class.getClassLoader(),
+            new Class<?>[] {WriterInitContext.class, CommitterInitContext.class},
+            (proxy, method, args) -> answers.get(method.getName()));
+    try (LakeWriter<R> writer = factory.createLakeWriter((WriterInitContext) context);
+        LakeCommitter<R, C> committer =
+            factory.createLakeCommitter((CommitterInitContext) context)) {
       Meter.start();
       for (long row = 0; row < rows; row++) {
-        BinaryString text = BinaryString.fromBytes(shape.texts(), shape.textOffset(row), shape.textBytes);
-        writer.write(new GenericRecord(row, 0, ChangeType.APPEND_ONLY, shape == Shape.VECTOR ? GenericRow.of(row, text, new GenericArray(shape.vector(row)))
-            : GenericRow.of(row, TimestampNtz.fromMillis(Shape.EPOCH_MILLIS + row), shape.count(row), shape.number(row), text)));
+        BinaryString text =
+            BinaryString.fromBytes(shape.texts(), shape.textOffset(row), shape.textBytes);
+        writer.write(
+            new GenericRecord(
+                row,
+                0,
+                ChangeType.APPEND_ONLY,
+                shape == Shape.VECTOR
+                    ? GenericRow.of(row, text, new GenericArray(shape.vector(row)))
+                    : GenericRow.of(
+                        row,
+                        TimestampNtz.fromMillis(Shape.EPOCH_MILLIS + row),
+                        shape.count(row),
+                        shape.number(row),
+                        text)));
       }
       committer.commit(committer.toCommittable(List.of(writer.complete())), Map.of());
       return Meter.stop();

@@ -1,5 +1,7 @@
 package io.lancetier.benchmark;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.table.Batches;
 import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.testing.Tables;
@@ -14,7 +16,6 @@ import org.apache.arrow.vector.TimeStampVector;
 import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.complex.BaseListVector;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Reads a Lance table back and compares each row with the one that was written. */
 final class LanceCheck {
@@ -23,35 +24,60 @@ final class LanceCheck {
   static void verify(Path table, Shape shape, long rows) {
     int[] survivors = shape.generate().survivors(rows);
     BitSet seen = new BitSet();
-    Tables.with(Tables.options(table), latest -> {
-      try (Batches batches = latest.scan(new Scan().batchRows(shape == Shape.BLOB ? 16 : 8192))) {
-        while (batches.next()) {
-          VectorSchemaRoot batch = batches.batch();
-          for (int i = 0; i < batch.getRowCount(); i++) {
-            int id = (int) ((BigIntVector) batch.getVector(0)).get(i);
-            if (seen.get(id) || !matches(batch, i, shape, survivors[id])) { throw new AssertionError("Row " + id + " of " + table + " is wrong or repeated"); }
-            seen.set(id);
+    Tables.with(
+        Tables.options(table),
+        latest -> {
+          try (Batches batches =
+              latest.scan(new Scan().batchRows(shape == Shape.BLOB ? 16 : 8192))) {
+            while (batches.next()) {
+              VectorSchemaRoot batch = batches.batch();
+              for (int i = 0; i < batch.getRowCount(); i++) {
+                int id = (int) ((BigIntVector) batch.getVector(0)).get(i);
+                if (seen.get(id) || !matches(batch, i, shape, survivors[id])) {
+                  throw new AssertionError("Row " + id + " of " + table + " is wrong or repeated");
+                }
+                seen.set(id);
+              }
+            }
           }
-        }
-      }
-      return true;
-    });
+          return true;
+        });
     assertThat(seen.cardinality()).isEqualTo(survivors.length);
   }
 
   private static boolean matches(VectorSchemaRoot batch, int i, Shape shape, int row) {
     boolean narrow = shape == Shape.NARROW || shape == Shape.UPSERT;
     byte[] text = ((VarCharVector) batch.getVector(narrow ? 4 : 1)).get(i);
-    if (!Arrays.equals(text, 0, text.length, shape.texts(), shape.textOffset(row), shape.textOffset(row) + shape.textBytes)) { return false; }
+    if (!Arrays.equals(
+        text,
+        0,
+        text.length,
+        shape.texts(),
+        shape.textOffset(row),
+        shape.textOffset(row) + shape.textBytes)) {
+      return false;
+    }
     if (narrow) {
-      return ((TimeStampVector) batch.getVector(1)).get(i) == Shape.EPOCH_MILLIS + row && ((IntVector) batch.getVector(2)).get(i) == shape.count(row) && ((Float8Vector) batch.getVector(3)).get(i) == shape.number(row);
+      return ((TimeStampVector) batch.getVector(1)).get(i) == Shape.EPOCH_MILLIS + row
+          && ((IntVector) batch.getVector(2)).get(i) == shape.count(row)
+          && ((Float8Vector) batch.getVector(3)).get(i) == shape.number(row);
     }
     if (shape == Shape.VECTOR) {
       float[] vector = new float[shape.dimensions];
       long start = ((BaseListVector) batch.getVector(2)).getElementStartIndex(i);
-      batch.getVector(2).getChildrenFromFields().get(0).getDataBuffer().nioBuffer(start * Float.BYTES, vector.length * Float.BYTES).order(ByteOrder.LITTLE_ENDIAN).asFloatBuffer().get(vector);
+      batch
+          .getVector(2)
+          .getChildrenFromFields()
+          .get(0)
+          .getDataBuffer()
+          .nioBuffer(start * Float.BYTES, vector.length * Float.BYTES)
+          .order(ByteOrder.LITTLE_ENDIAN)
+          .asFloatBuffer()
+          .get(vector);
       return Arrays.equals(vector, shape.vector(row));
     }
-    return shape == Shape.BLOB || (((BigIntVector) batch.getVector(2)).get(i) == shape.count(row + 2L) && ((Float8Vector) batch.getVector(99)).get(i) == shape.number(row + 99L));
+    return shape == Shape.BLOB
+        || (((BigIntVector) batch.getVector(2)).get(i) == shape.count(row + 2L)
+            && ((Float8Vector) batch.getVector(99)).get(i) == shape.number(row + 99L));
   }
 }

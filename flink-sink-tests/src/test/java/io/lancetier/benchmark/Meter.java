@@ -1,5 +1,8 @@
 package io.lancetier.benchmark;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -12,8 +15,6 @@ import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
 
 /** Measures this process from the first row to the last commit. Peak memory needs Linux. */
 final class Meter {
@@ -36,24 +37,44 @@ final class Meter {
   }
 
   static Map<String, Double> stop() {
-    return new TreeMap<>(Map.of("seconds", (System.nanoTime() - startNanos) / 1e9, "cpu_seconds", cpu().minus(startCpu).toMillis() / 1e3, "peak_rss_mb", megabytes("VmHWM")));
+    return new TreeMap<>(
+        Map.of(
+            "seconds",
+            (System.nanoTime() - startNanos) / 1e9,
+            "cpu_seconds",
+            cpu().minus(startCpu).toMillis() / 1e3,
+            "peak_rss_mb",
+            megabytes("VmHWM")));
   }
 
   static double megabytes(String field) {
     try (Stream<String> status = Files.lines(Path.of("/proc/self/status"))) {
-      return status.filter(line -> line.startsWith(field)).mapToLong(line -> Long.parseLong(line.replaceAll("\\D", ""))).sum() / 1024.0;
+      return status
+              .filter(line -> line.startsWith(field))
+              .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
+              .sum()
+          / 1024.0;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
   static LongSummaryStatistics fileSizes(Path folder) throws IOException {
-    try (Stream<Path> files = Files.walk(folder)) { return files.filter(Files::isRegularFile).mapToLong(file -> file.toFile().length()).summaryStatistics(); }
+    try (Stream<Path> files = Files.walk(folder)) {
+      return files
+          .filter(Files::isRegularFile)
+          .mapToLong(file -> file.toFile().length())
+          .summaryStatistics();
+    }
   }
 
-  static double median(Collection<Double> values) { return values.stream().sorted().toList().get(values.size() / 2); }
+  static double median(Collection<Double> values) {
+    return values.stream().sorted().toList().get(values.size() / 2);
+  }
 
-  private static Duration cpu() { return ProcessHandle.current().info().totalCpuDuration().orElseThrow(); }
+  private static Duration cpu() {
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow();
+  }
 
   /** Answers each line of standard input with one line of figures, until the input ends. */
   static void serve(Contestant contestant) throws Exception {
@@ -61,11 +82,17 @@ final class Meter {
     for (String folder = requests.readLine(); folder != null; folder = requests.readLine()) {
       System.gc();
       resetPeak();
-      System.out.println("FIGURES " + contestant.run(Path.of(folder)).entrySet().stream().map(Object::toString).collect(joining(" ")));
+      System.out.println(
+          "FIGURES "
+              + contestant.run(Path.of(folder)).entrySet().stream()
+                  .map(Object::toString)
+                  .collect(joining(" ")));
     }
     System.exit(0);
   }
 
   /** Does one run in an empty folder. */
-  interface Contestant { Map<String, Double> run(Path folder) throws Exception; }
+  interface Contestant {
+    Map<String, Double> run(Path folder) throws Exception;
+  }
 }

@@ -26,20 +26,32 @@ final class Rows implements MapFunction<Long, RowData> {
     this.binary = binary;
     if (binary && binaryPool == null) {
       RowDataSerializer serializer = new RowDataSerializer(type(shape));
-      binaryPool = IntStream.range(0, shape.poolSize).mapToObj(row -> serializer.toBinaryRow(generic(row)).copy()).toArray(BinaryRowData[]::new);
+      binaryPool =
+          IntStream.range(0, shape.poolSize)
+              .mapToObj(row -> serializer.toBinaryRow(generic(row)).copy())
+              .toArray(BinaryRowData[]::new);
     }
   }
 
-  static RowType type(Shape shape) { return (RowType) LogicalTypeParser.parse("ROW<" + shape.columns + "> NOT NULL", Rows.class.getClassLoader()); }
+  static RowType type(Shape shape) {
+    return (RowType)
+        LogicalTypeParser.parse("ROW<" + shape.columns + "> NOT NULL", Rows.class.getClassLoader());
+  }
 
   @Override
   public RowData map(Long number) {
     long row = number;
-    if (row == 0) { Meter.start(); }
-    if (!binary) { return generic(row); }
+    if (row == 0) {
+      Meter.start();
+    }
+    if (!binary) {
+      return generic(row);
+    }
     BinaryRowData data = binaryPool[shape.slot(row)];
     data.setLong(0, row);
-    if (shape == Shape.NARROW) { data.setTimestamp(1, TimestampData.fromEpochMillis(Shape.EPOCH_MILLIS + row), 3); }
+    if (shape == Shape.NARROW) {
+      data.setTimestamp(1, TimestampData.fromEpochMillis(Shape.EPOCH_MILLIS + row), 3);
+    }
     return data;
   }
 
@@ -57,7 +69,11 @@ final class Rows implements MapFunction<Long, RowData> {
     }
     data.setField(1, text);
     for (int i = 2; i < data.getArity(); i++) {
-      data.setField(i, shape == Shape.VECTOR ? new GenericArrayData(shape.vector(row)) : i % 2 == 0 ? (Object) (long) shape.count(row + i) : (Object) shape.number(row + i));
+      data.setField(
+          i,
+          shape == Shape.VECTOR
+              ? new GenericArrayData(shape.vector(row))
+              : i % 2 == 0 ? (Object) (long) shape.count(row + i) : (Object) shape.number(row + i));
     }
     return data;
   }

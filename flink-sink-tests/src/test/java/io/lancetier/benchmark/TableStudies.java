@@ -1,5 +1,7 @@
 package io.lancetier.benchmark;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.flink.internal.maintain.MaintenanceTopology;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintain.Maintainer;
@@ -32,25 +34,31 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import org.lance.index.IndexType;
 
-/** Measurements of maintenance, indexes and commits. The argument names one, which runs once in this JVM. */
+/**
+ * Measurements of maintenance, indexes and commits. The argument names one, which runs once in this
+ * JVM.
+ */
 final class TableStudies {
-  private static final String[] TWO_INDEXES = {"index.id.type", "btree", "index.tag.type", "bitmap"};
+  private static final String[] TWO_INDEXES = {
+    "index.id.type", "btree", "index.tag.type", "bitmap"
+  };
   private static final Schema SMALL = new Schema(Tables.SCHEMA.getFields().subList(0, 3));
 
   private TableStudies() {}
 
   public static void main(String[] args) throws Exception {
-    Meter.serve(folder -> switch (args[0]) {
-      case "stream" -> stream(folder, Integer.parseInt(args[1]), Boolean.parseBoolean(args[2]));
-      case "remap" -> remap(folder);
-      case "btree" -> btree(folder, Integer.parseInt(args[1]));
-      case "upsert" -> upsert(folder, Integer.parseInt(args[1]));
-      default -> commits(folder);
-    });
+    Meter.serve(
+        folder ->
+            switch (args[0]) {
+              case "stream" ->
+                  stream(folder, Integer.parseInt(args[1]), Boolean.parseBoolean(args[2]));
+              case "remap" -> remap(folder);
+              case "btree" -> btree(folder, Integer.parseInt(args[1]));
+              case "upsert" -> upsert(folder, Integer.parseInt(args[1]));
+              default -> commits(folder);
+            });
   }
 
   private static double millis(Runnable action) {
@@ -62,46 +70,92 @@ final class TableStudies {
   /** Fills a table with the ids up to {@code rows}, in an order that is not sorted. */
   private static void fill(TableOptions options, int rows) {
     try (RowWriter writer = TableTarget.open(options, SMALL, true).newWriter(WriteListener.NONE)) {
-      for (long row = 0; row < rows; row++) { writer.write(row * 7_368_787 % rows, id -> Tables.fill(writer.columns(), id, 0)); }
+      for (long row = 0; row < rows; row++) {
+        writer.write(row * 7_368_787 % rows, id -> Tables.fill(writer.columns(), id, 0));
+      }
       Tables.commit(options, writer.finish());
     }
   }
 
   /** A Flink job that commits 100 rows at each of many checkpoints. */
-  private static Map<String, Double> stream(Path folder, int checkpoints, boolean maintained) throws Exception {
+  private static Map<String, Double> stream(Path folder, int checkpoints, boolean maintained)
+      throws Exception {
     TableOptions table = Tables.options(folder);
     Feed feed = new Feed(1, false);
-    StreamExecutionEnvironment env = Cluster.env(1, "execution.checkpointing.interval", "1h", "execution.checkpointing.min-pause", "1h");
-    feed.in(env).sinkTo(Sinks.of(table, Stream.concat(Stream.of(TWO_INDEXES), Stream.of("maintenance.enabled", "" + maintained, "maintenance.interval", "100ms")).toArray(String[]::new)));
+    StreamExecutionEnvironment env =
+        Cluster.env(
+            1, "execution.checkpointing.interval", "1h", "execution.checkpointing.min-pause", "1h");
+    feed.in(env)
+        .sinkTo(
+            Sinks.of(
+                table,
+                Stream.concat(
+                        Stream.of(TWO_INDEXES),
+                        Stream.of(
+                            "maintenance.enabled",
+                            "" + maintained,
+                            "maintenance.interval",
+                            "100ms"))
+                    .toArray(String[]::new)));
     Map<String, Double> figures = new TreeMap<>();
     List<Double> completed = new ArrayList<>();
     List<Double> visible = new ArrayList<>();
     Semaphore commits = new Semaphore(0);
-    try (AutoCloseable probe = Probe.install(table.location().uri(), (step, done) -> commits.release(done && step.equals("commit rows") ? 1 : 0)); Cluster.Job job = Cluster.submit(env)) {
+    try (AutoCloseable probe =
+            Probe.install(
+                table.location().uri(),
+                (step, done) -> commits.release(done && step.equals("commit rows") ? 1 : 0));
+        Cluster.Job job = Cluster.submit(env)) {
       job.checkpoint();
       for (int i = 1; i <= checkpoints; i++) {
         feed.allow(i * 100L);
-        while (!feed.hasEmitted(i * 100L)) { LockSupport.parkNanos(100_000); }
+        while (!feed.hasEmitted(i * 100L)) {
+          LockSupport.parkNanos(100_000);
+        }
         long barrier = System.nanoTime();
         job.cluster().triggerCheckpoint(job.id()).get();
         completed.add((System.nanoTime() - barrier) / 1e6);
         commits.acquire();
         visible.add((System.nanoTime() - barrier) / 1e6);
-        figures.merge("most_fragments", (double) Tables.with(table, Snapshot::fragmentIds).size(), Math::max);
-        if (i % 500 == 0) { figures.put("rss_mb_at_%04d".formatted(i), Meter.megabytes("VmRSS")); }
+        figures.merge(
+            "most_fragments", (double) Tables.with(table, Snapshot::fragmentIds).size(), Math::max);
+        if (i % 500 == 0) {
+          figures.put("rss_mb_at_%04d".formatted(i), Meter.megabytes("VmRSS"));
+        }
       }
-      figures.put("maintenance_failures", maintained ? Metrics.sum(job, "maintenanceFailures") : 0.0);
+      figures.put(
+          "maintenance_failures", maintained ? Metrics.sum(job, "maintenanceFailures") : 0.0);
     }
     assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, checkpoints * 100L));
     IndexOracle.check(table);
     TableReport report = Tables.report(table);
-    figures.putAll(Map.of("checkpoint_ms_median", Meter.median(completed), "checkpoint_ms_p99", p99(completed), "visible_ms_median", Meter.median(visible), "visible_ms_p99", p99(visible),
-        "rewrites_per_row", report.maintenance().rowsRewritten() / (double) report.rows(), "fragments", (double) report.fragments(), "live_mb", report.bytes() / 1e6));
-    for (String part : maintained ? List.of("data", "_indices", "_versions") : List.<String>of()) { figures.put("retained_mb" + part.replaceFirst("^_?", "_"), Meter.fileSizes(folder.resolve(part)).getSum() / 1e6); }
+    figures.putAll(
+        Map.of(
+            "checkpoint_ms_median",
+            Meter.median(completed),
+            "checkpoint_ms_p99",
+            p99(completed),
+            "visible_ms_median",
+            Meter.median(visible),
+            "visible_ms_p99",
+            p99(visible),
+            "rewrites_per_row",
+            report.maintenance().rowsRewritten() / (double) report.rows(),
+            "fragments",
+            (double) report.fragments(),
+            "live_mb",
+            report.bytes() / 1e6));
+    for (String part : maintained ? List.of("data", "_indices", "_versions") : List.<String>of()) {
+      figures.put(
+          "retained_mb" + part.replaceFirst("^_?", "_"),
+          Meter.fileSizes(folder.resolve(part)).getSum() / 1e6);
+    }
     return figures;
   }
 
-  private static double p99(List<Double> values) { return values.stream().sorted().toList().get(values.size() * 99 / 100); }
+  private static double p99(List<Double> values) {
+    return values.stream().sorted().toList().get(values.size() * 99 / 100);
+  }
 
   /** The commit of one compaction of a million rows under two scalar indexes. */
   private static Map<String, Double> remap(Path folder) {
@@ -112,30 +166,64 @@ final class TableStudies {
       fill(table, 1_000_000);
       new Outside(table).index("by_id", "id", IndexType.BTREE);
       new Outside(table).index("by_tag", "tag", IndexType.BITMAP);
-      Rewritten rewritten = Tables.with(table, latest -> Rewritten.run(latest, latest.fragmentIds(), 1 << 20, 1 << 30, 16));
-      times.get(deferred).add(Tables.with(table, fresh -> millis(() -> Rewritten.commit(fresh, List.of(rewritten), deferred))));
-      var ids = Tables.with(table, latest -> Tables.ids(latest, new Scan().filter("id < 20 AND tag = 't1'"), true));
+      Rewritten rewritten =
+          Tables.with(
+              table, latest -> Rewritten.run(latest, latest.fragmentIds(), 1 << 20, 1 << 30, 16));
+      times
+          .get(deferred)
+          .add(
+              Tables.with(
+                  table,
+                  fresh -> millis(() -> Rewritten.commit(fresh, List.of(rewritten), deferred))));
+      var ids =
+          Tables.with(
+              table,
+              latest -> Tables.ids(latest, new Scan().filter("id < 20 AND tag = 't1'"), true));
       assertThat(ids).containsExactly(1L, 6L, 11L, 16L);
     }
-    return Map.of("deferred_ms", Meter.median(times.get(true)), "inline_ms", Meter.median(times.get(false)), "speedup", Meter.median(times.get(false)) / Meter.median(times.get(true)));
+    return Map.of(
+        "deferred_ms",
+        Meter.median(times.get(true)),
+        "inline_ms",
+        Meter.median(times.get(false)),
+        "speedup",
+        Meter.median(times.get(false)) / Meter.median(times.get(true)));
   }
 
-  /** A BTree over ten million shuffled keys: in two ranges on some workers, or with none by the engine alone. */
+  /**
+   * A BTree over ten million shuffled keys: in two ranges on some workers, or with none by the
+   * engine alone.
+   */
   private static Map<String, Double> btree(Path folder, int workers) throws Exception {
-    TableOptions table = Tables.options(folder, "index.id.type", "btree", "index.id." + (workers == 0 ? "build" : "range_partitions"), workers == 0 ? "single" : "2", "maintenance.parallelism", "" + Math.max(1, workers));
+    TableOptions table =
+        Tables.options(
+            folder,
+            "index.id.type",
+            "btree",
+            "index.id." + (workers == 0 ? "build" : "range_partitions"),
+            workers == 0 ? "single" : "2",
+            "maintenance.parallelism",
+            "" + Math.max(1, workers));
     fill(table, 10_000_000);
     StreamExecutionEnvironment env = Cluster.env(1, "execution.checkpointing.interval", null);
     MaintenanceTopology.addBounded(env, List.of(table));
-    try (AutoCloseable probe = Probe.install(table.location().uri(), (step, done) -> {
-      if (step.equals("take lease") && !done) {
-        Meter.resetPeak();
-        Meter.start();
-      }
-    })) {
+    try (AutoCloseable probe =
+        Probe.install(
+            table.location().uri(),
+            (step, done) -> {
+              if (step.equals("take lease") && !done) {
+                Meter.resetPeak();
+                Meter.start();
+              }
+            })) {
       Cluster.submit(env).awaitEnd();
     }
     Map<String, Double> figures = Meter.stop();
-    var ids = Tables.with(table, latest -> Tables.ids(latest, new Scan().filter("id BETWEEN 4990000 AND 5009999"), true));
+    var ids =
+        Tables.with(
+            table,
+            latest ->
+                Tables.ids(latest, new Scan().filter("id BETWEEN 4990000 AND 5009999"), true));
     assertThat(ids).isEqualTo(Tables.range(4_990_000, 5_010_000));
     return figures;
   }
@@ -150,17 +238,29 @@ final class TableStudies {
     Meter.resetPeak();
     for (int run = 1; run <= 5; run++) {
       int revision = run;
-      sink.change(0, random.longs(0, rows).distinct().limit(10_000).mapToObj(id -> Map.entry(id, revision)).toList()).snapshot();
+      sink.change(
+              0,
+              random
+                  .longs(0, rows)
+                  .distinct()
+                  .limit(10_000)
+                  .mapToObj(id -> Map.entry(id, revision))
+                  .toList())
+          .snapshot();
       times.add(millis(sink::complete));
     }
     double peak = Meter.megabytes("VmHWM");
     assertThat(Tables.report(table).rows()).isEqualTo(rows);
-    var changed = Tables.with(table, latest -> Tables.ids(latest, new Scan().filter("revision = 5"), false));
+    var changed =
+        Tables.with(table, latest -> Tables.ids(latest, new Scan().filter("revision = 5"), false));
     assertThat(changed).hasSize(10_000);
     return Map.of("commit_ms", Meter.median(times), "peak_rss_mb", peak);
   }
 
-  /** Commit time early and late in 5,000 commits with maintenance between them, and for the files of 1,000 writers. */
+  /**
+   * Commit time early and late in 5,000 commits with maintenance between them, and for the files of
+   * 1,000 writers.
+   */
   private static Map<String, Double> commits(Path folder) {
     TableOptions table = Tables.options(folder);
     TestSink sink = TestSink.start(table);
@@ -169,18 +269,32 @@ final class TableStudies {
     for (long id = 0; id < 5000; id++) {
       sink.write(id, id + 1).snapshot();
       times.add(millis(sink::complete));
-      if (id % 25 == 24) { Tables.cycle(maintainer); }
+      if (id % 25 == 24) {
+        Tables.cycle(maintainer);
+      }
     }
     List<Double> many = new ArrayList<>();
     for (long first = 5000; first < 8000; first += 1000) {
-      List<Changes> files = LongStream.range(first, first + 1000).mapToObj(id -> new Changes((int) (id % 1000), Tables.write(table, List.of(id)), List.of())).toList();
-      many.add(millis(() -> {
-        files.forEach(sink::collect);
-        sink.checkpoint();
-      }));
+      List<Changes> files =
+          LongStream.range(first, first + 1000)
+              .mapToObj(
+                  id -> new Changes((int) (id % 1000), Tables.write(table, List.of(id)), List.of()))
+              .toList();
+      many.add(
+          millis(
+              () -> {
+                files.forEach(sink::collect);
+                sink.checkpoint();
+              }));
       Tables.cycle(maintainer);
     }
     assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, 8000));
-    return Map.of("commit_ms_500_to_1000", Meter.median(times.subList(500, 1000)), "commit_ms_4500_to_5000", Meter.median(times.subList(4500, 5000)), "commit_ms_1000_writers", Meter.median(many));
+    return Map.of(
+        "commit_ms_500_to_1000",
+        Meter.median(times.subList(500, 1000)),
+        "commit_ms_4500_to_5000",
+        Meter.median(times.subList(4500, 5000)),
+        "commit_ms_1000_writers",
+        Meter.median(many));
   }
 }

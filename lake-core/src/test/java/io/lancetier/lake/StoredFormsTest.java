@@ -1,5 +1,8 @@
 package io.lancetier.lake;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.lancetier.lake.commit.Commit;
 import io.lancetier.lake.commit.CommitId;
 import io.lancetier.lake.commit.CommitNote;
@@ -28,35 +31,89 @@ import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-/** Each stored form against the bytes that its first release wrote. A golden file is never edited: a new format gets new files. */
+/**
+ * Each stored form against the bytes that its first release wrote. A golden file is never edited: a
+ * new format gets new files.
+ */
 class StoredFormsTest {
-  private static final Path GOLDEN = Path.of(System.getProperty("project.root"), "lake-core/src/test/resources/golden");
+  private static final Path GOLDEN =
+      Path.of(System.getProperty("project.root"), "lake-core/src/test/resources/golden");
   private static final CommitId ID = new CommitId("sink-1", 7, "attempt-2");
-  private static final Watermark MARK = new Watermark("sink-1", List.of(new Watermark.Run("attempt-1", 1, 4), new Watermark.Run("attempt-2", 5, 6)), 11, 12, 1_700_000_000_000L, false);
-  private static final Changes CHANGES = new Changes(3, List.of(new WrittenFile("a.lance", FileFormat.V2_1, 10, 2000)), List.of(new WrittenFile("b.lance", FileFormat.V2_1, 1, 300)));
-  private static final TableState TABLE = new TableState(MARK, List.of(new Commit(ID, 13, false, List.of("id"), true, List.of(CHANGES))), List.of(CHANGES));
-  private static final IndexSegment SEGMENT = new IndexSegment(new UUID(1, 2), "id_idx", IndexKind.BTREE, List.of(0), Set.of(4, 5), 9, 0, "AQI=", 1_700_000_000_000L);
+  private static final Watermark MARK =
+      new Watermark(
+          "sink-1",
+          List.of(new Watermark.Run("attempt-1", 1, 4), new Watermark.Run("attempt-2", 5, 6)),
+          11,
+          12,
+          1_700_000_000_000L,
+          false);
+  private static final Changes CHANGES =
+      new Changes(
+          3,
+          List.of(new WrittenFile("a.lance", FileFormat.V2_1, 10, 2000)),
+          List.of(new WrittenFile("b.lance", FileFormat.V2_1, 1, 300)));
+  private static final TableState TABLE =
+      new TableState(
+          MARK,
+          List.of(new Commit(ID, 13, false, List.of("id"), true, List.of(CHANGES))),
+          List.of(CHANGES));
+  private static final IndexSegment SEGMENT =
+      new IndexSegment(
+          new UUID(1, 2),
+          "id_idx",
+          IndexKind.BTREE,
+          List.of(0),
+          Set.of(4, 5),
+          9,
+          0,
+          "AQI=",
+          1_700_000_000_000L);
 
   static Stream<Arguments> forms() {
-    return Stream.of(Arguments.of("sink-state", SinkState.JSON, new SinkState(TABLE, new SinkState.DeadLetters("s3://lake/dead.lance", TABLE))),
-        Arguments.of("write-result", WriteResult.JSON, new WriteResult(CHANGES, Changes.none(3))), Arguments.of("commit-note", CommitNote.JSON, new CommitNote(ID, 10, false, 1_700_000_000_000L)),
-        Arguments.of("watermark", Watermark.JSON, MARK), Arguments.of("sweep", Sweep.JSON, new Sweep(1, 20, 3, 15)), Arguments.of("lease", LeaseRecord.JSON, new LeaseRecord("job", "attempt", 5, 4, "machine", 42)),
-        Arguments.of("index", IndexRecord.JSON, new IndexRecord("btree", 4, 0, 5, SEGMENT)), Arguments.of("reuse", ReuseRecord.JSON, new ReuseRecord(Set.of(0, 8), 2, "uuid", Set.of(9, 16))),
-        Arguments.of("maintenance", MaintenanceStatus.JSON, new MaintenanceStatus(1, 2, 3, 4, 5, "why", List.of(new CycleListener.Compacted(8, 80, 800, CycleListener.Remap.DEFERRED, "reason")))));
+    return Stream.of(
+        Arguments.of(
+            "sink-state",
+            SinkState.JSON,
+            new SinkState(TABLE, new SinkState.DeadLetters("s3://lake/dead.lance", TABLE))),
+        Arguments.of("write-result", WriteResult.JSON, new WriteResult(CHANGES, Changes.none(3))),
+        Arguments.of(
+            "commit-note", CommitNote.JSON, new CommitNote(ID, 10, false, 1_700_000_000_000L)),
+        Arguments.of("watermark", Watermark.JSON, MARK),
+        Arguments.of("sweep", Sweep.JSON, new Sweep(1, 20, 3, 15)),
+        Arguments.of(
+            "lease", LeaseRecord.JSON, new LeaseRecord("job", "attempt", 5, 4, "machine", 42)),
+        Arguments.of("index", IndexRecord.JSON, new IndexRecord("btree", 4, 0, 5, SEGMENT)),
+        Arguments.of(
+            "reuse", ReuseRecord.JSON, new ReuseRecord(Set.of(0, 8), 2, "uuid", Set.of(9, 16))),
+        Arguments.of(
+            "maintenance",
+            MaintenanceStatus.JSON,
+            new MaintenanceStatus(
+                1,
+                2,
+                3,
+                4,
+                5,
+                "why",
+                List.of(
+                    new CycleListener.Compacted(
+                        8, 80, 800, CycleListener.Remap.DEFERRED, "reason")))));
   }
 
   @ParameterizedTest
   @MethodSource("forms")
-  <T> void theFirstFormatReadsAndWritesUnchanged(String name, StoredJson<T> form, T value) throws IOException {
+  <T> void theFirstFormatReadsAndWritesUnchanged(String name, StoredJson<T> form, T value)
+      throws IOException {
     Path file = GOLDEN.resolve(name + "-1.json");
-    if (Boolean.getBoolean("golden.write") && !Files.exists(file)) { Files.writeString(file, form.write(value) + "\n"); }
+    if (Boolean.getBoolean("golden.write") && !Files.exists(file)) {
+      Files.writeString(file, form.write(value) + "\n");
+    }
     String golden = Files.readString(file).strip();
     assertThat(form.read(golden)).isEqualTo(value);
     assertThat(form.write(value)).isEqualTo(golden);
-    assertThatThrownBy(() -> form.read(golden.replace("{\"format\":1,", "{\"format\":2,"))).hasMessageContainingAll("has format 2", "a newer one");
+    assertThatThrownBy(() -> form.read(golden.replace("{\"format\":1,", "{\"format\":2,")))
+        .hasMessageContainingAll("has format 2", "a newer one");
     assertThatThrownBy(() -> form.read(golden.substring(0, 15))).hasMessageContaining("damaged");
   }
 }

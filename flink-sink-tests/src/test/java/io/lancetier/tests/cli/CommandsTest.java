@@ -1,5 +1,8 @@
 package io.lancetier.tests.cli;
 
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.config.IndexSpec;
@@ -16,8 +19,6 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static java.util.stream.Collectors.joining;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class CommandsTest {
   @TempDir Path dir;
@@ -28,14 +29,25 @@ class CommandsTest {
     Path table = dir.resolve("out/notes.lance");
     Cli first = Cli.run("run", job).ok();
     assertThat(first.out()).startsWith("Wrote 1,000 rows to " + table);
-    List<String> input = Files.readAllLines(dir.resolve("data/notes.jsonl")).stream().map(line -> line.replaceFirst("(-\\d\\d) (\\d\\d:)", "$1T$2")).toList();
+    List<String> input =
+        Files.readAllLines(dir.resolve("data/notes.jsonl")).stream()
+            .map(line -> line.replaceFirst("(-\\d\\d) (\\d\\d:)", "$1T$2"))
+            .toList();
     assertThat(Cli.run("scan", table).ok().out().lines()).isEqualTo(input);
     Cli.run("run", job).ok();
     JsonNode report = StoredJson.MAPPER.readTree(Cli.run("inspect", table, "--json").ok().out());
-    assertThat(Stream.of("rows", "deleted_rows", "fragments", "reuse_index_entries").map(field -> report.get(field).asInt())).containsExactly(2000, 0, 2, 0);
+    assertThat(
+            Stream.of("rows", "deleted_rows", "fragments", "reuse_index_entries")
+                .map(field -> report.get(field).asInt()))
+        .containsExactly(2000, 0, 2, 0);
     assertThat(report.get("sinks")).hasSize(2);
-    assertThat(Cli.run("inspect", table).ok().out()).contains("embedding VECTOR<FLOAT, 8>", "2,000 rows");
-    assertThat(Cli.run("scan", table, "--filter", "id = 7", "--columns", "id", "--limit", "1").ok().out()).isEqualTo("{\"id\":7}\n");
+    assertThat(Cli.run("inspect", table).ok().out())
+        .contains("embedding VECTOR<FLOAT, 8>", "2,000 rows");
+    assertThat(
+            Cli.run("scan", table, "--filter", "id = 7", "--columns", "id", "--limit", "1")
+                .ok()
+                .out())
+        .isEqualTo("{\"id\":7}\n");
     assertThat(Cli.run("scan", table, "--limit", "0").ok().out()).isEmpty();
   }
 
@@ -43,14 +55,45 @@ class CommandsTest {
   void theSearchExampleIsSearchableThroughItsIndexes() throws IOException {
     Cli.run("run", Cli.examples(dir).resolve("search.yaml")).ok();
     Path table = dir.resolve("out/search.lance");
-    JsonNode indexes = StoredJson.MAPPER.readTree(Cli.run("inspect", table, "--json").ok().out()).get("indexes");
-    assertThat(indexes).extracting(index -> Stream.of("column", "type", "indexed_rows", "unindexed_rows", "dead_fragments").map(field -> index.get(field).asText()).collect(joining(" ")))
-        .containsExactly("embedding ivf_pq 1000 0 0", "id btree 1000 0 0", "text inverted 1000 0 0");
-    Object[] nearest = {"scan", table, "--nearest", "embedding=0,0,0,0,1,0,0,0", "--limit", "3", "--columns", "id,topic"};
+    JsonNode indexes =
+        StoredJson.MAPPER.readTree(Cli.run("inspect", table, "--json").ok().out()).get("indexes");
+    assertThat(indexes)
+        .extracting(
+            index ->
+                Stream.of("column", "type", "indexed_rows", "unindexed_rows", "dead_fragments")
+                    .map(field -> index.get(field).asText())
+                    .collect(joining(" ")))
+        .containsExactly(
+            "embedding ivf_pq 1000 0 0", "id btree 1000 0 0", "text inverted 1000 0 0");
+    Object[] nearest = {
+      "scan",
+      table,
+      "--nearest",
+      "embedding=0,0,0,0,1,0,0,0",
+      "--limit",
+      "3",
+      "--columns",
+      "id,topic"
+    };
     String found = Cli.run(nearest).ok().out();
     assertThat(found.lines()).hasSize(3).allMatch(line -> line.contains("music"));
-    assertThat(Cli.run(Stream.concat(Stream.of(nearest), Stream.of("--no-index")).toArray()).ok().out()).isEqualTo(found);
-    Tables.with(Tables.options(table), latest -> Tables.ids(latest, new Scan().nearest("embedding", new float[] {0, 0, 0, 0, 1, 0, 0, 0}, 3, IndexSpec.Metric.COSINE), true));
+    assertThat(
+            Cli.run(Stream.concat(Stream.of(nearest), Stream.of("--no-index")).toArray())
+                .ok()
+                .out())
+        .isEqualTo(found);
+    Tables.with(
+        Tables.options(table),
+        latest ->
+            Tables.ids(
+                latest,
+                new Scan()
+                    .nearest(
+                        "embedding",
+                        new float[] {0, 0, 0, 0, 1, 0, 0, 0},
+                        3,
+                        IndexSpec.Metric.COSINE),
+                true));
   }
 
   @Test
@@ -58,9 +101,14 @@ class CommandsTest {
     TableOptions table = Tables.options(dir);
     Tables.appendFragments(table, 0, 9, 10);
     long version = Tables.version(table);
-    assertThat(Cli.run("maintain", dir, "-o", "index.id.type=btree", "--dry-run").ok().out()).contains("compact 9 fragments", "build the btree index");
+    assertThat(Cli.run("maintain", dir, "-o", "index.id.type=btree", "--dry-run").ok().out())
+        .contains("compact 9 fragments", "build the btree index");
     assertThat(Tables.version(table)).isEqualTo(version);
-    assertThat(Cli.run("maintain", dir, "-o", "index.id.type=btree", "-o", "maintenance.parallelism=2").ok().out()).contains("1 fragment, 1 index");
+    assertThat(
+            Cli.run("maintain", dir, "-o", "index.id.type=btree", "-o", "maintenance.parallelism=2")
+                .ok()
+                .out())
+        .contains("1 fragment, 1 index");
     assertThat(Cli.run("maintain", dir).ok().out()).startsWith("Nothing to do.");
     IndexOracle.check(table);
   }
@@ -68,13 +116,29 @@ class CommandsTest {
   @Test
   void badUsageExitsWithTwoAndTheCure() {
     Tables.append(Tables.options(dir), 0, 5);
-    Map<List<Object>, String> cases = Map.of(List.of("inspect", dir.resolve("none")), "no Lance table", List.of("scan", dir, "--columns", "idd"), "Did you mean 'id'",
-        List.of("scan", dir, "--filter", "id ="), "--filter", List.of("scan", dir, "--nearest", "vector=1,2"), "has 16", List.of("maintain", dir, "-o", "batch_size=0"), "'batch_size'",
-        List.of("maintain", dir, "-o", "index.tag.type=ivf_pq"), "vector of floats", List.of("frobnicate"), "Unmatched argument", List.of("run", dir.resolve("none.yaml")), "no such job file");
-    cases.forEach((args, cure) -> {
-      Cli result = Cli.run(args.toArray());
-      assertThat(result.status()).as("%s: %s", args, result.err()).isEqualTo(2);
-      assertThat(result.err()).contains(cure).doesNotContain("\tat ");
-    });
+    Map<List<Object>, String> cases =
+        Map.of(
+            List.of("inspect", dir.resolve("none")),
+            "no Lance table",
+            List.of("scan", dir, "--columns", "idd"),
+            "Did you mean 'id'",
+            List.of("scan", dir, "--filter", "id ="),
+            "--filter",
+            List.of("scan", dir, "--nearest", "vector=1,2"),
+            "has 16",
+            List.of("maintain", dir, "-o", "batch_size=0"),
+            "'batch_size'",
+            List.of("maintain", dir, "-o", "index.tag.type=ivf_pq"),
+            "vector of floats",
+            List.of("frobnicate"),
+            "Unmatched argument",
+            List.of("run", dir.resolve("none.yaml")),
+            "no such job file");
+    cases.forEach(
+        (args, cure) -> {
+          Cli result = Cli.run(args.toArray());
+          assertThat(result.status()).as("%s: %s", args, result.err()).isEqualTo(2);
+          assertThat(result.err()).contains(cure).doesNotContain("\tat ");
+        });
   }
 }

@@ -1,5 +1,7 @@
 package io.lancetier.tests.cli;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.cycle.Lease;
 import io.lancetier.lake.schema.FileFormat;
@@ -19,11 +21,11 @@ import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Stops and kills real processes. */
 class EmbeddedRecoveryTest {
-  private static final String JOB = """
+  private static final String JOB =
+      """
       flink:
         execution.checkpointing.interval: 200ms
         parallelism.default: ${PARALLELISM}
@@ -44,16 +46,26 @@ class EmbeddedRecoveryTest {
   private long written;
 
   private void addInput() throws IOException {
-    Path draft = Files.write(dir.resolve("draft"), Tables.range(written, written + 20_000).stream().map(id -> "{\"id\":" + id + "}").toList());
+    Path draft =
+        Files.write(
+            dir.resolve("draft"),
+            Tables.range(written, written + 20_000).stream()
+                .map(id -> "{\"id\":" + id + "}")
+                .toList());
     Files.move(draft, Files.createDirectories(dir.resolve("input")).resolve(written + ".jsonl"));
     written += 20_000;
   }
 
   private Child start(int parallelism, Object... flags) throws IOException {
-    return Child.cli(dir, Map.of("PARALLELISM", "" + parallelism), Stream.concat(Stream.of("run", "job.yaml"), Stream.of(flags)).toArray());
+    return Child.cli(
+        dir,
+        Map.of("PARALLELISM", "" + parallelism),
+        Stream.concat(Stream.of("run", "job.yaml"), Stream.of(flags)).toArray());
   }
 
-  private void awaitRows(Child child, long rows) { child.awaitThat(() -> Cluster.Job.exists(table) && Tables.ids(table).size() >= rows); }
+  private void awaitRows(Child child, long rows) {
+    child.awaitThat(() -> Cluster.Job.exists(table) && Tables.ids(table).size() >= rows);
+  }
 
   @Test
   void theSameCommandResumesAfterAStopAndAfterAKill() throws Exception {
@@ -64,9 +76,17 @@ class EmbeddedRecoveryTest {
     try (Child first = start(2)) {
       awaitRows(first, written);
       Cli second = Cli.run(Map.of("PARALLELISM", "1"), "run", job);
-      assertThat(List.of(second.status(), second.err().contains("Another run is using"))).containsExactly(2, true);
+      assertThat(List.of(second.status(), second.err().contains("Another run is using")))
+          .containsExactly(2, true);
       addInput();
-      savepoint = first.terminate().lines().filter(line -> line.startsWith("Savepoint: ")).findFirst().orElseThrow().substring("Savepoint: ".length());
+      savepoint =
+          first
+              .terminate()
+              .lines()
+              .filter(line -> line.startsWith("Savepoint: "))
+              .findFirst()
+              .orElseThrow()
+              .substring("Savepoint: ".length());
     }
     try (Child killed = start(1)) {
       addInput();
@@ -84,7 +104,9 @@ class EmbeddedRecoveryTest {
     assertThat(rewound.err()).contains("'on_rewind' = rollback");
     // The refused rewind must not have cost the job its newest state.
     addInput();
-    try (Child resumed = start(1)) { awaitRows(resumed, written); }
+    try (Child resumed = start(1)) {
+      awaitRows(resumed, written);
+    }
     assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, written));
     try (Child fresh = start(1, "--fresh")) {
       awaitRows(fresh, 2 * written);
@@ -95,15 +117,28 @@ class EmbeddedRecoveryTest {
   @Test
   void aRunKilledAfterItsLastCommitIsFinishedAndNotRepeated() throws Exception {
     table = Tables.options(dir.resolve("t.lance"));
-    Path job = Files.writeString(dir.resolve("job.yaml"), JOB.replace("source.monitor-interval: 100ms", "") + "      index.id.type: btree\n");
+    Path job =
+        Files.writeString(
+            dir.resolve("job.yaml"),
+            JOB.replace("source.monitor-interval: 100ms", "") + "      index.id.type: btree\n");
     addInput();
-    // The final maintenance pass waits for this lease, so the kill comes after the Flink job has finished.
-    new LanceTable(table).openOrCreate(new Schema(List.of(Tables.SCHEMA.findField("id"))), FileFormat.V2_1).close();
-    try (Lease lease = Lease.acquire(new LanceTable(table), "test").orElseThrow(); Child killed = start(1)) {
+    // The final maintenance pass waits for this lease, so the kill comes after the Flink job has
+    // finished.
+    new LanceTable(table)
+        .openOrCreate(new Schema(List.of(Tables.SCHEMA.findField("id"))), FileFormat.V2_1)
+        .close();
+    try (Lease lease = Lease.acquire(new LanceTable(table), "test").orElseThrow();
+        Child killed = start(1)) {
       killed.awaitThat(() -> killed.output().contains("waiting for another maintainer"));
-      Tables.with(table, latest -> { lease.check(latest); return true; });
+      Tables.with(
+          table,
+          latest -> {
+            lease.check(latest);
+            return true;
+          });
     }
-    assertThat(Cli.run(Map.of("PARALLELISM", "1"), "run", job).ok().err()).contains("Finishing that run");
+    assertThat(Cli.run(Map.of("PARALLELISM", "1"), "run", job).ok().err())
+        .contains("Finishing that run");
     assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, written));
     assertThat(Tables.report(table).indexes()).hasSize(1);
   }
@@ -111,11 +146,14 @@ class EmbeddedRecoveryTest {
   @Test
   void aFailureThatMayPassRestartsTheJobFromItsCheckpoint() throws Exception {
     table = Tables.options(dir.resolve("t.lance"));
-    Path job = Files.writeString(dir.resolve("job.yaml"), JOB.replace("source.monitor-interval: 100ms", ""));
+    Path job =
+        Files.writeString(
+            dir.resolve("job.yaml"), JOB.replace("source.monitor-interval: 100ms", ""));
     addInput();
     try (Faults faults = new Faults(table)) {
       faults.after("commit rows", Sinks::failTask);
-      assertThat(Cli.run(Map.of("PARALLELISM", "2"), "run", job).ok().err()).contains("will restart");
+      assertThat(Cli.run(Map.of("PARALLELISM", "2"), "run", job).ok().err())
+          .contains("will restart");
     }
     assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, written));
   }

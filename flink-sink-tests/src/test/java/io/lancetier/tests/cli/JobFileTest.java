@@ -1,5 +1,7 @@
 package io.lancetier.tests.cli;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Cli;
 import java.io.IOException;
@@ -15,10 +17,10 @@ import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class JobFileTest {
-  private static final String JOB = """
+  private static final String JOB =
+      """
       name: test
       flink:
         parallelism.default: 1
@@ -40,39 +42,76 @@ class JobFileTest {
 
   private Cli run(String job, String input) throws IOException {
     Files.writeString(dir.resolve("input"), input);
-    return Cli.run(Map.of("TOKEN", "hunter2-secret", "SIZE", "5"), "run", Files.writeString(dir.resolve("job.yaml"), job));
+    return Cli.run(
+        Map.of("TOKEN", "hunter2-secret", "SIZE", "5"),
+        "run",
+        Files.writeString(dir.resolve("job.yaml"), job));
   }
 
-  private String rows(String table) { return Tables.rows(Tables.options(dir.resolve("out").resolve(table))).toString().replace("\"", ""); }
+  private String rows(String table) {
+    return Tables.rows(Tables.options(dir.resolve("out").resolve(table)))
+        .toString()
+        .replace("\"", "");
+  }
 
   static Stream<Arguments> mistakes() {
-    return Stream.of(Arguments.of("name:", "nmae:", "1:1", "Did you mean 'name'"), Arguments.of("batch_size", "bach_size", "14:7", "Did you mean 'batch_size'"),
-        Arguments.of("100", "lots", "14:7", "whole number"), Arguments.of("STRING", "STRNG", "11:7", "Did you mean 'STRING'"), Arguments.of("STRING", "INTERVAL YEAR", "11:7", "column 'text'"),
-        Arguments.of("text:", "id:", "11:7", "duplicate key 'id'"), Arguments.of("      batch_size", "\tbatch_size", "14:1", "tab"), Arguments.of("100", "${MISSING}", "14:7", "MISSING is not set"),
-        Arguments.of("path: input", "path: absent", "7:7", "does not exist"), Arguments.of("format: json", "format: json\n      formt: x", "9:7", "has no option 'formt'"),
-        Arguments.of("filesystem", "filesytem", "5:5", "filesystem"), Arguments.of("default: 1", "default: many", "3:3", "parallelism.default"),
-        Arguments.of("    sink:", "    primary_key: [di]\n    sink:", "12:5", "Did you mean 'id'"), Arguments.of("json", "debezium-json", "5:5", "'primary_key'"),
-        Arguments.of("parallelism.default: 1", "execution.checkpointing.mode: AT_LEAST_ONCE", "3:3", "EXACTLY_ONCE"), Arguments.of("name: test", "name: " + "[".repeat(5000), "1:22", "nested deeper"),
-        Arguments.of("batch_size: 100", "secret_access_key: \"hunter2-secret", "15:1", "not valid YAML"), Arguments.of("format: json", "format: json\n      s3.password: ${TOKEN}", "9:7", "has no option"));
+    return Stream.of(
+        Arguments.of("name:", "nmae:", "1:1", "Did you mean 'name'"),
+        Arguments.of("batch_size", "bach_size", "14:7", "Did you mean 'batch_size'"),
+        Arguments.of("100", "lots", "14:7", "whole number"),
+        Arguments.of("STRING", "STRNG", "11:7", "Did you mean 'STRING'"),
+        Arguments.of("STRING", "INTERVAL YEAR", "11:7", "column 'text'"),
+        Arguments.of("text:", "id:", "11:7", "duplicate key 'id'"),
+        Arguments.of("      batch_size", "\tbatch_size", "14:1", "tab"),
+        Arguments.of("100", "${MISSING}", "14:7", "MISSING is not set"),
+        Arguments.of("path: input", "path: absent", "7:7", "does not exist"),
+        Arguments.of(
+            "format: json", "format: json\n      formt: x", "9:7", "has no option 'formt'"),
+        Arguments.of("filesystem", "filesytem", "5:5", "filesystem"),
+        Arguments.of("default: 1", "default: many", "3:3", "parallelism.default"),
+        Arguments.of("    sink:", "    primary_key: [di]\n    sink:", "12:5", "Did you mean 'id'"),
+        Arguments.of("json", "debezium-json", "5:5", "'primary_key'"),
+        Arguments.of(
+            "parallelism.default: 1",
+            "execution.checkpointing.mode: AT_LEAST_ONCE",
+            "3:3",
+            "EXACTLY_ONCE"),
+        Arguments.of("name: test", "name: " + "[".repeat(5000), "1:22", "nested deeper"),
+        Arguments.of(
+            "batch_size: 100", "secret_access_key: \"hunter2-secret", "15:1", "not valid YAML"),
+        Arguments.of(
+            "format: json", "format: json\n      s3.password: ${TOKEN}", "9:7", "has no option"));
   }
 
   @ParameterizedTest
   @MethodSource("mistakes")
-  void aMistakeNamesItsPlaceAndCreatesNothing(String right, String wrong, String place, String cure) throws IOException {
+  void aMistakeNamesItsPlaceAndCreatesNothing(String right, String wrong, String place, String cure)
+      throws IOException {
     Cli result = run(JOB.replace(right, wrong), "");
-    assertThat(result.err()).contains("job.yaml:" + place + ":", cure).doesNotContain("hunter2").hasLineCount(result.err().contains("  - ") ? 2 : 1);
+    assertThat(result.err())
+        .contains("job.yaml:" + place + ":", cure)
+        .doesNotContain("hunter2")
+        .hasLineCount(result.err().contains("  - ") ? 2 : 1);
     assertThat(result.status()).isEqualTo(2);
     assertThat(dir.toFile().list()).containsExactlyInAnyOrder("job.yaml", "input");
   }
 
   @Test
   void filesAsWindowsSavesThemBehaveLikeCleanOnes() throws IOException {
-    run("\uFEFF" + JOB.replace("100", "${SIZE}").replace("\n", "\r\n\t\r\n").strip(), "\uFEFF{\"id\": 1, \"text\": \"a\"}\r\n\r\n  \r\n{\"id\": 2, \"other\": [{}]}").ok();
+    run(
+            "\uFEFF" + JOB.replace("100", "${SIZE}").replace("\n", "\r\n\t\r\n").strip(),
+            "\uFEFF{\"id\": 1, \"text\": \"a\"}\r\n\r\n  \r\n{\"id\": 2, \"other\": [{}]}")
+        .ok();
     assertThat(rows("t.lance")).isEqualTo("[{id:1,text:a}, {id:2,text:null}]");
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"\uFEFFid,text\r\n1,\"a,\nb\"\r\n\r\n2,c", "Text,extra, ID \n\"a,\nb\",x,1\nc,x,2\n", "1,\"a,\nb\"\n2,c\n"})
+  @ValueSource(
+      strings = {
+        "\uFEFFid,text\r\n1,\"a,\nb\"\r\n\r\n2,c",
+        "Text,extra, ID \n\"a,\nb\",x,1\nc,x,2\n",
+        "1,\"a,\nb\"\n2,c\n"
+      })
   void aCsvHeaderNeverBecomesARow(String input) throws IOException {
     run(CSV_JOB, input).ok();
     assertThat(rows("t.lance")).isEqualTo("[{id:1,text:a,\\nb}, {id:2,text:c}]");
@@ -82,12 +121,19 @@ class JobFileTest {
   void aFirstLineThatCouldBeEitherIsNotGuessedAt() throws IOException {
     String allText = CSV_JOB.replace("BIGINT", "STRING");
     assertThat(run(allText, "key,body\n1,a\n").err()).contains("'csv.header'");
-    run(allText.replace("format: csv", "format: csv\n      csv.header: true"), "key,body\n1,a\n").ok();
+    run(allText.replace("format: csv", "format: csv\n      csv.header: true"), "key,body\n1,a\n")
+        .ok();
     assertThat(rows("t.lance")).isEqualTo("[{id:1,text:a}]");
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', value = {"{\"id\": 2, | malformed JSON", "{\"text\": \"x\"} | column 'id': the value is null", "{\"id\": 2.5} | column 'id': '2.5'"})
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "{\"id\": 2, | malformed JSON",
+        "{\"text\": \"x\"} | column 'id': the value is null",
+        "{\"id\": 2.5} | column 'id': '2.5'"
+      })
   void aBadRecordFailsTheJobAtOnce(String record, String cause) throws IOException {
     Cli result = run(JOB, "{\"id\": 1}\n" + record + "\n");
     assertThat(result.status()).isOne();
@@ -97,20 +143,43 @@ class JobFileTest {
 
   @Test
   void unreadableRecordsGoToTheDeadLettersWithTheirLine() throws IOException {
-    String job = JOB.replace("text: STRING", "small: TINYINT\n      price: DECIMAL(4, 2)\n      at: TIMESTAMP_LTZ(3)").replace("batch_size: 100", "on_bad_row: dead_letter\n      dead_letter_path: out/dead.lance");
-    Cli result = run(job, "{\"id\":1,\"small\":200}\n{\"id\":2,\"price\":100}\nnot json\n{\"id\":\"4\",\"small\":-1.0,\"price\":1.5,\"at\":\"2026-01-01 01:00:00+01:00\"}\n").ok();
+    String job =
+        JOB.replace(
+                "text: STRING",
+                "small: TINYINT\n      price: DECIMAL(4, 2)\n      at: TIMESTAMP_LTZ(3)")
+            .replace(
+                "batch_size: 100",
+                "on_bad_row: dead_letter\n      dead_letter_path: out/dead.lance");
+    Cli result =
+        run(
+                job,
+                "{\"id\":1,\"small\":200}\n"
+                    + "{\"id\":2,\"price\":100}\n"
+                    + "not json\n"
+                    + "{\"id\":\"4\",\"small\":-1.0,\"price\":1.5,\"at\":\"2026-01-01"
+                    + " 01:00:00+01:00\"}\n")
+            .ok();
     assertThat(result.out()).contains("3 bad rows went to");
     assertThat(rows("t.lance")).isEqualTo("[{id:4,small:-1,price:1.5,at:2026-01-01T00:00:00Z}]");
-    assertThat(rows("dead.lance")).contains("column:small", "column:price", "row:not json", "input, line 3");
+    assertThat(rows("dead.lance"))
+        .contains("column:small", "column:price", "row:not json", "input, line 3");
   }
 
   @Test
   void twoTablesRunInOneBatchJobAndAMismatchIsRefusedUpFront() throws IOException {
-    String second = JOB.substring(JOB.indexOf("  - source")).replace("t.lance", "u.lance").replace("    sink:", "    primary_key: id\n    sink:");
-    run(JOB.replace("parallelism.default: 1", "execution.runtime-mode: batch") + second, "{\"id\": 1, \"text\": \"a\"}\n{\"id\": 1, \"text\": \"b\"}\n").ok();
-    assertThat(List.of(rows("t.lance"), rows("u.lance"))).containsExactly("[{id:1,text:a}, {id:1,text:b}]", "[{id:1,text:b}]");
+    String second =
+        JOB.substring(JOB.indexOf("  - source"))
+            .replace("t.lance", "u.lance")
+            .replace("    sink:", "    primary_key: id\n    sink:");
+    run(
+            JOB.replace("parallelism.default: 1", "execution.runtime-mode: batch") + second,
+            "{\"id\": 1, \"text\": \"a\"}\n{\"id\": 1, \"text\": \"b\"}\n")
+        .ok();
+    assertThat(List.of(rows("t.lance"), rows("u.lance")))
+        .containsExactly("[{id:1,text:a}, {id:1,text:b}]", "[{id:1,text:b}]");
     Cli refused = run(JOB.replace("STRING", "INT"), "");
     assertThat(refused.status()).isEqualTo(2);
-    assertThat(refused.err()).contains("column 'text' is INT in the stream and STRING in the table");
+    assertThat(refused.err())
+        .contains("column 'text' is INT in the stream and STRING in the table");
   }
 }

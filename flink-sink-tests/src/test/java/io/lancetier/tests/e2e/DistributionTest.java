@@ -1,5 +1,8 @@
 package io.lancetier.tests.e2e;
 
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.services.KafkaBroker;
@@ -13,32 +16,51 @@ import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static java.util.stream.Collectors.joining;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import org.junit.jupiter.api.Tag;
 
 @Tag("e2e")
 class DistributionTest {
   @TempDir Path dir;
 
   private String run(Path in, Object... command) throws Exception {
-    try (Child child = Child.start(in, Map.of(), command)) { return child.succeed(); }
+    try (Child child = Child.start(in, Map.of(), command)) {
+      return child.succeed();
+    }
   }
 
   @Test
   void theTarballRunsTheQuickstartAndKafkaOutsideTheCheckout(@TempDir Path logs) throws Exception {
-    run(dir, "tar", "xzf", Tools.find(Cli.ROOT.resolve("flink-sink-dist/target"), "*.tar.gz"), "--strip-components=1");
+    run(
+        dir,
+        "tar",
+        "xzf",
+        Tools.find(Cli.ROOT.resolve("flink-sink-dist/target"), "*.tar.gz"),
+        "--strip-components=1");
     Path launcher = dir.resolve("bin/lance-tier");
-    assertThat(run(dir, launcher, "run", "config-examples/quickstart.yaml").lines().filter(line -> !line.contains("rows/s"))).singleElement().asString().startsWith("Wrote 1,000 rows");
-    assertThat(Tools.idsByPylance(dir, Tables.options(dir.resolve("config-examples/out/notes.lance")), "true")).isEqualTo(Tables.range(1, 1001));
+    assertThat(
+            run(dir, launcher, "run", "config-examples/quickstart.yaml")
+                .lines()
+                .filter(line -> !line.contains("rows/s")))
+        .singleElement()
+        .asString()
+        .startsWith("Wrote 1,000 rows");
+    assertThat(
+            Tools.idsByPylance(
+                dir, Tables.options(dir.resolve("config-examples/out/notes.lance")), "true"))
+        .isEqualTo(Tables.range(1, 1001));
     try (KafkaBroker kafka = new KafkaBroker(logs)) {
       kafka.createTopic("events");
       kafka.send("events", 1, "{\"id\": 1}");
       TableOptions table = Tables.options(dir.resolve("config-examples/out/events.lance"));
-      try (Child job = Child.start(dir, Map.of("KAFKA_SERVERS", kafka.address()), launcher, "run", "config-examples/kafka-events.yaml")) {
+      try (Child job =
+          Child.start(
+              dir,
+              Map.of("KAFKA_SERVERS", kafka.address()),
+              launcher,
+              "run",
+              "config-examples/kafka-events.yaml")) {
         job.awaitThat(() -> Cluster.Job.exists(table) && Tables.ids(table).equals(List.of(1L)));
         assertThat(job.terminate()).contains("Savepoint: ");
       }
@@ -49,14 +71,33 @@ class DistributionTest {
   @Test
   void anotherMavenProjectBuildsAgainstTheInstalledArtifacts() throws Exception {
     String readme = Files.readString(Cli.ROOT.resolve("README.md"));
-    UnaryOperator<String> block = language -> Pattern.compile("(?s)```" + language + "\n(.*?)```").matcher(readme).results().findFirst().orElseThrow().group(1);
-    String flink = Stream.of("streaming-java", "table-common").map(name -> "<dependency><groupId>org.apache.flink</groupId><artifactId>flink-" + name + "</artifactId><version>2.2.0</version></dependency>").collect(joining());
-    Files.writeString(dir.resolve("pom.xml"), """
+    UnaryOperator<String> block =
+        language ->
+            Pattern.compile("(?s)```" + language + "\n(.*?)```")
+                .matcher(readme)
+                .results()
+                .findFirst()
+                .orElseThrow()
+                .group(1);
+    String flink =
+        Stream.of("streaming-java", "table-common")
+            .map(
+                name ->
+                    "<dependency><groupId>org.apache.flink</groupId><artifactId>flink-"
+                        + name
+                        + "</artifactId><version>2.2.0</version></dependency>")
+            .collect(joining());
+    Files.writeString(
+        dir.resolve("pom.xml"),
+        """
         <project><modelVersion>4.0.0</modelVersion><groupId>example</groupId><artifactId>app</artifactId><version>1</version>
         <properties><maven.compiler.source>17</maven.compiler.source><maven.compiler.target>17</maven.compiler.target></properties>
         <dependencies>%s%s</dependencies></project>
-        """.formatted(block.apply("xml"), flink));
-    Files.writeString(Files.createDirectories(dir.resolve("src/main/java")).resolve("App.java"), """
+        """
+            .formatted(block.apply("xml"), flink));
+    Files.writeString(
+        Files.createDirectories(dir.resolve("src/main/java")).resolve("App.java"),
+        """
         import io.lancetier.flink.LanceSink;
         import org.apache.flink.table.api.DataTypes;
         import org.apache.flink.table.types.DataType;
@@ -64,7 +105,8 @@ class DistributionTest {
           void add(org.apache.flink.streaming.api.environment.StreamExecutionEnvironment env, org.apache.flink.streaming.api.datastream.DataStream<org.apache.flink.types.Row> rows) {
         %s  }
         }
-        """.formatted(block.apply("java")));
+        """
+            .formatted(block.apply("java")));
     run(dir, "mvn", "-B", "-q", "compile");
     assertThat(dir.resolve("target/classes/App.class")).exists();
   }

@@ -16,7 +16,6 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
-
 /** Stands between a client and a local server, and can cut it off or drop an answer. */
 final class FlakyProxy implements AutoCloseable {
   private final ServerSocket listener;
@@ -33,19 +32,31 @@ final class FlakyProxy implements AutoCloseable {
     threads.submit(this::accept);
   }
 
-  int port() { return listener.getLocalPort(); }
+  int port() {
+    return listener.getLocalPort();
+  }
 
-  int refused() { return refused.get(); }
+  int refused() {
+    return refused.get();
+  }
 
   void setDown(boolean value) throws IOException {
     down = value;
-    for (Socket socket : open) { socket.close(); }
+    for (Socket socket : open) {
+      socket.close();
+    }
   }
 
-  /** Lets the next such request reach the server, and closes the connection in place of its answer. */
-  void dropAnswerTo(String request) { dropAnswerTo.set(Pattern.compile(request)); }
+  /**
+   * Lets the next such request reach the server, and closes the connection in place of its answer.
+   */
+  void dropAnswerTo(String request) {
+    dropAnswerTo.set(Pattern.compile(request));
+  }
 
-  boolean hasDropped() { return dropAnswerTo.get() == null; }
+  boolean hasDropped() {
+    return dropAnswerTo.get() == null;
+  }
 
   private Void accept() throws IOException {
     while (true) {
@@ -57,21 +68,36 @@ final class FlakyProxy implements AutoCloseable {
       }
       Socket server = new Socket(Ports.LOOPBACK, target);
       AtomicBoolean drop = new AtomicBoolean();
-      threads.submit(() -> pump(client, server, text -> {
-        Pattern request = dropAnswerTo.get();
-        drop.compareAndSet(false, request != null && request.matcher(text).find() && dropAnswerTo.compareAndSet(request, null));
-        return true;
-      }));
+      threads.submit(
+          () ->
+              pump(
+                  client,
+                  server,
+                  text -> {
+                    Pattern request = dropAnswerTo.get();
+                    drop.compareAndSet(
+                        false,
+                        request != null
+                            && request.matcher(text).find()
+                            && dropAnswerTo.compareAndSet(request, null));
+                    return true;
+                  }));
       threads.submit(() -> pump(server, client, text -> !drop.get()));
     }
   }
 
   private Void pump(Socket from, Socket to, Predicate<String> pass) throws IOException {
     open.add(from);
-    try (from; to) {
+    try (from;
+        to) {
       to.setTcpNoDelay(true);
       byte[] buffer = new byte[1 << 16];
-      for (int count; (count = from.getInputStream().read(buffer)) > 0 && pass.test(new String(buffer, 0, Math.min(count, 300), StandardCharsets.ISO_8859_1)); ) { to.getOutputStream().write(buffer, 0, count); }
+      for (int count;
+          (count = from.getInputStream().read(buffer)) > 0
+              && pass.test(
+                  new String(buffer, 0, Math.min(count, 300), StandardCharsets.ISO_8859_1)); ) {
+        to.getOutputStream().write(buffer, 0, count);
+      }
     } finally {
       open.remove(from);
     }

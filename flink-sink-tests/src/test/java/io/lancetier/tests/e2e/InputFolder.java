@@ -1,5 +1,7 @@
 package io.lancetier.tests.e2e;
 
+import static java.util.stream.Collectors.joining;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Child;
@@ -8,7 +10,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
-import static java.util.stream.Collectors.joining;
 
 /** A folder that gains files of JSON Lines, and a job file that tiers it. */
 final class InputFolder {
@@ -17,18 +18,29 @@ final class InputFolder {
   private final Path dir;
   private long rows;
 
-  InputFolder(Path dir) { this.dir = dir; }
+  InputFolder(Path dir) {
+    this.dir = dir;
+  }
 
-  long rows() { return rows; }
+  long rows() {
+    return rows;
+  }
 
   void addFile() throws IOException {
-    Path draft = Files.write(dir.resolve("draft"), Tables.range(rows, rows + ROWS_PER_FILE).stream().map(id -> "{\"id\":" + id + ",\"tag\":\"t" + id % 5 + "\"}").toList());
+    Path draft =
+        Files.write(
+            dir.resolve("draft"),
+            Tables.range(rows, rows + ROWS_PER_FILE).stream()
+                .map(id -> "{\"id\":" + id + ",\"tag\":\"t" + id % 5 + "\"}")
+                .toList());
     Files.move(draft, Files.createDirectories(dir.resolve("input")).resolve(rows + ".jsonl"));
     rows += ROWS_PER_FILE;
   }
 
   Path jobFile(String... sinkLines) throws IOException {
-    return Files.writeString(dir.resolve("job.yaml"), """
+    return Files.writeString(
+        dir.resolve("job.yaml"),
+        """
         flink:
           execution.checkpointing.interval: 300ms
           parallelism.default: ${PARALLELISM}
@@ -42,8 +54,11 @@ final class InputFolder {
               id: BIGINT
               tag: STRING
             sink:
-        """ + Stream.of(sinkLines).map(line -> "      " + line + "\n").collect(joining()));
+        """
+            + Stream.of(sinkLines).map(line -> "      " + line + "\n").collect(joining()));
   }
 
-  void awaitTiered(Child process, TableOptions table) { process.awaitThat(() -> Cluster.Job.exists(table) && Tables.ids(table).size() >= rows); }
+  void awaitTiered(Child process, TableOptions table) {
+    process.awaitThat(() -> Cluster.Job.exists(table) && Tables.ids(table).size() >= rows);
+  }
 }

@@ -1,5 +1,7 @@
 package io.lancetier.tests.e2e;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintain.Maintainer;
 import io.lancetier.lake.testing.Outside;
@@ -8,11 +10,9 @@ import io.lancetier.tests.support.Cli;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import org.junit.jupiter.api.Tag;
 
 /** Tables shared with Lance's Python package. */
 @Tag("e2e")
@@ -21,21 +21,33 @@ class PylanceTest {
 
   @Test
   void filtersAreRightBeforeAndAfterCatchUp() throws Exception {
-    TableOptions table = Tables.options(dir.resolve("t"), "index.id.type", "btree", "index.tag.type", "bitmap");
+    TableOptions table =
+        Tables.options(dir.resolve("t"), "index.id.type", "btree", "index.tag.type", "bitmap");
     Tables.appendFragments(table, 0, 7, 100);
     Tables.maintain(table);
     new Outside(table).delete("id % 4 = 0");
     for (int entries : List.of(1, 0)) {
-      assertThat(Tables.maintainer(table).runCycle(entries == 0)).isEqualTo(Maintainer.Outcome.DONE);
+      assertThat(Tables.maintainer(table).runCycle(entries == 0))
+          .isEqualTo(Maintainer.Outcome.DONE);
       assertThat(Tables.report(table).reuseIndexEntries()).isEqualTo(entries);
-      assertThat(Tools.idsByPylance(dir, table, "id >= 150 AND tag = 't1'")).isEqualTo(Tables.range(150, 700).stream().filter(id -> id % 5 == 1 && id % 4 != 0).toList());
+      assertThat(Tools.idsByPylance(dir, table, "id >= 150 AND tag = 't1'"))
+          .isEqualTo(
+              Tables.range(150, 700).stream().filter(id -> id % 5 == 1 && id % 4 != 0).toList());
     }
-    assertThat(Tools.python(dir, "print('ScalarIndexQuery' in lance.dataset(sys.argv[1]).scanner(filter='id = 7').explain_plan())", table.location())).isEqualTo("True");
+    assertThat(
+            Tools.python(
+                dir,
+                "print('ScalarIndexQuery' in lance.dataset(sys.argv[1]).scanner(filter='id ="
+                    + " 7').explain_plan())",
+                table.location()))
+        .isEqualTo("True");
   }
 
   @Test
   void aPythonTableTakesRowsAndMaintenance() throws Exception {
-    Tools.python(dir, """
+    Tools.python(
+        dir,
+        """
         schema = pa.schema([("vector", pa.list_(pa.float32(), 2)), ("kind", pa.dictionary(pa.int32(), pa.string())), ("text", pa.large_string()),
                             ("at", pa.timestamp("ns", "Europe/Oslo")), ("words", pa.list_(pa.field("element", pa.string()))), ("id", pa.int64())])
         for i in range(8):
@@ -43,17 +55,31 @@ class PylanceTest {
             table = lance.write_dataset(pa.Table.from_pylist([row], schema), "t.lance", mode="append")
         table.create_scalar_index("id", "BTREE")
         """);
-    Files.writeString(dir.resolve("in.jsonl"), "{\"id\": 8, \"text\": \"new\", \"at\": \"2026-01-01T12:00:00.123Z\", \"words\": [\"a\", null], \"vector\": [1.5, 2.5]}");
-    Cli.run("run", Files.writeString(dir.resolve("job.yaml"), """
-        tables:
-          - source: {connector: filesystem, path: in.jsonl, format: json}
-            columns: {id: BIGINT, text: STRING, at: TIMESTAMP_LTZ(3), words: ARRAY<STRING>, vector: ARRAY<FLOAT>}
-            sink: {path: t.lance}
-        """)).ok();
+    Files.writeString(
+        dir.resolve("in.jsonl"),
+        "{\"id\": 8, \"text\": \"new\", \"at\": \"2026-01-01T12:00:00.123Z\", \"words\": [\"a\","
+            + " null], \"vector\": [1.5, 2.5]}");
+    Cli.run(
+            "run",
+            Files.writeString(
+                dir.resolve("job.yaml"),
+                """
+                tables:
+                  - source: {connector: filesystem, path: in.jsonl, format: json}
+                    columns: {id: BIGINT, text: STRING, at: TIMESTAMP_LTZ(3), words: ARRAY<STRING>, vector: ARRAY<FLOAT>}
+                    sink: {path: t.lance}
+                """))
+        .ok();
     TableOptions table = Tables.options(dir.resolve("t.lance"));
     assertThat(Tables.report(table).fragments()).isEqualTo(2);
     assertThat(Tools.idsByPylance(dir, table, "id > 5")).containsExactly(6L, 7L, 8L);
-    assertThat(Tools.python(dir, "row = lance.dataset('t.lance').to_table(filter='id = 8').to_pylist()[0]; print(*row.values())")).isEqualTo("[1.5, 2.5] None new 2026-01-01 13:00:00.123000+01:00 ['a', None] 8");
-    assertThat(Cli.run("scan", table.location(), "--filter", "id = 1").ok().out()).contains("\"kind\":\"python\"");
+    assertThat(
+            Tools.python(
+                dir,
+                "row = lance.dataset('t.lance').to_table(filter='id = 8').to_pylist()[0];"
+                    + " print(*row.values())"))
+        .isEqualTo("[1.5, 2.5] None new 2026-01-01 13:00:00.123000+01:00 ['a', None] 8");
+    assertThat(Cli.run("scan", table.location(), "--filter", "id = 1").ok().out())
+        .contains("\"kind\":\"python\"");
   }
 }

@@ -1,5 +1,7 @@
 package io.lancetier.tests.e2e;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Child;
@@ -11,11 +13,9 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import org.junit.jupiter.api.Tag;
 
 /** A real Flink distribution with its stock memory settings, and the bundle in its lib folder. */
 @Tag("e2e")
@@ -24,24 +24,62 @@ class StandaloneClusterTest {
   private Path home;
 
   private Child start(int parallelism, String script, Object... args) throws IOException {
-    Map<String, String> environment = Map.of("FLINK_HOME", home.toString(), "FLINK_PID_DIR", dir.toString(), "PARALLELISM", "" + parallelism);
-    return Child.start(dir, environment, Stream.concat(Stream.of("bash", home.resolve("bin/" + script)), Stream.of(args)).toArray());
+    Map<String, String> environment =
+        Map.of(
+            "FLINK_HOME",
+            home.toString(),
+            "FLINK_PID_DIR",
+            dir.toString(),
+            "PARALLELISM",
+            "" + parallelism);
+    return Child.start(
+        dir,
+        environment,
+        Stream.concat(Stream.of("bash", home.resolve("bin/" + script)), Stream.of(args)).toArray());
   }
 
   private String run(int parallelism, String script, Object... args) throws Exception {
-    try (Child client = start(parallelism, script, args)) { return client.succeed(); }
+    try (Child client = start(parallelism, script, args)) {
+      return client.succeed();
+    }
   }
 
-  private static String extract(String output, String pattern) { return Pattern.compile(pattern).matcher(output).results().findFirst().orElseThrow(() -> new AssertionError(output)).group(1); }
+  private static String extract(String output, String pattern) {
+    return Pattern.compile(pattern)
+        .matcher(output)
+        .results()
+        .findFirst()
+        .orElseThrow(() -> new AssertionError(output))
+        .group(1);
+  }
 
   private void install() throws Exception {
     home = dir.resolve("flink");
-    try (Child copy = Child.start(dir, Map.of(), "cp", "-rL", Tools.HOME.resolve("flink"), home)) { copy.succeed(); }
-    Files.copy(Tools.find(Cli.ROOT.resolve("flink-sink/target"), "*-bundle.jar"), home.resolve("lib/lance-tier.jar"));
+    try (Child copy = Child.start(dir, Map.of(), "cp", "-rL", Tools.HOME.resolve("flink"), home)) {
+      copy.succeed();
+    }
+    Files.copy(
+        Tools.find(Cli.ROOT.resolve("flink-sink/target"), "*-bundle.jar"),
+        home.resolve("lib/lance-tier.jar"));
     Path config = home.resolve("conf/config.yaml");
-    String stock = Files.readString(config).replace("localhost", Ports.LOOPBACK).replace("port: 6123", "port: " + Ports.free()).replace("numberOfTaskSlots: 1", "numberOfTaskSlots: 4");
-    Files.writeString(config, stock + String.join("\n", "", "rest.port: " + Ports.free(), "heartbeat.interval: 1s", "heartbeat.timeout: 20s", "execution.checkpointing.dir: " + dir.resolve("checkpoints").toUri(),
-        "env.java.opts.taskmanager: -Djava.io.tmpdir=" + Files.createDirectories(dir.resolve("tmp")), ""));
+    String stock =
+        Files.readString(config)
+            .replace("localhost", Ports.LOOPBACK)
+            .replace("port: 6123", "port: " + Ports.free())
+            .replace("numberOfTaskSlots: 1", "numberOfTaskSlots: 4");
+    Files.writeString(
+        config,
+        stock
+            + String.join(
+                "\n",
+                "",
+                "rest.port: " + Ports.free(),
+                "heartbeat.interval: 1s",
+                "heartbeat.timeout: 20s",
+                "execution.checkpointing.dir: " + dir.resolve("checkpoints").toUri(),
+                "env.java.opts.taskmanager: -Djava.io.tmpdir="
+                    + Files.createDirectories(dir.resolve("tmp")),
+                ""));
   }
 
   @Test
@@ -50,9 +88,15 @@ class StandaloneClusterTest {
     TableOptions table = Tables.options(dir.resolve("t.lance"));
     InputFolder input = new InputFolder(dir);
     input.addFile();
-    Path job = input.jobFile("path: t.lance", "maintenance.interval: 500ms", "compaction.min_fragments: 2", "index.id.type: btree");
+    Path job =
+        input.jobFile(
+            "path: t.lance",
+            "maintenance.interval: 500ms",
+            "compaction.min_fragments: 2",
+            "index.id.type: btree");
     Path jar = Cli.ROOT.resolve("flink-sink-dist/target/lance-tier-job.jar");
-    try (Child jobManager = start(1, "jobmanager.sh", "start-foreground"); Child first = start(1, "taskmanager.sh", "start-foreground")) {
+    try (Child jobManager = start(1, "jobmanager.sh", "start-foreground");
+        Child first = start(1, "taskmanager.sh", "start-foreground")) {
       first.awaitThat(() -> first.output().contains("Successful registration"));
       String id = extract(run(2, "flink", "run", "-d", jar, "run", job), "JobID (\\w+)");
       input.awaitTiered(first, table);
@@ -61,19 +105,48 @@ class StandaloneClusterTest {
       try (Child second = start(1, "taskmanager.sh", "start-foreground")) {
         input.addFile();
         input.awaitTiered(second, table);
-        String savepoint = extract(run(2, "flink", "stop", "-p", dir.resolve("savepoints").toUri(), id), "Path: (\\S+)");
+        String savepoint =
+            extract(
+                run(2, "flink", "stop", "-p", dir.resolve("savepoints").toUri(), id),
+                "Path: (\\S+)");
         input.addFile();
-        id = extract(run(3, "flink", "run", "-d", "-s", savepoint, jar, "run", job), "JobID (\\w+)");
+        id =
+            extract(run(3, "flink", "run", "-d", "-s", savepoint, jar, "run", job), "JobID (\\w+)");
         input.awaitTiered(second, table);
-        second.awaitThat(() -> Tables.report(table).maintenance().rowsRewritten() > 0 && !Tables.report(table).indexes().isEmpty());
+        second.awaitThat(
+            () ->
+                Tables.report(table).maintenance().rowsRewritten() > 0
+                    && !Tables.report(table).indexes().isEmpty());
         run(3, "flink", "cancel", id);
-        assertThat(Tools.idsByPylance(dir, table, "id >= 0")).isEqualTo(Tables.range(0, input.rows()));
+        assertThat(Tools.idsByPylance(dir, table, "id >= 0"))
+            .isEqualTo(Tables.range(0, input.rows()));
 
-        Path script = Files.writeString(dir.resolve("insert.sql"), Files.readString(Cli.ROOT.resolve("config-examples/insert.sql")).replace("/tmp/lance-tier", dir.toString()));
-        assertThat(run(1, "sql-client.sh", "-Dsql-gateway.endpoint.rest.bind-address=" + Ports.LOOPBACK, "-hist", dir.resolve("history"), "-f", script)).doesNotContain("[ERROR]");
-        assertThat(Tools.idsByPylance(dir, Tables.options(dir.resolve("default_database/docs.lance")), "true")).isEqualTo(Tables.range(1, 1001));
-        assertThat(Files.readAllLines(Path.of("/proc/" + second.process().pid() + "/maps")).stream().filter(line -> line.contains("lance_jni")).map(line -> line.substring(line.indexOf('/'))).distinct())
-            .as("copies of the native library after three jobs").hasSize(1);
+        Path script =
+            Files.writeString(
+                dir.resolve("insert.sql"),
+                Files.readString(Cli.ROOT.resolve("config-examples/insert.sql"))
+                    .replace("/tmp/lance-tier", dir.toString()));
+        assertThat(
+                run(
+                    1,
+                    "sql-client.sh",
+                    "-Dsql-gateway.endpoint.rest.bind-address=" + Ports.LOOPBACK,
+                    "-hist",
+                    dir.resolve("history"),
+                    "-f",
+                    script))
+            .doesNotContain("[ERROR]");
+        assertThat(
+                Tools.idsByPylance(
+                    dir, Tables.options(dir.resolve("default_database/docs.lance")), "true"))
+            .isEqualTo(Tables.range(1, 1001));
+        assertThat(
+                Files.readAllLines(Path.of("/proc/" + second.process().pid() + "/maps")).stream()
+                    .filter(line -> line.contains("lance_jni"))
+                    .map(line -> line.substring(line.indexOf('/')))
+                    .distinct())
+            .as("copies of the native library after three jobs")
+            .hasSize(1);
         assertThat(jobManager.process().isAlive()).isTrue();
       }
     }

@@ -11,31 +11,49 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** The programs that {@code .ci/e2e} installs, and the artifacts that {@code mvn package} builds. */
+/**
+ * The programs that {@code .ci/e2e} installs, and the artifacts that {@code mvn package} builds.
+ */
 final class Tools {
   static final Path HOME = Path.of(System.getProperty("e2e.tools"));
 
   private Tools() {}
 
   static Path find(Path folder, String glob) throws IOException {
-    try (DirectoryStream<Path> matches = Files.newDirectoryStream(folder, glob)) { return matches.iterator().next(); }
+    try (DirectoryStream<Path> matches = Files.newDirectoryStream(folder, glob)) {
+      return matches.iterator().next();
+    }
   }
 
   /** Runs Python with {@code lance} imported, and returns the last line that it prints. */
   static String python(Path dir, String script, Object... args) throws Exception {
-    Stream<Object> command = Stream.of(HOME.resolve("pylance/bin/python"), "-W", "ignore", "-c", "import json, sys, lance, pyarrow as pa\n" + script);
-    try (Child python = Child.start(dir, Map.of("LANCE_LOG", "error"), Stream.concat(command, Stream.of(args)).toArray())) {
+    Stream<Object> command =
+        Stream.of(
+            HOME.resolve("pylance/bin/python"),
+            "-W",
+            "ignore",
+            "-c",
+            "import json, sys, lance, pyarrow as pa\n" + script);
+    try (Child python =
+        Child.start(
+            dir, Map.of("LANCE_LOG", "error"), Stream.concat(command, Stream.of(args)).toArray())) {
       return python.succeed().lines().reduce("", (earlier, later) -> later);
     }
   }
 
   /** The ids that an independent reader finds, after it has validated the table. */
   static List<Long> idsByPylance(Path dir, TableOptions table, String filter) throws Exception {
-    String ids = python(dir, """
-        table = lance.dataset(sys.argv[1], storage_options=json.loads(sys.argv[2]))
-        table.validate()
-        print(sorted(table.to_table(filter=sys.argv[3])["id"].to_pylist()))
-        """, table.location().uri(), StoredJson.MAPPER.writeValueAsString(table.location().storage()), filter);
+    String ids =
+        python(
+            dir,
+            """
+            table = lance.dataset(sys.argv[1], storage_options=json.loads(sys.argv[2]))
+            table.validate()
+            print(sorted(table.to_table(filter=sys.argv[3])["id"].to_pylist()))
+            """,
+            table.location().uri(),
+            StoredJson.MAPPER.writeValueAsString(table.location().storage()),
+            filter);
     return StoredJson.MAPPER.readerForListOf(Long.class).readValue(ids);
   }
 }

@@ -1,5 +1,8 @@
 package io.lancetier.tests.services;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
 import io.lancetier.flink.internal.job.JobFile;
 import io.lancetier.flink.internal.job.JobFileReader;
 import io.lancetier.flink.internal.job.JobGraphs;
@@ -24,11 +27,6 @@ import java.util.stream.LongStream;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
-
 import org.apache.fluss.client.Connection;
 import org.apache.fluss.client.ConnectionFactory;
 import org.apache.fluss.client.table.writer.AppendWriter;
@@ -40,6 +38,8 @@ import org.apache.fluss.metadata.TablePath;
 import org.apache.fluss.row.BinaryString;
 import org.apache.fluss.row.GenericRow;
 import org.apache.fluss.types.DataTypes;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Runs the example job files against real services, through a failover and a savepoint restore. */
 class ExamplesOnServicesTest {
@@ -50,10 +50,21 @@ class ExamplesOnServicesTest {
   private final Map<Long, String> customers = new HashMap<>();
   private long events;
 
-  private interface Step { void run() throws Exception; }
+  private interface Step {
+    void run() throws Exception;
+  }
 
-  /** Feeds three rounds: one plain, one with a failure after a commit, and one while the job is stopped. */
-  private void drive(String example, Map<String, String> environment, TableOptions faulty, Step feed, Callable<Boolean> matchesModel) throws Exception {
+  /**
+   * Feeds three rounds: one plain, one with a failure after a commit, and one while the job is
+   * stopped.
+   */
+  private void drive(
+      String example,
+      Map<String, String> environment,
+      TableOptions faulty,
+      Step feed,
+      Callable<Boolean> matchesModel)
+      throws Exception {
     Path file = Cli.examples(dir).resolve(example);
     String savepoint = null;
     for (int run = 0; run < 2; run++) {
@@ -61,7 +72,11 @@ class ExamplesOnServicesTest {
       Configuration config = JobGraphs.configuration(job, new Configuration());
       config.addAll((Configuration) Cluster.env(2 + run).getConfiguration());
       feed.run();
-      try (Faults faults = new Faults(faulty); Cluster.Job running = Cluster.submit(JobGraphs.build(job, () -> new StreamExecutionEnvironment(config)).getJobGraph(), savepoint)) {
+      try (Faults faults = new Faults(faulty);
+          Cluster.Job running =
+              Cluster.submit(
+                  JobGraphs.build(job, () -> new StreamExecutionEnvironment(config)).getJobGraph(),
+                  savepoint)) {
         running.awaitThat(matchesModel);
         if (run == 0) {
           faults.after("commit rows", Sinks::failTask);
@@ -74,18 +89,30 @@ class ExamplesOnServicesTest {
     }
   }
 
-  private boolean hasEvents(TableOptions table) { return Cluster.Job.exists(table) && Tables.ids(table).equals(Tables.range(0, events)); }
+  private boolean hasEvents(TableOptions table) {
+    return Cluster.Job.exists(table) && Tables.ids(table).equals(Tables.range(0, events));
+  }
 
   private boolean hasCustomers(TableOptions table) {
-    return Cluster.Job.exists(table) && Tables.rows(table).stream().collect(Collectors.toMap(row -> row.get("id").asLong(), row -> row.get("name").asText())).equals(customers);
+    return Cluster.Job.exists(table)
+        && Tables.rows(table).stream()
+            .collect(
+                Collectors.toMap(row -> row.get("id").asLong(), row -> row.get("name").asText()))
+            .equals(customers);
   }
 
   /** Changes the model, and reports each change as the id, the old name and the new one. */
   private void changeCustomers(Consumer<String[]> change) {
     for (int i = 0; i < ROUND; i++) {
       long id = random.nextLong(80);
-      String name = customers.containsKey(id) && random.nextInt(4) == 0 ? null : "o'name " + random.nextInt(1000);
-      change.accept(new String[] {"" + id, name == null ? customers.remove(id) : customers.put(id, name), name});
+      String name =
+          customers.containsKey(id) && random.nextInt(4) == 0
+              ? null
+              : "o'name " + random.nextInt(1000);
+      change.accept(
+          new String[] {
+            "" + id, name == null ? customers.remove(id) : customers.put(id, name), name
+          });
     }
   }
 
@@ -97,17 +124,53 @@ class ExamplesOnServicesTest {
       Map<String, String> environment = Map.of("KAFKA_SERVERS", kafka.address());
       TableOptions table = Tables.options(dir.resolve("out/events.lance"));
       TableOptions letters = Tables.options(dir.resolve("out/events-dead-letters.lance"));
-      drive("kafka-events.yaml", environment, table, () -> {
-        kafka.send("events", events, "poison " + events);
-        LongStream.range(events, events += ROUND).forEach(id -> kafka.send("events", id, "{\"id\":" + id + ",\"kind\":\"click\",\"time\":\"2026-01-01T00:00:00Z\",\"tags\":[\"a\"]}"));
-      }, () -> hasEvents(table) && Cluster.Job.exists(letters) && Tables.rows(letters).size() == events / ROUND);
-      assertThat(Tables.rows(letters)).extracting(row -> row.get("row").asText()).containsExactlyInAnyOrder("poison 0", "poison 200", "poison 400");
+      drive(
+          "kafka-events.yaml",
+          environment,
+          table,
+          () -> {
+            kafka.send("events", events, "poison " + events);
+            LongStream.range(events, events += ROUND)
+                .forEach(
+                    id ->
+                        kafka.send(
+                            "events",
+                            id,
+                            "{\"id\":"
+                                + id
+                                + ",\"kind\":\"click\",\"time\":\"2026-01-01T00:00:00Z\",\"tags\":[\"a\"]}"));
+          },
+          () ->
+              hasEvents(table)
+                  && Cluster.Job.exists(letters)
+                  && Tables.rows(letters).size() == events / ROUND);
+      assertThat(Tables.rows(letters))
+          .extracting(row -> row.get("row").asText())
+          .containsExactlyInAnyOrder("poison 0", "poison 200", "poison 400");
 
       dir = Files.createDirectories(dir.resolve("cdc"));
       TableOptions changes = Tables.options(dir.resolve("out/customers.lance"));
-      BinaryOperator<String> image = (id, name) -> name == null ? "null" : "{\"id\":" + id + ",\"name\":\"" + name + "\",\"email\":null}";
-      drive("kafka-debezium.yaml", environment, changes, () -> changeCustomers(change -> kafka.send("shop.public.customers", change[0],
-          "{\"before\":%s,\"after\":%s,\"op\":\"%s\"}".formatted(image.apply(change[0], change[1]), image.apply(change[0], change[2]), change[1] == null ? "c" : change[2] == null ? "d" : "u"))), () -> hasCustomers(changes));
+      BinaryOperator<String> image =
+          (id, name) ->
+              name == null
+                  ? "null"
+                  : "{\"id\":" + id + ",\"name\":\"" + name + "\",\"email\":null}";
+      drive(
+          "kafka-debezium.yaml",
+          environment,
+          changes,
+          () ->
+              changeCustomers(
+                  change ->
+                      kafka.send(
+                          "shop.public.customers",
+                          change[0],
+                          "{\"before\":%s,\"after\":%s,\"op\":\"%s\"}"
+                              .formatted(
+                                  image.apply(change[0], change[1]),
+                                  image.apply(change[0], change[2]),
+                                  change[1] == null ? "c" : change[2] == null ? "d" : "u"))),
+          () -> hasCustomers(changes));
     }
   }
 
@@ -116,31 +179,68 @@ class ExamplesOnServicesTest {
     TablePath orders = TablePath.of("shop", "orders");
     TablePath people = TablePath.of("shop", "customers");
     try (FlussCluster fluss = new FlussCluster(data)) {
-      org.apache.fluss.config.Configuration client = org.apache.fluss.config.Configuration.fromMap(Map.of("bootstrap.servers", fluss.address()));
-      try (Connection connection = await().atMost(Cluster.Job.PATIENCE).ignoreExceptions().until(() -> ConnectionFactory.createConnection(client), Objects::nonNull)) {
+      org.apache.fluss.config.Configuration client =
+          org.apache.fluss.config.Configuration.fromMap(
+              Map.of("bootstrap.servers", fluss.address()));
+      try (Connection connection =
+          await()
+              .atMost(Cluster.Job.PATIENCE)
+              .ignoreExceptions()
+              .until(() -> ConnectionFactory.createConnection(client), Objects::nonNull)) {
         connection.getAdmin().createDatabase("shop", DatabaseDescriptor.EMPTY, false).get();
-        Schema log = Schema.newBuilder().column("id", DataTypes.BIGINT()).column("note", DataTypes.STRING()).column("item", DataTypes.STRING()).build();
-        Schema keyed = Schema.newBuilder().column("id", DataTypes.BIGINT()).column("name", DataTypes.STRING()).primaryKey("id").build();
-        connection.getAdmin().createTable(orders, TableDescriptor.builder().schema(log).distributedBy(2).build(), false).get();
-        connection.getAdmin().createTable(people, TableDescriptor.builder().schema(keyed).distributedBy(2).build(), false).get();
+        Schema log =
+            Schema.newBuilder()
+                .column("id", DataTypes.BIGINT())
+                .column("note", DataTypes.STRING())
+                .column("item", DataTypes.STRING())
+                .build();
+        Schema keyed =
+            Schema.newBuilder()
+                .column("id", DataTypes.BIGINT())
+                .column("name", DataTypes.STRING())
+                .primaryKey("id")
+                .build();
+        connection
+            .getAdmin()
+            .createTable(
+                orders, TableDescriptor.builder().schema(log).distributedBy(2).build(), false)
+            .get();
+        connection
+            .getAdmin()
+            .createTable(
+                people, TableDescriptor.builder().schema(keyed).distributedBy(2).build(), false)
+            .get();
         AppendWriter appends = connection.getTable(orders).newAppend().createWriter();
         UpsertWriter upserts = connection.getTable(people).newUpsert().createWriter();
         TableOptions orderTable = Tables.options(dir.resolve("out/warehouse/shop/orders.lance"));
-        TableOptions customerTable = Tables.options(dir.resolve("out/warehouse/shop/customers.lance"));
-        drive("fluss.yaml", Map.of("FLUSS_SERVERS", fluss.address()), customerTable, () -> {
-          LongStream.range(events, events += ROUND).forEach(id -> appends.append(GenericRow.of(id, null, BinaryString.fromString("item " + id))));
-          changeCustomers(change -> {
-            GenericRow row = GenericRow.of(Long.valueOf(change[0]), BinaryString.fromString(change[2]));
-            if (change[2] == null) {
-              upserts.delete(row);
-            } else {
-              upserts.upsert(row);
-            }
-          });
-          appends.flush();
-          upserts.flush();
-        }, () -> hasEvents(orderTable) && hasCustomers(customerTable));
-        assertThat(Tables.rows(orderTable)).allMatch(row -> row.get("item").asText().equals("item " + row.get("id")));
+        TableOptions customerTable =
+            Tables.options(dir.resolve("out/warehouse/shop/customers.lance"));
+        drive(
+            "fluss.yaml",
+            Map.of("FLUSS_SERVERS", fluss.address()),
+            customerTable,
+            () -> {
+              LongStream.range(events, events += ROUND)
+                  .forEach(
+                      id ->
+                          appends.append(
+                              GenericRow.of(id, null, BinaryString.fromString("item " + id))));
+              changeCustomers(
+                  change -> {
+                    GenericRow row =
+                        GenericRow.of(Long.valueOf(change[0]), BinaryString.fromString(change[2]));
+                    if (change[2] == null) {
+                      upserts.delete(row);
+                    } else {
+                      upserts.upsert(row);
+                    }
+                  });
+              appends.flush();
+              upserts.flush();
+            },
+            () -> hasEvents(orderTable) && hasCustomers(customerTable));
+        assertThat(Tables.rows(orderTable))
+            .allMatch(row -> row.get("item").asText().equals("item " + row.get("id")));
       }
     }
   }

@@ -5,7 +5,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.function.Function;
-
 import org.apache.curator.test.InstanceSpec;
 import org.apache.curator.test.TestingServer;
 import org.apache.fluss.config.Configuration;
@@ -21,16 +20,43 @@ public final class FlussCluster implements AutoCloseable {
 
   public FlussCluster(Path dir) throws Exception {
     address = Ports.LOOPBACK + ":" + Ports.free();
-    zookeeper = new TestingServer(new InstanceSpec(Files.createDirectories(dir.resolve("zookeeper")).toFile(), Ports.free(), Ports.free(), Ports.free(), false, 1, -1, -1, Map.of("clientPortAddress", Ports.LOOPBACK, "admin.enableServer", "false"), Ports.LOOPBACK), true);
-    Function<String, Configuration> listeningOn = listener -> Configuration.fromMap(Map.of("zookeeper.address", zookeeper.getConnectString(), "bind.listeners", "FLUSS://" + listener,
-        "remote.data.dir", dir.resolve("remote").toString(), "data.dir", dir.resolve("data").toString(), "tablet-server.id", "0"));
+    zookeeper =
+        new TestingServer(
+            new InstanceSpec(
+                Files.createDirectories(dir.resolve("zookeeper")).toFile(),
+                Ports.free(),
+                Ports.free(),
+                Ports.free(),
+                false,
+                1,
+                -1,
+                -1,
+                Map.of("clientPortAddress", Ports.LOOPBACK, "admin.enableServer", "false"),
+                Ports.LOOPBACK),
+            true);
+    Function<String, Configuration> listeningOn =
+        listener ->
+            Configuration.fromMap(
+                Map.of(
+                    "zookeeper.address",
+                    zookeeper.getConnectString(),
+                    "bind.listeners",
+                    "FLUSS://" + listener,
+                    "remote.data.dir",
+                    dir.resolve("remote").toString(),
+                    "data.dir",
+                    dir.resolve("data").toString(),
+                    "tablet-server.id",
+                    "0"));
     coordinator = new CoordinatorServer(listeningOn.apply(address));
     coordinator.start();
     tablets = new TabletServer(listeningOn.apply(Ports.LOOPBACK + ":" + Ports.free()));
     tablets.start();
   }
 
-  public String address() { return address; }
+  public String address() {
+    return address;
+  }
 
   @Override
   public void close() throws Exception {

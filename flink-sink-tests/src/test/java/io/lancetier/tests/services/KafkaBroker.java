@@ -7,7 +7,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
-
 import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
 import org.apache.kafka.clients.admin.Admin;
@@ -29,22 +28,54 @@ public final class KafkaBroker implements AutoCloseable {
     address = Ports.LOOPBACK + ":" + Ports.free();
     String controller = Ports.LOOPBACK + ":" + Ports.free();
     Properties config = new Properties();
-    config.putAll(Map.of("process.roles", "broker,controller", "node.id", "1", "controller.quorum.voters", "1@" + controller, "listeners", "PLAINTEXT://" + address + ",CONTROLLER://" + controller,
-        "controller.listener.names", "CONTROLLER", "log.dirs", dir.toString(), "offsets.topic.replication.factor", "1", "offsets.topic.num.partitions", "1", "log.cleaner.dedupe.buffer.size", "2097152"));
-    new Formatter().setPrintStream(new PrintStream(OutputStream.nullOutputStream())).setNodeId(1).setClusterId(Uuid.randomUuid().toString()).setControllerListenerName("CONTROLLER")
-        .addDirectory(dir.toString()).setMetadataLogDirectory(dir.toString()).run();
+    config.putAll(
+        Map.of(
+            "process.roles",
+            "broker,controller",
+            "node.id",
+            "1",
+            "controller.quorum.voters",
+            "1@" + controller,
+            "listeners",
+            "PLAINTEXT://" + address + ",CONTROLLER://" + controller,
+            "controller.listener.names",
+            "CONTROLLER",
+            "log.dirs",
+            dir.toString(),
+            "offsets.topic.replication.factor",
+            "1",
+            "offsets.topic.num.partitions",
+            "1",
+            "log.cleaner.dedupe.buffer.size",
+            "2097152"));
+    new Formatter()
+        .setPrintStream(new PrintStream(OutputStream.nullOutputStream()))
+        .setNodeId(1)
+        .setClusterId(Uuid.randomUuid().toString())
+        .setControllerListenerName("CONTROLLER")
+        .addDirectory(dir.toString())
+        .setMetadataLogDirectory(dir.toString())
+        .run();
     server = new KafkaRaftServer(KafkaConfig.fromProps(config), Time.SYSTEM);
     server.startup();
-    producer = new KafkaProducer<>(Map.of("bootstrap.servers", address), new StringSerializer(), new StringSerializer());
+    producer =
+        new KafkaProducer<>(
+            Map.of("bootstrap.servers", address), new StringSerializer(), new StringSerializer());
   }
 
-  public String address() { return address; }
+  public String address() {
+    return address;
+  }
 
   public void createTopic(String name) throws Exception {
-    try (Admin admin = Admin.create(Map.of("bootstrap.servers", address))) { admin.createTopics(List.of(new NewTopic(name, 3, (short) 1))).all().get(); }
+    try (Admin admin = Admin.create(Map.of("bootstrap.servers", address))) {
+      admin.createTopics(List.of(new NewTopic(name, 3, (short) 1))).all().get();
+    }
   }
 
-  public void send(String topic, Object key, String value) { producer.send(new ProducerRecord<>(topic, key.toString(), value)); }
+  public void send(String topic, Object key, String value) {
+    producer.send(new ProducerRecord<>(topic, key.toString(), value));
+  }
 
   @Override
   public void close() {

@@ -1,5 +1,9 @@
 package io.lancetier.tests.sink;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.flink.LanceSink;
 import io.lancetier.lake.config.TableOptions;
@@ -33,9 +37,6 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 
 class ExactlyOnceTest {
   private static final Set<String> FIRED = ConcurrentHashMap.newKeySet();
@@ -53,17 +54,32 @@ class ExactlyOnceTest {
   }
 
   @AfterEach
-  void removeFaults() { faults.close(); }
+  void removeFaults() {
+    faults.close();
+  }
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void failuresBeforeAndAfterCommitsLeaveEachRowOnce(boolean unaligned) throws Exception {
     Feed feed = new Feed(6, true);
-    StreamExecutionEnvironment env = Cluster.env(3, "execution.checkpointing.unaligned.enabled", "" + unaligned, "execution.checkpointing.max-concurrent-checkpoints", unaligned ? "1" : "3");
-    feed.in(env).rebalance().sinkTo(Sinks.of(table, id -> {
-      if (id % 1700 == 1699 && FIRED.add("row " + id)) { Sinks.failTask(); }
-      return Sinks.row(id);
-    }));
+    StreamExecutionEnvironment env =
+        Cluster.env(
+            3,
+            "execution.checkpointing.unaligned.enabled",
+            "" + unaligned,
+            "execution.checkpointing.max-concurrent-checkpoints",
+            unaligned ? "1" : "3");
+    feed.in(env)
+        .rebalance()
+        .sinkTo(
+            Sinks.of(
+                table,
+                id -> {
+                  if (id % 1700 == 1699 && FIRED.add("row " + id)) {
+                    Sinks.failTask();
+                  }
+                  return Sinks.row(id);
+                }));
     try (Cluster.Job job = Cluster.submit(env)) {
       for (int round = 1; round <= 6; round++) {
         switch (round % 3) {
@@ -115,13 +131,16 @@ class ExactlyOnceTest {
       job.awaitEnd();
     }
     assertThat(faults.allFired()).isTrue();
-    assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, 330).stream().filter(id -> id < 300 || id % 3 == 2).toList());
+    assertThat(Tables.ids(table))
+        .isEqualTo(Tables.range(0, 330).stream().filter(id -> id < 300 || id % 3 == 2).toList());
   }
 
   @ParameterizedTest
   @CsvSource({"BATCH,50ms", "AUTOMATIC,50ms", "STREAMING,"})
   void withoutCheckpointsARetriedCommitLandsOnce(String mode, String interval) throws Exception {
-    StreamExecutionEnvironment env = Cluster.env(2, "execution.runtime-mode", mode, "execution.checkpointing.interval", interval);
+    StreamExecutionEnvironment env =
+        Cluster.env(
+            2, "execution.runtime-mode", mode, "execution.checkpointing.interval", interval);
     env.fromSequence(0, 999).sinkTo(Sinks.of(table));
     faults.after("commit rows", Sinks::failTask);
     Cluster.submit(env).awaitEnd();
@@ -144,15 +163,32 @@ class ExactlyOnceTest {
 
   @Test
   void unsafeJobsAreRefusedWhenTheyAreBuilt() {
-    BiConsumer<StreamExecutionEnvironment, String[]> build = (env, options) -> {
-      new Feed(1, options.length == 0 && env.getCheckpointConfig().isCheckpointingEnabled()).in(env).sinkTo(Sinks.of(table, options));
-      env.getStreamGraph();
-    };
+    BiConsumer<StreamExecutionEnvironment, String[]> build =
+        (env, options) -> {
+          new Feed(1, options.length == 0 && env.getCheckpointConfig().isCheckpointingEnabled())
+              .in(env)
+              .sinkTo(Sinks.of(table, options));
+          env.getStreamGraph();
+        };
     String[] none = {};
-    assertThatThrownBy(() -> build.accept(Cluster.env(1, "execution.checkpointing.interval", NO_CHECKPOINTS), none)).hasMessageContaining("'execution.checkpointing.interval'");
-    assertThatThrownBy(() -> build.accept(Cluster.env(1, "execution.checkpointing.mode", "AT_LEAST_ONCE"), none)).hasMessageContaining("'execution.checkpointing.mode'");
-    assertThatThrownBy(() -> build.accept(Cluster.env(1, "execution.checkpointing.checkpoints-after-tasks-finish", "false"), none)).hasMessageContaining("checkpoints-after-tasks-finish");
-    assertThatThrownBy(() -> build.accept(Cluster.env(1), new String[] {"write_mode", "overwrite"})).hasMessageContaining("'write_mode'");
+    assertThatThrownBy(
+            () ->
+                build.accept(
+                    Cluster.env(1, "execution.checkpointing.interval", NO_CHECKPOINTS), none))
+        .hasMessageContaining("'execution.checkpointing.interval'");
+    assertThatThrownBy(
+            () ->
+                build.accept(Cluster.env(1, "execution.checkpointing.mode", "AT_LEAST_ONCE"), none))
+        .hasMessageContaining("'execution.checkpointing.mode'");
+    assertThatThrownBy(
+            () ->
+                build.accept(
+                    Cluster.env(
+                        1, "execution.checkpointing.checkpoints-after-tasks-finish", "false"),
+                    none))
+        .hasMessageContaining("checkpoints-after-tasks-finish");
+    assertThatThrownBy(() -> build.accept(Cluster.env(1), new String[] {"write_mode", "overwrite"}))
+        .hasMessageContaining("'write_mode'");
     assertThat(dir).isEmptyDirectory();
   }
 
@@ -171,14 +207,30 @@ class ExactlyOnceTest {
   @Test
   void aBadRowFailsTheJobAndNothingOfItsCheckpointLands() throws Exception {
     Feed feed = new Feed(2, false).allow(100);
-    StreamExecutionEnvironment env = Cluster.env(2, "restart-strategy.type", "none", "execution.checkpointing.interval", "1h", "execution.checkpointing.min-pause", "1h");
-    feed.in(env).sinkTo(Sinks.of(table, id -> id == 190 ? GenericRowData.of(id, null, new GenericArrayData(new float[3])) : Sinks.row(id)));
+    StreamExecutionEnvironment env =
+        Cluster.env(
+            2,
+            "restart-strategy.type",
+            "none",
+            "execution.checkpointing.interval",
+            "1h",
+            "execution.checkpointing.min-pause",
+            "1h");
+    feed.in(env)
+        .sinkTo(
+            Sinks.of(
+                table,
+                id ->
+                    id == 190
+                        ? GenericRowData.of(id, null, new GenericArrayData(new float[3]))
+                        : Sinks.row(id)));
     try (Cluster.Job job = Cluster.submit(env)) {
       job.awaitThat(() -> feed.hasEmitted(100));
       job.checkpoint();
       job.awaitRows(table, 100);
       feed.allow(200);
-      assertThat(job.awaitFailure()).contains("column 'vector': the vector has 3 elements, but the column takes 16");
+      assertThat(job.awaitFailure())
+          .contains("column 'vector': the vector has 3 elements, but the column takes 16");
     }
     Sinks.assertRows(table, 100);
   }
@@ -188,7 +240,18 @@ class ExactlyOnceTest {
     TableOptions letters = Tables.options(dir.resolve("dead"));
     Feed feed = new Feed(2, true).allow(500);
     StreamExecutionEnvironment env = Cluster.env(2);
-    feed.in(env).sinkTo(Sinks.of(table, id -> id % 10 == 9 ? GenericRowData.of(null, StringData.fromString("bad " + id), null) : Sinks.row(id - id / 10), "on_bad_row", "dead_letter", "dead_letter_path", letters.location().uri()));
+    feed.in(env)
+        .sinkTo(
+            Sinks.of(
+                table,
+                id ->
+                    id % 10 == 9
+                        ? GenericRowData.of(null, StringData.fromString("bad " + id), null)
+                        : Sinks.row(id - id / 10),
+                "on_bad_row",
+                "dead_letter",
+                "dead_letter_path",
+                letters.location().uri()));
     try (Faults letterFaults = new Faults(letters)) {
       faults.after("commit rows", Sinks::failTask);
       letterFaults.after("commit rows", Sinks::failTask);
@@ -200,40 +263,96 @@ class ExactlyOnceTest {
     }
     Sinks.assertRows(table, 900);
     List<JsonNode> rows = Tables.rows(letters);
-    assertThat(rows).extracting(row -> row.get("row").asText()).hasSize(100).doesNotHaveDuplicates().contains("{\"id\":null,\"tag\":\"bad 999\",\"vector\":null}");
-    assertThat(rows).allMatch(row -> row.get("column").asText().equals("id") && row.get("reason").asText().contains("NOT NULL") && Instant.parse(row.get("time").asText()).isAfter(Instant.now().minusSeconds(600)));
+    assertThat(rows)
+        .extracting(row -> row.get("row").asText())
+        .hasSize(100)
+        .doesNotHaveDuplicates()
+        .contains("{\"id\":null,\"tag\":\"bad 999\",\"vector\":null}");
+    assertThat(rows)
+        .allMatch(
+            row ->
+                row.get("column").asText().equals("id")
+                    && row.get("reason").asText().contains("NOT NULL")
+                    && Instant.parse(row.get("time").asText())
+                        .isAfter(Instant.now().minusSeconds(600)));
   }
 
   @Test
   void metricsFollowTheWorkAndAnIdleJobAddsNoVersions() throws Exception {
     Feed feed = new Feed(1, false).allow(1001);
-    StreamExecutionEnvironment env = Cluster.env(1, "execution.checkpointing.interval", "1h", "execution.checkpointing.min-pause", "1h");
-    feed.in(env).sinkTo(Sinks.of(table, id -> id == 1000 ? GenericRowData.of(null, null, null) : Sinks.row(id), "batch_size", "300", "on_bad_row", "skip"));
+    StreamExecutionEnvironment env =
+        Cluster.env(
+            1, "execution.checkpointing.interval", "1h", "execution.checkpointing.min-pause", "1h");
+    feed.in(env)
+        .sinkTo(
+            Sinks.of(
+                table,
+                id -> id == 1000 ? GenericRowData.of(null, null, null) : Sinks.row(id),
+                "batch_size",
+                "300",
+                "on_bad_row",
+                "skip"));
     try (Cluster.Job job = Cluster.submit(env)) {
       job.awaitThat(() -> feed.hasEmitted(1001));
       assertThat(Metrics.sum(job, "bufferedBytes")).isPositive();
       job.checkpoint();
       job.awaitThat(() -> Metrics.sum(job, "committedRows") == 1000);
-      Map<String, Long> expected = Map.of("numRecordsSend", 1000L, "flushesByRows", 3L, "flushesByCheckpoint", 1L, "flushesByBytes", 0L, "bufferedBytes", 0L, "committedFragments", 1L, "badRows", 1L, "numRecordsSendErrors", 1L, "successfulCommittables", 1L, "commitRetries", 0L);
-      expected.forEach((name, value) -> assertThat(Metrics.sum(job, name)).as(name).isEqualTo(value));
+      Map<String, Long> expected =
+          Map.of(
+              "numRecordsSend",
+              1000L,
+              "flushesByRows",
+              3L,
+              "flushesByCheckpoint",
+              1L,
+              "flushesByBytes",
+              0L,
+              "bufferedBytes",
+              0L,
+              "committedFragments",
+              1L,
+              "badRows",
+              1L,
+              "numRecordsSendErrors",
+              1L,
+              "successfulCommittables",
+              1L,
+              "commitRetries",
+              0L);
+      expected.forEach(
+          (name, value) -> assertThat(Metrics.sum(job, name)).as(name).isEqualTo(value));
       job.checkpoint();
       long version = Tables.version(table);
       IntStream.range(0, 20).forEach(i -> job.checkpoint());
       assertThat(Tables.version(table)).isEqualTo(version);
-      Matcher documented = Pattern.compile("(?m)^\\| `(\\w+)`").matcher(Files.readString(Cli.ROOT.resolve("docs/metrics.md")));
-      assertThat(documented.results().map(match -> match.group(1)).filter(name -> !name.equals("unindexedRows"))).hasSizeGreaterThan(25).allMatch(name -> Metrics.has(job, name));
+      Matcher documented =
+          Pattern.compile("(?m)^\\| `(\\w+)`")
+              .matcher(Files.readString(Cli.ROOT.resolve("docs/metrics.md")));
+      assertThat(
+              documented
+                  .results()
+                  .map(match -> match.group(1))
+                  .filter(name -> !name.equals("unindexedRows")))
+          .hasSizeGreaterThan(25)
+          .allMatch(name -> Metrics.has(job, name));
     }
   }
 
   @Test
   void cancellingLeavesNoThreadBehind() throws Exception {
     Feed feed = new Feed(2, false).allow(Long.MAX_VALUE);
-    StreamExecutionEnvironment env = Cluster.env(2, "execution.checkpointing.interval", "1h", "execution.checkpointing.min-pause", "1h");
+    StreamExecutionEnvironment env =
+        Cluster.env(
+            2, "execution.checkpointing.interval", "1h", "execution.checkpointing.min-pause", "1h");
     feed.in(env).sinkTo(Sinks.of(table));
     try (Cluster.Job job = Cluster.submit(env)) {
       job.awaitThat(() -> faults.count("write batch") > 4);
     }
-    await().until(() -> Thread.getAllStackTraces().keySet().stream().noneMatch(thread -> thread.getName().startsWith("lance-tier-")));
+    await()
+        .until(
+            () ->
+                Thread.getAllStackTraces().keySet().stream()
+                    .noneMatch(thread -> thread.getName().startsWith("lance-tier-")));
     assertThat(Tables.files(table, "data")).isEmpty();
   }
 }

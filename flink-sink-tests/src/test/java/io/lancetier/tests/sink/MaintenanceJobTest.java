@@ -1,5 +1,7 @@
 package io.lancetier.tests.sink;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintain.MaintenancePlan;
 import io.lancetier.lake.maintain.TableReport;
@@ -17,32 +19,74 @@ import java.util.stream.Stream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class MaintenanceJobTest {
   @TempDir Path dir;
 
-  private static TableReport report(TableOptions table) { return Tables.with(table, latest -> TableReport.of(latest, table, false)); }
+  private static TableReport report(TableOptions table) {
+    return Tables.with(table, latest -> TableReport.of(latest, table, false));
+  }
 
   @Test
   void theJobKeepsItsTableCompactAndIndexedThroughFailuresAndThenRests() throws Exception {
     TableOptions table = Tables.options(dir);
     Feed feed = new Feed(2, false);
     StreamExecutionEnvironment env = Cluster.env(2);
-    feed.in(env).sinkTo(Sinks.of(table, "maintenance.interval", "50ms", "maintenance.parallelism", "2", "compaction.min_fragments", "4", "indexing.unindexed_ratio", "0",
-        "index.id.type", "btree", "index.id.range_partitions", "2", "index.tag.type", "bitmap"));
-    try (Faults faults = new Faults(table); Cluster.Job job = Cluster.submit(env)) {
-      faults.before("rewrite", Faults::storeFails).after("commit deferred rewrite", () -> faults.after("commit rows", Sinks::failTask));
+    feed.in(env)
+        .sinkTo(
+            Sinks.of(
+                table,
+                "maintenance.interval",
+                "50ms",
+                "maintenance.parallelism",
+                "2",
+                "compaction.min_fragments",
+                "4",
+                "indexing.unindexed_ratio",
+                "0",
+                "index.id.type",
+                "btree",
+                "index.id.range_partitions",
+                "2",
+                "index.tag.type",
+                "bitmap"));
+    try (Faults faults = new Faults(table);
+        Cluster.Job job = Cluster.submit(env)) {
+      faults
+          .before("rewrite", Faults::storeFails)
+          .after("commit deferred rewrite", () -> faults.after("commit rows", Sinks::failTask));
       for (int round = 1; round <= 12; round++) {
         feed.allow(round * 100L);
         job.awaitRows(table, round * 100L);
-        job.awaitThat(() -> report(table).indexes().stream().filter(index -> index.unindexedRows() == 0).count() == 2);
+        job.awaitThat(
+            () ->
+                report(table).indexes().stream().filter(index -> index.unindexedRows() == 0).count()
+                    == 2);
       }
-      job.awaitThat(() -> !report(table).maintenance().running() && !Tables.with(table, latest -> MaintenancePlan.of(latest, Tables.options(dir, "compaction.min_fragments", "4"), false, true, Instant.now()).hasWork()));
+      job.awaitThat(
+          () ->
+              !report(table).maintenance().running()
+                  && !Tables.with(
+                      table,
+                      latest ->
+                          MaintenancePlan.of(
+                                  latest,
+                                  Tables.options(dir, "compaction.min_fragments", "4"),
+                                  false,
+                                  true,
+                                  Instant.now())
+                              .hasWork()));
       assertThat(faults.allFired()).isTrue();
       assertThat(report(table).fragments()).isLessThan(10);
       assertThat(Metrics.sum(job, "numRestarts")).isOne();
-      assertThat(Stream.of("maintenanceFailures", "groupsDeferred", "bytesRewritten", "fragments", "lastSuccessfulCycleTime")).allMatch(name -> Metrics.sum(job, name) > 0);
+      assertThat(
+              Stream.of(
+                  "maintenanceFailures",
+                  "groupsDeferred",
+                  "bytesRewritten",
+                  "fragments",
+                  "lastSuccessfulCycleTime"))
+          .allMatch(name -> Metrics.sum(job, name) > 0);
       assertThat(Metrics.has(job, "unindexedRows")).isTrue();
     }
     Sinks.assertRows(table, 1200);
@@ -54,9 +98,11 @@ class MaintenanceJobTest {
     TableOptions table = Tables.options(dir);
     Feed feed = new Feed(2, false).allow(10);
     StreamExecutionEnvironment env = Cluster.env(2);
-    feed.in(env).sinkTo(Sinks.of(table, "maintenance.interval", "50ms", "compaction.min_fragments", "2"));
+    feed.in(env)
+        .sinkTo(Sinks.of(table, "maintenance.interval", "50ms", "compaction.min_fragments", "2"));
     CompletableFuture<Void> store = new CompletableFuture<>();
-    try (Faults faults = new Faults(table).before("rewrite", store::join); Cluster.Job job = Cluster.submit(env)) {
+    try (Faults faults = new Faults(table).before("rewrite", store::join);
+        Cluster.Job job = Cluster.submit(env)) {
       job.awaitThat(faults::allFired);
       feed.allow(500);
       job.awaitRows(table, 500);

@@ -1,5 +1,7 @@
 package io.lancetier.tests.sink;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.Scratch;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Outside;
@@ -8,7 +10,6 @@ import io.lancetier.tests.support.Cli;
 import io.lancetier.tests.support.Cluster;
 import io.lancetier.tests.support.Feed;
 import io.lancetier.tests.support.Sinks;
-import java.io.IOException;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -21,28 +22,40 @@ import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamNode;
-import org.apache.flink.util.FileUtils;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class SavepointTest {
-  private static final Path GOLDEN = Cli.ROOT.resolve("flink-sink-tests/src/test/resources/golden/format-1");
+  private static final Path GOLDEN =
+      Cli.ROOT.resolve("flink-sink-tests/src/test/resources/golden/format-1");
 
   @TempDir Path dir;
   private TableOptions table;
   private final Feed feed = new Feed(10, false);
 
   @BeforeEach
-  void setUp() { table = Tables.options(dir.resolve("table")); }
+  void setUp() {
+    table = Tables.options(dir.resolve("table"));
+  }
 
   /** A job that checkpoints only when asked, and does not restart. */
   private JobGraph graph(int parallelism, String... options) {
-    StreamExecutionEnvironment env = Cluster.env(parallelism, "execution.checkpointing.interval", "1h", "execution.checkpointing.min-pause", "1h", "restart-strategy.type", "none",
-        "execution.checkpointing.dir", dir.resolve("checkpoints").toUri().toString(), "execution.checkpointing.externalized-checkpoint-retention", "RETAIN_ON_CANCELLATION");
+    StreamExecutionEnvironment env =
+        Cluster.env(
+            parallelism,
+            "execution.checkpointing.interval",
+            "1h",
+            "execution.checkpointing.min-pause",
+            "1h",
+            "restart-strategy.type",
+            "none",
+            "execution.checkpointing.dir",
+            dir.resolve("checkpoints").toUri().toString(),
+            "execution.checkpointing.externalized-checkpoint-retention",
+            "RETAIN_ON_CANCELLATION");
     feed.in(env).sinkTo(Sinks.of(table, options));
     return env.getStreamGraph().getJobGraph();
   }
@@ -54,7 +67,11 @@ class SavepointTest {
 
   private void commit(Cluster.Job job, long rows) {
     feed.allow(rows);
-    job.awaitThat(() -> job.checkpoint() != null && Cluster.Job.exists(table) && Tables.ids(table).containsAll(Tables.range(0, rows)));
+    job.awaitThat(
+        () ->
+            job.checkpoint() != null
+                && Cluster.Job.exists(table)
+                && Tables.ids(table).containsAll(Tables.range(0, rows)));
   }
 
   @ParameterizedTest
@@ -63,7 +80,15 @@ class SavepointTest {
     String savepoint = null;
     long rows = 0;
     for (int parallelism : new int[] {2, 5, 1}) {
-      try (Cluster.Job job = Cluster.submit(graph(parallelism, "batch_size", "" + 7 * parallelism, "maintenance.enabled", "" + (parallelism != 5)), savepoint)) {
+      try (Cluster.Job job =
+          Cluster.submit(
+              graph(
+                  parallelism,
+                  "batch_size",
+                  "" + 7 * parallelism,
+                  "maintenance.enabled",
+                  "" + (parallelism != 5)),
+              savepoint)) {
         emit(job, rows + 100);
         job.savepoint(dir, format);
         emit(job, rows + 200);
@@ -79,7 +104,9 @@ class SavepointTest {
     Sinks.assertRows(table, 700);
     new Outside(table).compact();
     new Outside(table).removeOldVersions();
-    try (Cluster.Job job = Cluster.submit(graph(2), savepoint)) { commit(job, 800); }
+    try (Cluster.Job job = Cluster.submit(graph(2), savepoint)) {
+      commit(job, 800);
+    }
     Sinks.assertRows(table, 800);
   }
 
@@ -91,7 +118,9 @@ class SavepointTest {
       checkpoint = job.checkpoint();
       emit(job, 150);
     }
-    try (Cluster.Job job = Cluster.submit(graph(3), checkpoint)) { commit(job, 200); }
+    try (Cluster.Job job = Cluster.submit(graph(3), checkpoint)) {
+      commit(job, 200);
+    }
     Sinks.assertRows(table, 200);
   }
 
@@ -127,11 +156,16 @@ class SavepointTest {
       savepoint = job.savepoint(dir, SavepointFormatType.CANONICAL);
       commit(job, 100);
     }
-    Matcher refusal = Pattern.compile("'rollback_from_version' = (\\d+)").matcher(Cluster.submit(graph(2), savepoint).awaitFailure());
+    Matcher refusal =
+        Pattern.compile("'rollback_from_version' = (\\d+)")
+            .matcher(Cluster.submit(graph(2), savepoint).awaitFailure());
     assertThat(refusal.find()).isTrue();
     String[] rollback = {"on_rewind", "rollback", "rollback_from_version", refusal.group(1)};
-    try (Cluster.Job job = Cluster.submit(graph(3, rollback), savepoint)) { commit(job, 150); }
-    assertThat(Cluster.submit(graph(3, rollback), savepoint).awaitFailure()).contains("nothing was rolled back");
+    try (Cluster.Job job = Cluster.submit(graph(3, rollback), savepoint)) {
+      commit(job, 150);
+    }
+    assertThat(Cluster.submit(graph(3, rollback), savepoint).awaitFailure())
+        .contains("nothing was rolled back");
     Sinks.assertRows(table, 150);
   }
 
@@ -139,10 +173,16 @@ class SavepointTest {
   void noSecretReachesStateOrTheGraphsDescription() throws Exception {
     String[] secret = {"secret_access_key", "hunter2-secret"};
     JobGraph graph = graph(1, secret);
-    assertThat(graph.getVertices()).allMatch(vertex -> !(vertex.getName() + vertex.getOperatorPrettyName()).contains(secret[1]));
+    assertThat(graph.getVertices())
+        .allMatch(
+            vertex -> !(vertex.getName() + vertex.getOperatorPrettyName()).contains(secret[1]));
     try (Cluster.Job job = Cluster.submit(graph, null)) {
       emit(job, 10);
-      String metadata = Files.readString(Path.of(URI.create(job.stop(dir, SavepointFormatType.CANONICAL))).resolve("_metadata"), StandardCharsets.ISO_8859_1);
+      String metadata =
+          Files.readString(
+              Path.of(URI.create(job.stop(dir, SavepointFormatType.CANONICAL)))
+                  .resolve("_metadata"),
+              StandardCharsets.ISO_8859_1);
       assertThat(metadata).contains("\"pending\"").doesNotContain(secret[1]);
     }
   }
@@ -151,26 +191,34 @@ class SavepointTest {
   void theDefaultUidDependsOnThePathAlone() {
     StreamExecutionEnvironment env = Cluster.env(1);
     feed.in(env).sinkTo(Sinks.of(Tables.options("/lake/events.lance")));
-    assertThat(env.getStreamGraph().getStreamNodes()).extracting(StreamNode::getTransformationUID).contains("lance-tier-7e10c90a-b28f-3c57-aca9-b6b9d1bb4f74: commit");
+    assertThat(env.getStreamGraph().getStreamNodes())
+        .extracting(StreamNode::getTransformationUID)
+        .contains("lance-tier-7e10c90a-b28f-3c57-aca9-b6b9d1bb4f74: commit");
   }
 
-  /** The golden table has 20 rows, and its savepoint a pending commit of 20 more. {@code -Dgolden.write} makes a new pair. */
+  /**
+   * The golden table has 20 rows, and its savepoint a pending commit of 20 more. {@code
+   * -Dgolden.write} makes a new pair.
+   */
   @Test
   void aSavepointOfTheFirstFormatRestores() throws Exception {
     if (Boolean.getBoolean("golden.write")) {
       try (Cluster.Job job = Cluster.submit(graph(2, "sink.uid", "golden"), null)) {
         commit(job, 20);
         emit(job, 40);
-        Cli.copy(Path.of(URI.create(job.savepoint(dir, SavepointFormatType.CANONICAL))), GOLDEN.resolve("savepoint"));
+        Cli.copy(
+            Path.of(URI.create(job.savepoint(dir, SavepointFormatType.CANONICAL))),
+            GOLDEN.resolve("savepoint"));
       }
       Cli.copy(dir.resolve("table"), GOLDEN.resolve("table"));
       Scratch.deleteTree(dir.resolve("table"));
     }
     Cli.copy(GOLDEN, dir);
     Sinks.assertRows(table, 20);
-    try (Cluster.Job job = Cluster.submit(graph(3, "sink.uid", "golden"), dir.resolve("savepoint").toString())) { commit(job, 60); }
+    try (Cluster.Job job =
+        Cluster.submit(graph(3, "sink.uid", "golden"), dir.resolve("savepoint").toString())) {
+      commit(job, 60);
+    }
     Sinks.assertRows(table, 60);
   }
-
-  
 }

@@ -1,5 +1,10 @@
 package io.lancetier.tests.sql;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
+
 import io.lancetier.flink.LanceSink;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintain.TableReport;
@@ -27,26 +32,39 @@ import org.apache.flink.types.Row;
 import org.apache.flink.util.ExceptionUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.awaitility.Awaitility.await;
 
 class SqlTest {
   @TempDir Path dir;
 
   private static TableEnvironment tables(EnvironmentSettings.Builder settings) {
     Configuration config = new Configuration().set(CoreOptions.DEFAULT_PARALLELISM, 2);
-    Stream.of("rest.bind-address", "rest.address", "jobmanager.bind-host", "taskmanager.bind-host", "taskmanager.host").forEach(key -> config.setString(key, "127.0.0.1"));
+    Stream.of(
+            "rest.bind-address",
+            "rest.address",
+            "jobmanager.bind-host",
+            "taskmanager.bind-host",
+            "taskmanager.host")
+        .forEach(key -> config.setString(key, "127.0.0.1"));
     return TableEnvironment.create(settings.withConfiguration(config).build());
   }
 
-  private String ddl(String columns, String options) { return "CREATE TABLE t (" + columns + ") WITH ('connector' = 'lance', 'path' = '" + dir.resolve("t") + "'" + options + ")"; }
+  private String ddl(String columns, String options) {
+    return "CREATE TABLE t ("
+        + columns
+        + ") WITH ('connector' = 'lance', 'path' = '"
+        + dir.resolve("t")
+        + "'"
+        + options
+        + ")";
+  }
 
   @Test
   void theExampleScriptRuns() throws Exception {
     TableEnvironment tables = tables(EnvironmentSettings.newInstance());
-    String script = Files.readString(Cli.ROOT.resolve("config-examples/insert.sql")).replace("/tmp/lance-tier", dir.toString()).replaceAll("(?m)^--.*", "");
+    String script =
+        Files.readString(Cli.ROOT.resolve("config-examples/insert.sql"))
+            .replace("/tmp/lance-tier", dir.toString())
+            .replaceAll("(?m)^--.*", "");
     for (String statement : script.split(";\\s*\n")) {
       Matcher set = Pattern.compile("\\s*SET '(.*)' = '(.*)'").matcher(statement);
       if (set.matches()) {
@@ -57,7 +75,9 @@ class SqlTest {
     }
     TableOptions table = Tables.options(dir.resolve("default_database/docs.lance"));
     assertThat(Tables.ids(table)).isEqualTo(Tables.range(1, 1001));
-    assertThat(Tables.report(table).schema()).extracting(TableReport.Column::type).contains("VECTOR<FLOAT, 4>");
+    assertThat(Tables.report(table).schema())
+        .extracting(TableReport.Column::type)
+        .contains("VECTOR<FLOAT, 4>");
   }
 
   @Test
@@ -66,17 +86,23 @@ class SqlTest {
     tables.executeSql(ddl("id BIGINT, m MAP<STRING, INT>", ""));
     tables.executeSql("INSERT INTO t VALUES (1, MAP['a', 1]), (2, MAP['b', 2])").await();
     tables.executeSql("INSERT OVERWRITE t VALUES (3, MAP['c', 3])").await();
-    assertThat(Tables.rows(Tables.options(dir.resolve("t"))).toString()).isEqualTo("[{\"id\":3,\"m\":{\"c\":3}}]");
+    assertThat(Tables.rows(Tables.options(dir.resolve("t"))).toString())
+        .isEqualTo("[{\"id\":3,\"m\":{\"c\":3}}]");
   }
 
   @Test
   void anUpdatingQueryNeedsAKeyAndThenUpserts() throws Exception {
-    String query = "INSERT INTO t SELECT k, CAST(COUNT(*) AS INT) FROM (VALUES (1), (2), (1), (1), (2), (3)) v (k) GROUP BY k HAVING COUNT(*) <> 2";
+    String query =
+        "INSERT INTO t SELECT k, CAST(COUNT(*) AS INT) FROM (VALUES (1), (2), (1), (1), (2), (3)) v"
+            + " (k) GROUP BY k HAVING COUNT(*) <> 2";
     TableEnvironment tables = tables(EnvironmentSettings.newInstance());
     tables.executeSql(ddl("id BIGINT, revision INT", ""));
     assertThatThrownBy(() -> tables.executeSql(query)).hasMessageContaining("no primary key");
     tables.executeSql("DROP TABLE t");
-    tables.executeSql(ddl("id BIGINT, revision INT, PRIMARY KEY (id) NOT ENFORCED", ", 'sink.parallelism' = '3'"));
+    tables.executeSql(
+        ddl(
+            "id BIGINT, revision INT, PRIMARY KEY (id) NOT ENFORCED",
+            ", 'sink.parallelism' = '3'"));
     tables.executeSql(query).await();
     assertThat(Tables.revisions(Tables.options(dir.resolve("t")))).isEqualTo(Map.of(1L, 3, 3L, 1));
   }
@@ -84,8 +110,13 @@ class SqlTest {
   @Test
   void aBadOptionIsNamedAndNoSecretIsShown() {
     TableEnvironment tables = tables(EnvironmentSettings.newInstance());
-    tables.executeSql(ddl("id BIGINT", ", 'storage.account_key' = 'hunter2-secret', 'batch_sise' = '1'"));
-    assertThat(ExceptionUtils.stringifyException(catchThrowable(() -> tables.executeSql("INSERT INTO t VALUES (1)")))).contains("Did you mean 'batch_size'").doesNotContain("hunter2");
+    tables.executeSql(
+        ddl("id BIGINT", ", 'storage.account_key' = 'hunter2-secret', 'batch_sise' = '1'"));
+    assertThat(
+            ExceptionUtils.stringifyException(
+                catchThrowable(() -> tables.executeSql("INSERT INTO t VALUES (1)"))))
+        .contains("Did you mean 'batch_size'")
+        .doesNotContain("hunter2");
   }
 
   @Test
@@ -93,11 +124,21 @@ class SqlTest {
     TableEnvironment tables = tables(EnvironmentSettings.newInstance());
     tables.executeSql(ddl("id BIGINT", ""));
     tables.executeSql("CREATE TABLE s (id BIGINT) WITH ('connector' = 'datagen')");
-    assertThatThrownBy(() -> tables.executeSql("INSERT INTO t SELECT * FROM s")).hasStackTraceContaining("'execution.checkpointing.interval'");
+    assertThatThrownBy(() -> tables.executeSql("INSERT INTO t SELECT * FROM s"))
+        .hasStackTraceContaining("'execution.checkpointing.interval'");
     tables.getConfig().set("execution.checkpointing.interval", "100ms");
-    JobClient job = tables.createStatementSet().addInsertSql("INSERT INTO t SELECT * FROM s").addInsertSql("INSERT INTO t (id) SELECT -id FROM s").execute().getJobClient().orElseThrow();
+    JobClient job =
+        tables
+            .createStatementSet()
+            .addInsertSql("INSERT INTO t SELECT * FROM s")
+            .addInsertSql("INSERT INTO t (id) SELECT -id FROM s")
+            .execute()
+            .getJobClient()
+            .orElseThrow();
     TableOptions table = Tables.options(dir.resolve("t"));
-    await().atMost(Cluster.Job.PATIENCE).until(() -> Cluster.Job.exists(table) && Tables.report(table).rows() > 0);
+    await()
+        .atMost(Cluster.Job.PATIENCE)
+        .until(() -> Cluster.Job.exists(table) && Tables.report(table).rows() > 0);
     job.cancel().join();
   }
 
@@ -111,21 +152,34 @@ class SqlTest {
       StreamTableEnvironment tables = StreamTableEnvironment.create(env);
       tables.createTemporaryView("s", feed.allow(run * 100L).in(env));
       tables.executeSql(ddl(run == 1 ? "id BIGINT" : "id BIGINT, revision INT", ""));
-      tables.createStatementSet().addInsertSql(run == 1 ? "INSERT INTO t SELECT f0 FROM s" : "INSERT INTO t SELECT f0, 2 FROM s").attachAsDataStream();
+      tables
+          .createStatementSet()
+          .addInsertSql(
+              run == 1 ? "INSERT INTO t SELECT f0 FROM s" : "INSERT INTO t SELECT f0, 2 FROM s")
+          .attachAsDataStream();
       try (Cluster.Job job = Cluster.submit(env, savepoint)) {
         job.awaitRows(table, run * 100L);
         savepoint = job.stop(dir, SavepointFormatType.CANONICAL);
       }
     }
-    assertThat(Tables.revisions(table)).isEqualTo(Tables.range(0, 200).stream().collect(Collectors.toMap(id -> id, id -> id < 100 ? 0 : 2)));
+    assertThat(Tables.revisions(table))
+        .isEqualTo(
+            Tables.range(0, 200).stream()
+                .collect(Collectors.toMap(id -> id, id -> id < 100 ? 0 : 2)));
   }
 
   @Test
   void externalRowsAreConverted() throws Exception {
     StreamExecutionEnvironment env = Cluster.env(1, "pipeline.object-reuse", "true");
     TableOptions table = Tables.options(dir.resolve("t"));
-    env.fromSequence(0, 99).map(id -> Row.of(id, "t" + id % 5, Tables.vector(id))).returns(org.apache.flink.api.common.typeinfo.Types.GENERIC(Row.class))
-        .sinkTo(LanceSink.forRow(Sinks.TYPE).path(table.location().uri()).vectorColumn("vector", Tables.DIMENSIONS).build());
+    env.fromSequence(0, 99)
+        .map(id -> Row.of(id, "t" + id % 5, Tables.vector(id)))
+        .returns(org.apache.flink.api.common.typeinfo.Types.GENERIC(Row.class))
+        .sinkTo(
+            LanceSink.forRow(Sinks.TYPE)
+                .path(table.location().uri())
+                .vectorColumn("vector", Tables.DIMENSIONS)
+                .build());
     Cluster.submit(env).awaitEnd();
     Sinks.assertRows(table, 100);
   }

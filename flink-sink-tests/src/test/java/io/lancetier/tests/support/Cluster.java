@@ -1,5 +1,8 @@
 package io.lancetier.tests.support;
 
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Snapshot;
@@ -28,8 +31,6 @@ import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.ExceptionUtils;
-import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.awaitility.Awaitility.await;
 
 /** One MiniCluster on loopback for the whole test run. */
 public final class Cluster {
@@ -45,50 +46,98 @@ public final class Cluster {
 
   /** Starts a cluster for one test alone. */
   public static MiniCluster start() throws Exception {
-    Configuration config = new Configuration().set(RestOptions.BIND_PORT, "0").set(RestOptions.ADDRESS, LOOPBACK).set(JobManagerOptions.ADDRESS, LOOPBACK).set(TaskManagerOptions.HOST, LOOPBACK);
+    Configuration config =
+        new Configuration()
+            .set(RestOptions.BIND_PORT, "0")
+            .set(RestOptions.ADDRESS, LOOPBACK)
+            .set(JobManagerOptions.ADDRESS, LOOPBACK)
+            .set(TaskManagerOptions.HOST, LOOPBACK);
     config.setString("metrics.reporter.test.factory.class", Metrics.class.getName());
-    MiniCluster started = new MiniCluster(new MiniClusterConfiguration.Builder().setConfiguration(config).setNumSlotsPerTaskManager(12).setCommonBindAddress(LOOPBACK).build());
+    MiniCluster started =
+        new MiniCluster(
+            new MiniClusterConfiguration.Builder()
+                .setConfiguration(config)
+                .setNumSlotsPerTaskManager(12)
+                .setCommonBindAddress(LOOPBACK)
+                .build());
     started.start();
     return started;
   }
 
   /** An environment that checkpoints often and restarts at once. A null value removes a setting. */
   public static StreamExecutionEnvironment env(int parallelism, String... keysAndValues) {
-    Map<String, String> settings = new HashMap<>(Map.of("parallelism.default", "" + parallelism, "execution.checkpointing.interval", "50ms",
-        "restart-strategy.type", "fixed-delay", "restart-strategy.fixed-delay.attempts", "50", "restart-strategy.fixed-delay.delay", "10ms", "execution.checkpointing.tolerable-failed-checkpoints", "1000"));
-    for (int i = 0; i < keysAndValues.length; i += 2) { settings.put(keysAndValues[i], keysAndValues[i + 1]); }
+    Map<String, String> settings =
+        new HashMap<>(
+            Map.of(
+                "parallelism.default",
+                "" + parallelism,
+                "execution.checkpointing.interval",
+                "50ms",
+                "restart-strategy.type",
+                "fixed-delay",
+                "restart-strategy.fixed-delay.attempts",
+                "50",
+                "restart-strategy.fixed-delay.delay",
+                "10ms",
+                "execution.checkpointing.tolerable-failed-checkpoints",
+                "1000"));
+    for (int i = 0; i < keysAndValues.length; i += 2) {
+      settings.put(keysAndValues[i], keysAndValues[i + 1]);
+    }
     settings.values().removeIf(Objects::isNull);
     return new StreamExecutionEnvironment(Configuration.fromMap(settings));
   }
 
-  public static Job submit(StreamExecutionEnvironment env) throws Exception { return submit(env, null); }
+  public static Job submit(StreamExecutionEnvironment env) throws Exception {
+    return submit(env, null);
+  }
 
-  public static Job submit(StreamExecutionEnvironment env, String savepoint) throws Exception { return submit(env.getStreamGraph().getJobGraph(), savepoint); }
+  public static Job submit(StreamExecutionEnvironment env, String savepoint) throws Exception {
+    return submit(env.getStreamGraph().getJobGraph(), savepoint);
+  }
 
   public static Job submit(JobGraph graph, String savepoint) throws Exception {
-    if (savepoint != null) { graph.setSavepointRestoreSettings(SavepointRestoreSettings.forPath(savepoint)); }
+    if (savepoint != null) {
+      graph.setSavepointRestoreSettings(SavepointRestoreSettings.forPath(savepoint));
+    }
     get().submitJob(graph).get();
     return new Job(cluster, graph.getJobID(), cluster.requestJobResult(graph.getJobID()));
   }
 
   /** A submitted job. Closing it cancels it. */
-  public record Job(MiniCluster cluster, JobID id, CompletableFuture<JobResult> result) implements AutoCloseable {
+  public record Job(MiniCluster cluster, JobID id, CompletableFuture<JobResult> result)
+      implements AutoCloseable {
     public static final Duration PATIENCE = Duration.ofSeconds(90);
 
-    public void awaitEnd() throws Exception { result.get(PATIENCE.toSeconds(), TimeUnit.SECONDS).toJobExecutionResult(getClass().getClassLoader()); }
+    public void awaitEnd() throws Exception {
+      result
+          .get(PATIENCE.toSeconds(), TimeUnit.SECONDS)
+          .toJobExecutionResult(getClass().getClassLoader());
+    }
 
     /** The stack trace of the job's failure. */
-    public String awaitFailure() { return ExceptionUtils.stringifyException(catchThrowable(this::awaitEnd)); }
+    public String awaitFailure() {
+      return ExceptionUtils.stringifyException(catchThrowable(this::awaitEnd));
+    }
 
     /** Waits for a condition, and fails with the job's own failure if it ends first. */
     public void awaitThat(Callable<Boolean> condition) {
-      await().atMost(PATIENCE).pollInterval(Duration.ofMillis(25)).pollInSameThread().until(() -> {
-        if (result.isDone()) { awaitEnd(); }
-        return condition.call();
-      });
+      await()
+          .atMost(PATIENCE)
+          .pollInterval(Duration.ofMillis(25))
+          .pollInSameThread()
+          .until(
+              () -> {
+                if (result.isDone()) {
+                  awaitEnd();
+                }
+                return condition.call();
+              });
     }
 
-    public void awaitRows(TableOptions table, long rows) { awaitThat(() -> exists(table) && Tables.ids(table).size() >= rows); }
+    public void awaitRows(TableOptions table, long rows) {
+      awaitThat(() -> exists(table) && Tables.ids(table).size() >= rows);
+    }
 
     public static boolean exists(TableOptions table) {
       Optional<Snapshot> latest = new LanceTable(table).find();
@@ -99,16 +148,23 @@ public final class Cluster {
     /** Flink refuses these while tasks are starting. */
     private String whenRunning(Supplier<CompletableFuture<String>> request) {
       AtomicReference<String> path = new AtomicReference<>();
-      awaitThat(() -> request.get().thenAccept(path::set).handle((done, failure) -> failure == null).get());
+      awaitThat(
+          () ->
+              request.get().thenAccept(path::set).handle((done, failure) -> failure == null).get());
       return path.get();
     }
 
-    public String checkpoint() { return whenRunning(() -> cluster.triggerCheckpoint(id)); }
+    public String checkpoint() {
+      return whenRunning(() -> cluster.triggerCheckpoint(id));
+    }
 
-    public String savepoint(Path dir, SavepointFormatType format) { return whenRunning(() -> cluster.triggerSavepoint(id, dir.toUri().toString(), false, format)); }
+    public String savepoint(Path dir, SavepointFormatType format) {
+      return whenRunning(() -> cluster.triggerSavepoint(id, dir.toUri().toString(), false, format));
+    }
 
     public String stop(Path dir, SavepointFormatType format) throws Exception {
-      String path = whenRunning(() -> cluster.stopWithSavepoint(id, dir.toUri().toString(), false, format));
+      String path =
+          whenRunning(() -> cluster.stopWithSavepoint(id, dir.toUri().toString(), false, format));
       awaitEnd();
       return path;
     }

@@ -19,21 +19,37 @@ public final class Metrics implements MetricReporterFactory, MetricReporter {
 
   /** The sum over all subtasks and attempts. */
   public static long sum(Cluster.Job job, String name) {
-    return ALL.getOrDefault(job.id() + name, List.of()).stream().mapToLong(metric -> metric instanceof Counter counter ? counter.getCount() : ((Number) ((Gauge<?>) metric).getValue()).longValue()).sum();
+    return ALL.getOrDefault(job.id() + name, List.of()).stream()
+        .mapToLong(
+            metric ->
+                metric instanceof Counter counter
+                    ? counter.getCount()
+                    : ((Number) ((Gauge<?>) metric).getValue()).longValue())
+        .sum();
   }
 
-  public static boolean has(Cluster.Job job, String name) { return ALL.containsKey(job.id() + name); }
+  public static boolean has(Cluster.Job job, String name) {
+    return ALL.containsKey(job.id() + name);
+  }
 
-  @Override public MetricReporter createMetricReporter(Properties properties) { return this; }
+  @Override
+  public MetricReporter createMetricReporter(Properties properties) {
+    return this;
+  }
 
   @Override
   public void notifyOfAddedMetric(Metric metric, String name, MetricGroup group) {
-    ALL.computeIfAbsent(group.getAllVariables().get("<job_id>") + name, key -> new CopyOnWriteArrayList<>()).add(metric);
+    ALL.computeIfAbsent(
+            group.getAllVariables().get("<job_id>") + name, key -> new CopyOnWriteArrayList<>())
+        .add(metric);
   }
 
-  @Override public void notifyOfRemovedMetric(Metric metric, String name, MetricGroup group) {}
+  @Override
+  public void notifyOfRemovedMetric(Metric metric, String name, MetricGroup group) {}
 
-  @Override public void open(MetricConfig config) {}
+  @Override
+  public void open(MetricConfig config) {}
 
-  @Override public void close() {}
+  @Override
+  public void close() {}
 }

@@ -11,6 +11,8 @@ public final class Ports {
   private Ports() {}
 
   public static int free() throws IOException {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getByName(LOOPBACK))) { return socket.getLocalPort(); }
+    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getByName(LOOPBACK))) {
+      return socket.getLocalPort();
+    }
   }
 }

@@ -21,7 +21,9 @@ final class Direct {
   /** Commits the good rows, and returns what was wrong with the others. */
   static List<String> write(TableOptions options, RowType type, List<? extends RowData> rows) {
     List<String> bad = new ArrayList<>();
-    try (RowWriter writer = TableTarget.open(options, SinkSpec.of(type, List.of(), options).schema(), true).newWriter(WriteListener.NONE)) {
+    try (RowWriter writer =
+        TableTarget.open(options, SinkSpec.of(type, List.of(), options).schema(), true)
+            .newWriter(WriteListener.NONE)) {
       RowCopier copier = new RowCopier(type, writer.columns());
       for (RowData row : rows) {
         try {
@@ -35,7 +37,13 @@ final class Direct {
     return bad;
   }
 
-  static RowType type(String fields) { return (RowType) LogicalTypeParser.parse("ROW<" + fields + ">", Direct.class.getClassLoader()); }
+  static RowType type(String fields) {
+    return (RowType) LogicalTypeParser.parse("ROW<" + fields + ">", Direct.class.getClassLoader());
+  }
 
-  static List<String> column(TableOptions options, String name) { return Tables.rows(options).stream().map(row -> row.get(name).toString().replace("\"", "")).toList(); }
+  static List<String> column(TableOptions options, String name) {
+    return Tables.rows(options).stream()
+        .map(row -> row.get(name).toString().replace("\"", ""))
+        .toList();
+  }
 }

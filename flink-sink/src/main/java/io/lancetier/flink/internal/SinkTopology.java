@@ -1,9 +1,5 @@
 package io.lancetier.flink.internal;
 
-import java.util.stream.Stream;
-import org.apache.flink.streaming.api.operators.InputFormatOperatorFactory;
-import org.apache.flink.streaming.api.transformations.LegacySourceTransformation;
-
 import io.lancetier.flink.RowMapper;
 import io.lancetier.flink.internal.commit.CommitOperator;
 import io.lancetier.flink.internal.convert.KeyHash;
@@ -14,6 +10,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.api.connector.source.Boundedness;
@@ -29,6 +26,8 @@ import org.apache.flink.streaming.api.connector.sink2.CommittableMessageTypeInfo
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.CheckpointConfig;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.operators.InputFormatOperatorFactory;
+import org.apache.flink.streaming.api.transformations.LegacySourceTransformation;
 import org.apache.flink.streaming.api.transformations.PartitionTransformation;
 import org.apache.flink.streaming.api.transformations.SinkTransformation;
 import org.apache.flink.streaming.api.transformations.WithBoundedness;
@@ -107,13 +106,24 @@ public final class SinkTopology {
     return committed.global();
   }
 
-  /** Whether the input ends. SQL's VALUES and other input formats do, though in streaming mode Flink does not say so. */
+  /**
+   * Whether the input ends. SQL's VALUES and other input formats do, though in streaming mode Flink
+   * does not say so.
+   */
   public static boolean isBounded(Transformation<?> transformation) {
-    return unboundedSources(transformation).allMatch(source -> source instanceof LegacySourceTransformation<?> legacy && legacy.getOperatorFactory() instanceof InputFormatOperatorFactory);
+    return unboundedSources(transformation)
+        .allMatch(
+            source ->
+                source instanceof LegacySourceTransformation<?> legacy
+                    && legacy.getOperatorFactory() instanceof InputFormatOperatorFactory);
   }
 
   private static Stream<Transformation<?>> unboundedSources(Transformation<?> transformation) {
-    return transformation.getTransitivePredecessors().stream().filter(each -> each instanceof WithBoundedness source && source.getBoundedness() != Boundedness.BOUNDED);
+    return transformation.getTransitivePredecessors().stream()
+        .filter(
+            each ->
+                each instanceof WithBoundedness source
+                    && source.getBoundedness() != Boundedness.BOUNDED);
   }
 
   private static boolean isCheckpointed(DataStream<?> stream) {
@@ -126,7 +136,10 @@ public final class SinkTopology {
     RuntimeExecutionMode mode = env.getConfiguration().get(ExecutionOptions.RUNTIME_MODE);
     return mode == RuntimeExecutionMode.BATCH
         || (mode == RuntimeExecutionMode.AUTOMATIC
-            && env.getTransformations().stream().flatMap(SinkTopology::unboundedSources).findAny().isEmpty());
+            && env.getTransformations().stream()
+                .flatMap(SinkTopology::unboundedSources)
+                .findAny()
+                .isEmpty());
   }
 
   private static void checkGuarantees(DataStream<?> input, SinkSpec spec) {

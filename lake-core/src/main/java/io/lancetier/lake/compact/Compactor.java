@@ -1,7 +1,5 @@
 package io.lancetier.lake.compact;
 
-import io.lancetier.lake.table.SparseColumnsException;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -15,6 +13,7 @@ import io.lancetier.lake.table.EngineException;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Rewritten;
 import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.table.SparseColumnsException;
 import io.lancetier.lake.table.TableIndex;
 import java.time.Duration;
 import java.time.Instant;
@@ -88,7 +87,8 @@ public final class Compactor {
     try {
       boolean lost = false;
       for (int round = 0;
-          round < MOST_ROUNDS && (round == 0 || ((lost || marked) && !turnHalfOver())); round++) {
+          round < MOST_ROUNDS && (round == 0 || ((lost || marked) && !turnHalfOver()));
+          round++) {
         marked = false;
         CompactionPlan plan = plan();
         if (reuse.makeRoom(plan)) {
@@ -116,7 +116,8 @@ public final class Compactor {
   }
 
   private CompactionPlan plan() {
-    return cycle.fresh(fresh -> new CompactionPlanner(cycle.options(), TableShape.of(fresh)).plan());
+    return cycle.fresh(
+        fresh -> new CompactionPlanner(cycle.options(), TableShape.of(fresh)).plan());
   }
 
   private boolean turnHalfOver() {
@@ -154,15 +155,17 @@ public final class Compactor {
                         plan.version(), group.ids(), group.bytes() / Math.max(1, group.rows())))));
       }
       Map.Entry<CompactionPlan.Group, Future<Rewritten>> oldest = running.remove();
-      cycle.attempt("rewrite", () -> {
-        try {
-          results.put(Cycle.await(oldest.getValue()), oldest.getKey());
-        } catch (SparseColumnsException e) {
-          cycle.listener().progress(e.getMessage() + " They will use the full zip layout.");
-          cycle.onFresh(e::markColumns);
-          marked = true;
-        }
-      });
+      cycle.attempt(
+          "rewrite",
+          () -> {
+            try {
+              results.put(Cycle.await(oldest.getValue()), oldest.getKey());
+            } catch (SparseColumnsException e) {
+              cycle.listener().progress(e.getMessage() + " They will use the full zip layout.");
+              cycle.onFresh(e::markColumns);
+              marked = true;
+            }
+          });
       if (total > 1) {
         cycle
             .listener()

@@ -2,10 +2,9 @@ package io.lancetier.lake.compact;
 
 import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.schema.ListLayout;
-import io.lancetier.lake.table.Rewritten;
-
 import io.lancetier.lake.table.Batches;
 import io.lancetier.lake.table.FragmentInfo;
+import io.lancetier.lake.table.Rewritten;
 import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.TableIndex;
@@ -18,7 +17,11 @@ import org.apache.arrow.vector.FieldVector;
  * @param fragments each with its size, estimated where the manifest lacks it
  */
 public record TableShape(
-    long version, List<FragmentInfo> fragments, List<TableIndex> indexes, boolean stableRowIds, long mostRowsPerFile) {
+    long version,
+    List<FragmentInfo> fragments,
+    List<TableIndex> indexes,
+    boolean stableRowIds,
+    long mostRowsPerFile) {
   private static final int SAMPLED_ROWS = 64;
 
   public static TableShape of(Snapshot snapshot) {
@@ -37,14 +40,30 @@ public record TableShape(
                             (long) (fragment.physicalRows() * rowBytes)))
             .toList();
     return new TableShape(
-        snapshot.version(), sized, TableIndex.of(snapshot), snapshot.hasStableRowIds(), mostRowsPerFile(snapshot));
+        snapshot.version(),
+        sized,
+        TableIndex.of(snapshot),
+        snapshot.hasStableRowIds(),
+        mostRowsPerFile(snapshot));
   }
 
-  /** Lists within lists must fit one page of a file. Aiming below that leaves room for rows that are wider than the sample. */
+  /**
+   * Lists within lists must fit one page of a file. Aiming below that leaves room for rows that are
+   * wider than the sample.
+   */
   private static long mostRowsPerFile(Snapshot snapshot) {
-    if (!Rewritten.needsSmallFiles(snapshot)) { return Long.MAX_VALUE; }
-    List<String> nested = Fields.names(snapshot.schema().getFields().stream().filter(ListLayout::nestsLists).toList());
-    return Math.max(1, (long) (ListLayout.ONE_PAGE_BYTES * 0.7 / Math.max(1, sampledRowBytes(snapshot, new Scan().columns(nested)))));
+    if (!Rewritten.needsSmallFiles(snapshot)) {
+      return Long.MAX_VALUE;
+    }
+    List<String> nested =
+        Fields.names(
+            snapshot.schema().getFields().stream().filter(ListLayout::nestsLists).toList());
+    return Math.max(
+        1,
+        (long)
+            (ListLayout.ONE_PAGE_BYTES
+                * 0.7
+                / Math.max(1, sampledRowBytes(snapshot, new Scan().columns(nested)))));
   }
 
   /**

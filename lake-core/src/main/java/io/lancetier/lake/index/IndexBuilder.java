@@ -81,9 +81,12 @@ public final class IndexBuilder {
           if (isOwnBTree(fresh, index)) {
             updateBTree(fresh, index, record, true);
           } else {
-            // Optimizing would take dead fragments out of the coverage and leave their rows in the data.
-if (work instanceof IndexWork.Purge || (index.kind() == IndexKind.INVERTED && !FullTextFiles.canExtend(cycle.table(), index))) {
-rebuild(fresh, index);
+            // Optimizing would take dead fragments out of the coverage and leave their rows in the
+            // data.
+            if (work instanceof IndexWork.Purge
+                || (index.kind() == IndexKind.INVERTED
+                    && !FullTextFiles.canExtend(cycle.table(), index))) {
+              rebuild(fresh, index);
             } else {
               Cycle.await(cycle.submit(new EngineTasks.Optimize(fresh.version(), index)));
             }

@@ -42,7 +42,10 @@ public final class Fields {
     return type instanceof ArrowType.List || type instanceof ArrowType.LargeList;
   }
 
-  public static boolean hasStruct(Field field) { return field.getType() instanceof ArrowType.Struct || field.getChildren().stream().anyMatch(Fields::hasStruct); }
+  public static boolean hasStruct(Field field) {
+    return field.getType() instanceof ArrowType.Struct
+        || field.getChildren().stream().anyMatch(Fields::hasStruct);
+  }
 
   public static boolean isText(ArrowType type) {
     return type instanceof ArrowType.Utf8 || type instanceof ArrowType.LargeUtf8;

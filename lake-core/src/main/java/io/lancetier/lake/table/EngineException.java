@@ -23,7 +23,8 @@ public final class EngineException extends RuntimeException {
   private static final Pattern NOT_FOUND =
       Pattern.compile(
           "was not found: |Object at location .* not found|^(LanceError\\(\\w+\\): )?Not found: ");
-  private static final Pattern DECODING = Pattern.compile("panicked|internal error|Error decoding|Invalid user input");
+  private static final Pattern DECODING =
+      Pattern.compile("panicked|internal error|Error decoding|Invalid user input");
   private static final Pattern STORE =
       Pattern.compile("LanceError\\(IO\\)|Generic \\w+ error|os error|error sending request");
 

@@ -28,15 +28,29 @@ public final class FileAppender {
   private final BufferAllocator allocator;
   private final List<WrittenFile> finished = new ArrayList<>();
 
-  /** Columns that have once been too sparse for the default layout. They are likely to be so again. */
+  /**
+   * Columns that have once been too sparse for the default layout. They are likely to be so again.
+   */
   private final Set<String> sparseColumns = new HashSet<>();
+
   private @Nullable OpenFile file;
 
   private final class OpenFile {
     final String name = UUID.randomUUID().toString().replace("-", "") + ".lance";
     final ListLayout lists = new ListLayout();
     final Set<String> fullZip = new HashSet<>(sparseColumns);
-    final LanceFileWriter writer = table.retry(() -> table.call("start a file in", () -> LanceFileWriter.open(table.dataFileUri(name), allocator, null, Optional.of(format.label()), table.location().storage())));
+    final LanceFileWriter writer =
+        table.retry(
+            () ->
+                table.call(
+                    "start a file in",
+                    () ->
+                        LanceFileWriter.open(
+                            table.dataFileUri(name),
+                            allocator,
+                            null,
+                            Optional.of(format.label()),
+                            table.location().storage())));
     long rows;
     long arrowBytes;
     boolean closed;
@@ -48,13 +62,17 @@ public final class FileAppender {
     this.allocator = allocator;
   }
 
-  /** Appends to the open file, or to a new one if there is none or its layout cannot take this batch. */
+  /**
+   * Appends to the open file, or to a new one if there is none or its layout cannot take this
+   * batch.
+   */
   public void append(VectorSchemaRoot batch, long bytes) {
     boolean guarded = format != FileFormat.V2_0;
     if (file != null && guarded) {
       file.lists.observe(batch);
       Set<String> sparse = file.lists.sparseColumns();
-      if (!file.fullZip.containsAll(sparse) || file.lists.nestedBytes() > ListLayout.ONE_PAGE_BYTES) {
+      if (!file.fullZip.containsAll(sparse)
+          || file.lists.nestedBytes() > ListLayout.ONE_PAGE_BYTES) {
         sparseColumns.addAll(sparse);
         endFile();
       }
@@ -67,13 +85,21 @@ public final class FileAppender {
       }
     }
     OpenFile open = file;
-    Schema schema = new Schema(batch.getSchema().getFields().stream().map(field -> open.fullZip.contains(field.getName()) ? ListLayout.fullZip(field) : field).toList());
-    table.changeVoid("write batch", () -> open.writer.write(new VectorSchemaRoot(schema, batch.getFieldVectors(), batch.getRowCount())));
+    Schema schema =
+        new Schema(
+            batch.getSchema().getFields().stream()
+                .map(
+                    field ->
+                        open.fullZip.contains(field.getName()) ? ListLayout.fullZip(field) : field)
+                .toList());
+    table.changeVoid(
+        "write batch",
+        () ->
+            open.writer.write(
+                new VectorSchemaRoot(schema, batch.getFieldVectors(), batch.getRowCount())));
     open.rows += batch.getRowCount();
     open.arrowBytes += bytes;
   }
-
-  
 
   /** Ends the open file, and returns the files finished since the last call. */
   public List<WrittenFile> finish() {
@@ -87,24 +113,40 @@ public final class FileAppender {
     OpenFile open = file;
     if (open != null) {
       open.lists.refuseUnreadable(open.fullZip);
-      finished.add(table.change("finish file", () -> {
-        open.closed = true;
-        open.writer.close();
-        return new WrittenFile(open.name, format, open.rows, table.location().isLocal() ? Files.size(Path.of(table.dataFileUri(open.name))) : open.arrowBytes);
-      }));
+      finished.add(
+          table.change(
+              "finish file",
+              () -> {
+                open.closed = true;
+                open.writer.close();
+                return new WrittenFile(
+                    open.name,
+                    format,
+                    open.rows,
+                    table.location().isLocal()
+                        ? Files.size(Path.of(table.dataFileUri(open.name)))
+                        : open.arrowBytes);
+              }));
       file = null;
     }
   }
 
-  /** Frees the open file's writer and, on local disk, the file. The SDK cannot delete from an object store, where cleanup takes it later. */
+  /**
+   * Frees the open file's writer and, on local disk, the file. The SDK cannot delete from an object
+   * store, where cleanup takes it later.
+   */
   public void abandon() {
     OpenFile open = file;
     file = null;
     try {
-      if (open != null && !open.closed) { table.callVoid("abandon a file of", open.writer::close); }
+      if (open != null && !open.closed) {
+        table.callVoid("abandon a file of", open.writer::close);
+      }
     } catch (EngineException e) {
       LOG.debug("An abandoned file did not close", e);
     }
-    if (open != null && table.location().isLocal()) { Scratch.deleteTree(Path.of(table.dataFileUri(open.name))); }
+    if (open != null && table.location().isLocal()) {
+      Scratch.deleteTree(Path.of(table.dataFileUri(open.name)));
+    }
   }
 }

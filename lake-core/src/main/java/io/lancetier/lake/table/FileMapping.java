@@ -69,7 +69,8 @@ final class FileMapping {
                     column.get().isNullable() ? "" : " NOT NULL",
                     Fields.describe(field)));
       } else {
-        ids.addAll(columnIds(List.of(fields.get(schema.getFields().indexOf(column.get()))), format));
+        ids.addAll(
+            columnIds(List.of(fields.get(schema.getFields().indexOf(column.get()))), format));
       }
     }
     if (!problems.isEmpty()) {
@@ -115,7 +116,9 @@ final class FileMapping {
   static List<Integer> columnIds(List<LanceField> fields, FileFormat format) {
     List<Integer> ids = new ArrayList<>();
     for (LanceField field : fields) {
-      if (format == FileFormat.V2_0 || field.getChildren().isEmpty()) { ids.add(field.getId()); }
+      if (format == FileFormat.V2_0 || field.getChildren().isEmpty()) {
+        ids.add(field.getId());
+      }
       ids.addAll(columnIds(field.getChildren(), format));
     }
     return ids;

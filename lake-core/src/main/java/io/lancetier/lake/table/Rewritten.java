@@ -1,25 +1,20 @@
 package io.lancetier.lake.table;
 
-import java.util.function.BiFunction;
-
-import java.util.Arrays;
-import java.util.stream.IntStream;
+import static java.util.Objects.requireNonNull;
 
 import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.schema.FileFormat;
 import io.lancetier.lake.schema.ListLayout;
-import java.util.Locale;
-import java.util.Set;
-import java.util.TreeSet;
-
-import static java.util.Objects.requireNonNull;
-
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
+import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.lance.FragmentMetadata;
 import org.lance.compaction.Compaction;
@@ -42,7 +37,10 @@ public final class Rewritten implements Serializable {
 
   private static final long MOST_BATCH_ROWS = 8192;
 
-  /** A copy keeps the pages as small as they were, so smaller fragments are re-encoded. That is quick at this size. */
+  /**
+   * A copy keeps the pages as small as they were, so smaller fragments are re-encoded. That is
+   * quick at this size.
+   */
   private static final long LEAST_COPIED_BYTES = 256L << 10;
 
   private final RewriteResult result;
@@ -54,7 +52,9 @@ public final class Rewritten implements Serializable {
   }
 
   /** Whether the pages were copied as they were, and not re-encoded. */
-  public boolean copiedPages() { return copied; }
+  public boolean copiedPages() {
+    return copied;
+  }
 
   /**
    * Rewrites the fragments as they are in {@code snapshot}, by copying their pages if no row is
@@ -66,59 +66,118 @@ public final class Rewritten implements Serializable {
     // The engine maps old rows to new ones in the order of their addresses.
     List<FragmentMetadata> fragments =
         ids.stream().sorted().map(id -> requireNonNull(all.get(id))).toList();
-    int batchRows = (int) Math.max(1, Math.min(MOST_BATCH_ROWS, BATCH_BYTES / Math.max(1, rowBytes)));
-    BiFunction<CompactionMode, Long, RewriteResult> rewrite = (mode, fileRows) -> snapshot.table().change("rewrite", () -> new CompactionTask(new TaskData(fragments), snapshot.version(),
-        CompactionOptions.builder().withTargetRowsPerFragment(fileRows).withMaxBytesPerFile(maxBytes).withBatchSize(batchRows).withCompactionMode(mode).build()).execute(snapshot.dataset()));
+    int batchRows =
+        (int) Math.max(1, Math.min(MOST_BATCH_ROWS, BATCH_BYTES / Math.max(1, rowBytes)));
+    BiFunction<CompactionMode, Long, RewriteResult> rewrite =
+        (mode, fileRows) ->
+            snapshot
+                .table()
+                .change(
+                    "rewrite",
+                    () ->
+                        new CompactionTask(
+                                new TaskData(fragments),
+                                snapshot.version(),
+                                CompactionOptions.builder()
+                                    .withTargetRowsPerFragment(fileRows)
+                                    .withMaxBytesPerFile(maxBytes)
+                                    .withBatchSize(batchRows)
+                                    .withCompactionMode(mode)
+                                    .build())
+                            .execute(snapshot.dataset()));
     if (canCopyPages(snapshot, fragments, rowBytes)) {
       try {
-        // Forcing the copy rules out a silent fall back to re-encoding, for which the lists have not been checked.
+        // Forcing the copy rules out a silent fall back to re-encoding, for which the lists have
+        // not been checked.
         return new Rewritten(rewrite.apply(CompactionMode.FORCE_BINARY_COPY, targetRows), true);
       } catch (EngineException e) {
-        if (e.kind() != EngineException.Kind.REFUSED) { throw e; }
+        if (e.kind() != EngineException.Kind.REFUSED) {
+          throw e;
+        }
       }
     }
-    long safeRows = checkLists(snapshot, fragments.stream().map(FragmentMetadata::getId).toList(), batchRows);
-    return new Rewritten(rewrite.apply(CompactionMode.REENCODE, Math.min(targetRows, safeRows)), false);
+    long safeRows =
+        checkLists(snapshot, fragments.stream().map(FragmentMetadata::getId).toList(), batchRows);
+    return new Rewritten(
+        rewrite.apply(CompactionMode.REENCODE, Math.min(targetRows, safeRows)), false);
   }
 
-  /** Whether the table has columns that must stay within one page of each file. See {@link ListLayout}. */
-  public static boolean needsSmallFiles(Snapshot snapshot) { return isStructural(snapshot) && snapshot.schema().getFields().stream().anyMatch(ListLayout::nestsLists); }
-
   /**
-   * Copying pages is several times faster than re-encoding, but the engine's own check is too weak. It labels the copy with
-   * the table's columns whatever the files held, and it drops empty buffers, which pages can have in formats 2.0 and 2.2 and
-   * under a struct. Either makes the table unreadable, and so can small pages of lists side by side.
+   * Whether the table has columns that must stay within one page of each file. See {@link
+   * ListLayout}.
    */
-  private static boolean canCopyPages(Snapshot snapshot, List<FragmentMetadata> fragments, long rowBytes) {
-    boolean worthIt = fragments.stream().mapToLong(FragmentMetadata::getPhysicalRows).sum() * rowBytes >= LEAST_COPIED_BYTES * fragments.size();
-    boolean plain = snapshot.schema().getFields().stream().noneMatch(field -> ListLayout.hasList(field) || Fields.hasStruct(field));
-    if (!worthIt || !plain || !snapshot.formatLabel().equals(FileFormat.V2_1.label())) { return false; }
-    int[] leaves = FileMapping.columnIds(snapshot.fields(), FileFormat.V2_1).stream().mapToInt(id -> id).toArray();
-    return fragments.stream().allMatch(fragment -> fragment.getDeletionFile() == null && fragment.getFiles().size() == 1
-        && Arrays.equals(fragment.getFiles().get(0).getFields(), leaves) && Arrays.equals(fragment.getFiles().get(0).getColumnIndices(), IntStream.range(0, leaves.length).toArray()));
+  public static boolean needsSmallFiles(Snapshot snapshot) {
+    return isStructural(snapshot)
+        && snapshot.schema().getFields().stream().anyMatch(ListLayout::nestsLists);
   }
 
-  private static boolean isStructural(Snapshot snapshot) { return snapshot.formatLabel().compareTo(FileFormat.V2_1.label()) >= 0; }
+  /**
+   * Copying pages is several times faster than re-encoding, but the engine's own check is too weak.
+   * It labels the copy with the table's columns whatever the files held, and it drops empty
+   * buffers, which pages can have in formats 2.0 and 2.2 and under a struct. Either makes the table
+   * unreadable, and so can small pages of lists side by side.
+   */
+  private static boolean canCopyPages(
+      Snapshot snapshot, List<FragmentMetadata> fragments, long rowBytes) {
+    boolean worthIt =
+        fragments.stream().mapToLong(FragmentMetadata::getPhysicalRows).sum() * rowBytes
+            >= LEAST_COPIED_BYTES * fragments.size();
+    boolean plain =
+        snapshot.schema().getFields().stream()
+            .noneMatch(field -> ListLayout.hasList(field) || Fields.hasStruct(field));
+    if (!worthIt || !plain || !snapshot.formatLabel().equals(FileFormat.V2_1.label())) {
+      return false;
+    }
+    int[] leaves =
+        FileMapping.columnIds(snapshot.fields(), FileFormat.V2_1).stream()
+            .mapToInt(id -> id)
+            .toArray();
+    return fragments.stream()
+        .allMatch(
+            fragment ->
+                fragment.getDeletionFile() == null
+                    && fragment.getFiles().size() == 1
+                    && Arrays.equals(fragment.getFiles().get(0).getFields(), leaves)
+                    && Arrays.equals(
+                        fragment.getFiles().get(0).getColumnIndices(),
+                        IntStream.range(0, leaves.length).toArray()));
+  }
+
+  private static boolean isStructural(Snapshot snapshot) {
+    return snapshot.formatLabel().compareTo(FileFormat.V2_1.label()) >= 0;
+  }
 
   /**
-   * Reads the list columns, since fragments that are each fine can be unsafe together, as when such a column was added
-   * between them. Returns the most rows that one new file may have.
+   * Reads the list columns, since fragments that are each fine can be unsafe together, as when such
+   * a column was added between them. Returns the most rows that one new file may have.
    */
   private static long checkLists(Snapshot snapshot, List<Integer> ids, int batchRows) {
-    List<String> columns = Fields.names(snapshot.schema().getFields().stream().filter(ListLayout::hasList).toList());
-    if (columns.isEmpty() || !isStructural(snapshot)) { return Long.MAX_VALUE; }
+    List<String> columns =
+        Fields.names(snapshot.schema().getFields().stream().filter(ListLayout::hasList).toList());
+    if (columns.isEmpty() || !isStructural(snapshot)) {
+      return Long.MAX_VALUE;
+    }
     ListLayout lists = new ListLayout();
     double widestRow = 0;
-    try (Batches batches = snapshot.scan(new Scan().columns(columns).fragments(ids).batchRows(batchRows))) {
+    try (Batches batches =
+        snapshot.scan(new Scan().columns(columns).fragments(ids).batchRows(batchRows))) {
       while (batches.next()) {
         long before = lists.nestedBytes();
         lists.observe(batches.batch());
-        widestRow = Math.max(widestRow, (lists.nestedBytes() - before) / (double) Math.max(1, batches.batch().getRowCount()));
+        widestRow =
+            Math.max(
+                widestRow,
+                (lists.nestedBytes() - before)
+                    / (double) Math.max(1, batches.batch().getRowCount()));
       }
     }
     lists.refuseUnreadable(Set.of());
-    if (!lists.sparseColumns().isEmpty()) { throw new SparseColumnsException(lists.sparseColumns()); }
-    return lists.nestedBytes() <= ListLayout.ONE_PAGE_BYTES ? Long.MAX_VALUE : Math.max(1, (long) (ListLayout.ONE_PAGE_BYTES / widestRow));
+    if (!lists.sparseColumns().isEmpty()) {
+      throw new SparseColumnsException(lists.sparseColumns());
+    }
+    return lists.nestedBytes() <= ListLayout.ONE_PAGE_BYTES
+        ? Long.MAX_VALUE
+        : Math.max(1, (long) (ListLayout.ONE_PAGE_BYTES / widestRow));
   }
 
   /** Those of {@code groups} whose fragments are in {@code snapshot} exactly as they were read. */

@@ -1,7 +1,5 @@
 package io.lancetier.lake.upsert;
 
-import java.util.stream.Stream;
-
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.lake.table.Allocators;
@@ -17,6 +15,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -132,7 +131,11 @@ public final class LastChanges {
     boolean inPlace = source.location().equals(target.location());
     return parts.stream()
         .filter(part -> !part.kept.isEmpty())
-        .flatMap(part -> inPlace && part.kept.getLongCardinality() == part.file.rows() ? Stream.of(part.file) : copy(part, target).stream())
+        .flatMap(
+            part ->
+                inPlace && part.kept.getLongCardinality() == part.file.rows()
+                    ? Stream.of(part.file)
+                    : copy(part, target).stream())
         .toList();
   }
 

@@ -52,7 +52,10 @@ public abstract sealed class ColumnBuilder
     return new BadRowException(path, reason);
   }
 
-  /** Appends a null, unless the column or, as {@code allowed} says, the stream's own type forbids it. */
+  /**
+   * Appends a null, unless the column or, as {@code allowed} says, the stream's own type forbids
+   * it.
+   */
   public void appendNull(boolean allowed) {
     if (!allowed || !field.isNullable()) {
       throw bad("the value is null, but the column is NOT NULL");

@@ -1,5 +1,8 @@
 package io.lancetier.lake.commit;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.lake.LakeException;
 import io.lancetier.lake.Scratch;
@@ -29,8 +32,6 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.lance.schema.SqlExpressions;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class CommitRecoveryTest {
   @TempDir Path dir;
@@ -46,9 +47,13 @@ class CommitRecoveryTest {
   }
 
   @AfterEach
-  void removeFaults() { faults.close(); }
+  void removeFaults() {
+    faults.close();
+  }
 
-  private void assertRows(long count) { assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, count)); }
+  private void assertRows(long count) {
+    assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, count));
+  }
 
   @Test
   void aCrashBeforeTheCheckpointLeavesNothing() {
@@ -111,7 +116,11 @@ class CommitRecoveryTest {
     sink.write(10, 15).write(15, 20).snapshot();
     sink.write(20, 30).checkpoint();
     assertThat(Tables.version(options)).isEqualTo(before + 2);
-    var ids = Tables.with(options, latest -> latest.withVersion(before + 1, first -> Tables.ids(first, new Scan(), false)));
+    var ids =
+        Tables.with(
+            options,
+            latest ->
+                latest.withVersion(before + 1, first -> Tables.ids(first, new Scan(), false)));
     assertThat(ids).contains(Tables.range(0, 20));
   }
 
@@ -148,7 +157,8 @@ class CommitRecoveryTest {
     String state = sink.run(10, 20);
     outside.compact();
     outside.removeOldVersions();
-    assertThatThrownBy(() -> TestSink.restore(options, state)).hasMessageContainingAll("cleaned up versions", "'on_rewind' = append");
+    assertThatThrownBy(() -> TestSink.restore(options, state))
+        .hasMessageContainingAll("cleaned up versions", "'on_rewind' = append");
     assertRows(20);
   }
 
@@ -179,31 +189,43 @@ class CommitRecoveryTest {
     String state = TestSink.start(options).write(0, 10).stopWithSavepoint();
     TestSink behind = TestSink.restore(options, state);
     TestSink.restore(options, state).run(10, 40);
-    assertThatThrownBy(() -> behind.run(10, 20)).hasMessageContaining("Another job was started from the same savepoint");
+    assertThatThrownBy(() -> behind.run(10, 20))
+        .hasMessageContaining("Another job was started from the same savepoint");
     assertRows(40);
   }
 
   @Test
   void aMissingFileFailsClearly() throws IOException {
     String state = TestSink.start(options).write(0, 10).snapshot();
-    Files.delete(Path.of(options.location().uri(), "data", Tables.files(options, "data").iterator().next()));
-    assertThatThrownBy(() -> TestSink.restore(options, state)).hasMessageContaining("of a pending commit is gone");
+    Files.delete(
+        Path.of(options.location().uri(), "data", Tables.files(options, "data").iterator().next()));
+    assertThatThrownBy(() -> TestSink.restore(options, state))
+        .hasMessageContaining("of a pending commit is gone");
     assertThat(Tables.report(options).fragments()).isZero();
   }
 
   @ParameterizedTest
-  @CsvSource({"drop,no Lance table", "recreate,made again", "recreate and grow,no sign of this sink", "overwrite,overwrote it", "overwrite by a sink,overwrote it", "restore,restored it"})
+  @CsvSource({
+    "drop,no Lance table",
+    "recreate,made again",
+    "recreate and grow,no sign of this sink",
+    "overwrite,overwrote it",
+    "overwrite by a sink,overwrote it",
+    "restore,restored it"
+  })
   void aTableReplacedUnderTheJobFailsClearly(String event, String message) {
     TestSink sink = TestSink.start(options);
     String state = sink.run(0, 30);
     state = sink.checkpoint();
     switch (event) {
       case "overwrite" -> outside.overwrite();
-      case "overwrite by a sink" -> TestSink.start(Tables.options(options.location(), "write_mode", "overwrite")).finish();
+      case "overwrite by a sink" ->
+          TestSink.start(Tables.options(options.location(), "write_mode", "overwrite")).finish();
       case "restore" -> outside.restore(2);
       default -> {
         Scratch.deleteTree(Path.of(options.location().uri()));
-        Tables.appendFragments(options, 100, event.equals("drop") ? 0 : event.equals("recreate") ? 1 : 9, 1);
+        Tables.appendFragments(
+            options, 100, event.equals("drop") ? 0 : event.equals("recreate") ? 1 : 9, 1);
       }
     }
     String saved = state;
@@ -217,7 +239,12 @@ class CommitRecoveryTest {
     TestSink sink = TestSink.start(options);
     sink.write(0, 10).snapshot();
     outside.run(dataset -> dataset.dropColumns(List.of("vector", "text")));
-    outside.run(dataset -> dataset.addColumns(List.of(Field.nullable("other", ArrowType.Utf8.INSTANCE), Tables.SCHEMA.findField("vector"))));
+    outside.run(
+        dataset ->
+            dataset.addColumns(
+                List.of(
+                    Field.nullable("other", ArrowType.Utf8.INSTANCE),
+                    Tables.SCHEMA.findField("vector"))));
     assertThatThrownBy(sink::complete).hasMessageContaining("column 'text' is gone");
     outside.run(dataset -> dataset.addColumns(List.of(Tables.SCHEMA.findField("text"))));
     sink.complete();
@@ -232,15 +259,28 @@ class CommitRecoveryTest {
     TestSink sink = TestSink.start(options);
     sink.run(0, 10);
     sink.write(10, 20).snapshot();
-    outside.run(dataset -> dataset.addColumns(new SqlExpressions.Builder().withExpression("twice", "id * 2").build(), Optional.empty()));
+    outside.run(
+        dataset ->
+            dataset.addColumns(
+                new SqlExpressions.Builder().withExpression("twice", "id * 2").build(),
+                Optional.empty()));
     assertThatThrownBy(sink::complete).hasMessageContaining("NOT NULL column 'twice'");
   }
 
   @Test
   void commitsPendingFromTheOldSchemaLandBesideNewColumns() {
     String state = TestSink.start(options).write(0, 10).snapshot();
-    Schema wider = new Schema(Stream.concat(Tables.SCHEMA.getFields().stream(), Stream.of(Field.nullable("added", ArrowType.Utf8.INSTANCE))).toList());
-    TestSink.restore(new SinkCommits.Setup(options, wider, List.of(), CommitListener.NONE, InstantSource.system()), state).run(10, 20);
+    Schema wider =
+        new Schema(
+            Stream.concat(
+                    Tables.SCHEMA.getFields().stream(),
+                    Stream.of(Field.nullable("added", ArrowType.Utf8.INSTANCE)))
+                .toList());
+    TestSink.restore(
+            new SinkCommits.Setup(
+                options, wider, List.of(), CommitListener.NONE, InstantSource.system()),
+            state)
+        .run(10, 20);
     assertRows(20);
     assertThat(Tables.rows(options)).allMatch(row -> row.get("added").isNull());
   }
@@ -249,7 +289,10 @@ class CommitRecoveryTest {
   void withoutCheckpointsARetryRewritesItsInputAndCommitsNothing() {
     SinkCommits.Once once = SinkCommits.Once.mint();
     faults.after("commit rows", faults::crash);
-    assertThat(faults.crashes(() -> TestSink.start(TestSink.setup(options), once).write(0, 10).finish())).isTrue();
+    assertThat(
+            faults.crashes(
+                () -> TestSink.start(TestSink.setup(options), once).write(0, 10).finish()))
+        .isTrue();
     Tables.append(options, 10, 20);
     TestSink.start(TestSink.setup(options), once).write(0, 10).finish();
     assertRows(20);
@@ -271,15 +314,25 @@ class CommitRecoveryTest {
   @Test
   void anIdleSinkWritesItsWatermarkOnceAndThenNothing() {
     AtomicLong seconds = new AtomicLong();
-    TestSink sink = TestSink.start(new SinkCommits.Setup(options, Tables.SCHEMA, List.of(), CommitListener.NONE, () -> Instant.ofEpochSecond(seconds.get())), null);
+    TestSink sink =
+        TestSink.start(
+            new SinkCommits.Setup(
+                options,
+                Tables.SCHEMA,
+                List.of(),
+                CommitListener.NONE,
+                () -> Instant.ofEpochSecond(seconds.get())),
+            null);
     sink.run(0, 30);
     long version = Tables.version(options);
     IntStream.range(0, 100).forEach(i -> sink.checkpoint());
     assertThat(Tables.version(options)).isEqualTo(version);
-    IntStream.range(0, 100).forEach(i -> {
-      seconds.addAndGet(61);
-      sink.checkpoint();
-    });
+    IntStream.range(0, 100)
+        .forEach(
+            i -> {
+              seconds.addAndGet(61);
+              sink.checkpoint();
+            });
     assertThat(Tables.version(options)).isEqualTo(version + 1);
   }
 

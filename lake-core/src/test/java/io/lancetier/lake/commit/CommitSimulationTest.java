@@ -1,5 +1,7 @@
 package io.lancetier.lake.commit;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.Scratch;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Faults;
@@ -15,11 +17,11 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /**
- * Runs a sink against the real engine under seeded faults and outside traffic, and checks the table against a model after
- * every step. {@code -Dsimulation.faults=10000} is the long mode; {@code -Dsimulation.seed} picks the first seed.
+ * Runs a sink against the real engine under seeded faults and outside traffic, and checks the table
+ * against a model after every step. {@code -Dsimulation.faults=10000} is the long mode; {@code
+ * -Dsimulation.seed} picks the first seed.
  */
 class CommitSimulationTest {
   private static final int STEPS_PER_TABLE = 60;
@@ -29,15 +31,34 @@ class CommitSimulationTest {
   @Test
   void noRowIsLostOrDoubled() {
     Map<String, Integer> injected = new TreeMap<>();
-    for (long seed = Long.getLong("simulation.seed", 1); injected.values().stream().mapToInt(count -> count).sum() < Integer.getInteger("simulation.faults", 200); seed++) {
-      TableOptions options = Tables.options(dir.resolve("seed-" + seed), "cleanup.retain_for", "0s", "compaction.min_fragments", "3");
+    for (long seed = Long.getLong("simulation.seed", 1);
+        injected.values().stream().mapToInt(count -> count).sum()
+            < Integer.getInteger("simulation.faults", 200);
+        seed++) {
+      TableOptions options =
+          Tables.options(
+              dir.resolve("seed-" + seed),
+              "cleanup.retain_for",
+              "0s",
+              "compaction.min_fragments",
+              "3");
       try (Faults faults = new Faults(options)) {
         new Run(options, faults, new SplittableRandom(seed), injected).run("seed " + seed);
       }
       Scratch.deleteTree(Path.of(options.location().uri()));
     }
     System.out.println("Injected faults: " + injected);
-    assertThat(injected).containsOnlyKeys("crash before checkpoint", "crash before commit", "crash inside commit", "crash inside recovery", "crash inside maintenance", "lost answer", "failed write", "zombie", "racing writer");
+    assertThat(injected)
+        .containsOnlyKeys(
+            "crash before checkpoint",
+            "crash before commit",
+            "crash inside commit",
+            "crash inside recovery",
+            "crash inside maintenance",
+            "lost answer",
+            "failed write",
+            "zombie",
+            "racing writer");
   }
 
   private static final class Run {
@@ -52,10 +73,15 @@ class CommitSimulationTest {
 
     /** The source's position, now and as of the last completed checkpoint. */
     private long position;
+
     private long completedPosition;
     private long nextForeignId = 1_000_000;
 
-    Run(TableOptions options, Faults faults, SplittableRandom random, Map<String, Integer> injected) {
+    Run(
+        TableOptions options,
+        Faults faults,
+        SplittableRandom random,
+        Map<String, Integer> injected) {
       this.options = options;
       this.faults = faults;
       this.random = random;
@@ -67,7 +93,9 @@ class CommitSimulationTest {
 
     void run(String name) {
       for (int step = 0; step < STEPS_PER_TABLE; step++) {
-        if (random.nextInt(4) == 0) { outsideTraffic(); }
+        if (random.nextInt(4) == 0) {
+          outsideTraffic();
+        }
         checkpoint();
         assertThat(Tables.ids(options)).as("%s, step %d", name, step).isEqualTo(List.copyOf(model));
       }
@@ -102,9 +130,17 @@ class CommitSimulationTest {
             recover();
           }
         }
-        case 4 -> completeWith("lost answer", () -> faults.after("commit rows", Faults::storeFails));
-        case 5 -> completeWith("failed write", () -> faults.before("commit rows", Faults::storeFails));
-        case 6 -> completeWith("racing writer", () -> faults.before("commit rows", random.nextBoolean() ? this::foreignAppend : outside::compact));
+        case 4 ->
+            completeWith("lost answer", () -> faults.after("commit rows", Faults::storeFails));
+        case 5 ->
+            completeWith("failed write", () -> faults.before("commit rows", Faults::storeFails));
+        case 6 ->
+            completeWith(
+                "racing writer",
+                () ->
+                    faults.before(
+                        "commit rows",
+                        random.nextBoolean() ? this::foreignAppend : outside::compact));
         case 7 -> zombie();
         default -> sink.complete();
       }
@@ -123,7 +159,9 @@ class CommitSimulationTest {
     }
 
     private void recover() {
-      if (random.nextInt(4) == 0) { maintain(); }
+      if (random.nextInt(4) == 0) {
+        maintain();
+      }
       faults.crashAt(random.nextInt(3) == 0 ? random.nextInt(4) : -1);
       if (faults.crashes(() -> sink = TestSink.restore(options, completed))) {
         count("crash inside recovery");
@@ -134,7 +172,9 @@ class CommitSimulationTest {
 
     private void maintain() {
       faults.crashAt(random.nextInt(30));
-      if (faults.crashes(() -> Tables.cycle(options))) { count("crash inside maintenance"); }
+      if (faults.crashes(() -> Tables.cycle(options))) {
+        count("crash inside maintenance");
+      }
     }
 
     private void foreignAppend() {
@@ -153,7 +193,8 @@ class CommitSimulationTest {
         }
         case 2 -> outside.compact();
         case 3 -> {
-          // Another tool's cleanup is safe once the watermark has caught up, as it has a minute after a commit.
+          // Another tool's cleanup is safe once the watermark has caught up, as it has a minute
+          // after a commit.
           completed = sink.stopWithSavepoint();
           outside.removeOldVersions();
         }
@@ -161,6 +202,8 @@ class CommitSimulationTest {
       }
     }
 
-    private void count(String fault) { injected.merge(fault, 1, Integer::sum); }
+    private void count(String fault) {
+      injected.merge(fault, 1, Integer::sum);
+    }
   }
 }

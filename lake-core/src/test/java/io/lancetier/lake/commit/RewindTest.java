@@ -1,5 +1,8 @@
 package io.lancetier.lake.commit;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
@@ -17,8 +20,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class RewindTest {
   @TempDir Path dir;
@@ -35,16 +36,32 @@ class RewindTest {
     original.run(60, 100);
   }
 
-  private TableOptions rollback() { return Tables.options(options.location(), "on_rewind", "rollback", "rollback_from_version", "" + Tables.version(options)); }
+  private TableOptions rollback() {
+    return Tables.options(
+        options.location(),
+        "on_rewind",
+        "rollback",
+        "rollback_from_version",
+        "" + Tables.version(options));
+  }
 
-  private TableOptions append() { return Tables.options(options.location(), "on_rewind", "append"); }
+  private TableOptions append() {
+    return Tables.options(options.location(), "on_rewind", "append");
+  }
 
-  private static List<Long> concat(List<Long> a, List<Long> b) { return Stream.concat(a.stream(), b.stream()).sorted().toList(); }
+  private static List<Long> concat(List<Long> a, List<Long> b) {
+    return Stream.concat(a.stream(), b.stream()).sorted().toList();
+  }
 
   @Test
   void theDefaultNamesEachWayOutAndChangesNothing() {
     long version = Tables.version(options);
-    assertThatThrownBy(() -> TestSink.restore(options, savepoint)).hasMessageContainingAll("up to number 10", "up to 6", "'rollback_from_version' = " + version, "'on_rewind' = append");
+    assertThatThrownBy(() -> TestSink.restore(options, savepoint))
+        .hasMessageContainingAll(
+            "up to number 10",
+            "up to 6",
+            "'rollback_from_version' = " + version,
+            "'on_rewind' = append");
     assertThat(Tables.version(options)).isEqualTo(version);
   }
 
@@ -58,7 +75,8 @@ class RewindTest {
   void appendAfterCleanupStillKnowsThatTheSavepointsCommitLanded() {
     original.stopWithSavepoint();
     Tables.maintain(Tables.options(options.location(), "cleanup.retain_for", "0s"));
-    assertThatThrownBy(() -> TestSink.restore(rollback(), savepoint)).hasMessageContaining("not possible");
+    assertThatThrownBy(() -> TestSink.restore(rollback(), savepoint))
+        .hasMessageContaining("not possible");
     TestSink.restore(append(), savepoint).run(100, 110);
     assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 110));
   }
@@ -92,14 +110,16 @@ class RewindTest {
   void aRedeployWithRollbackStillSetWipesNothing() {
     TableOptions rollback = rollback();
     TestSink.restore(rollback, savepoint).run(60, 150);
-    assertThatThrownBy(() -> TestSink.restore(rollback, savepoint)).hasMessageContaining("nothing was rolled back");
+    assertThatThrownBy(() -> TestSink.restore(rollback, savepoint))
+        .hasMessageContaining("nothing was rolled back");
     assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 150));
   }
 
   @Test
   void rollbackSparesAnotherWritersRows() {
     Tables.append(options, 100, 101);
-    assertThatThrownBy(() -> TestSink.restore(rollback(), savepoint)).hasMessageContaining("another writer changed rows");
+    assertThatThrownBy(() -> TestSink.restore(rollback(), savepoint))
+        .hasMessageContaining("another writer changed rows");
     assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 101));
   }
 
@@ -113,7 +133,8 @@ class RewindTest {
         faults.after("restore", faults::crash);
         assertThat(faults.crashes(() -> TestSink.restore(rollback, savepoint))).isTrue();
       }
-      assertThatThrownBy(() -> TestSink.restore(rollback, savepoint)).hasMessageContaining("The rollback was undone");
+      assertThatThrownBy(() -> TestSink.restore(rollback, savepoint))
+          .hasMessageContaining("The rollback was undone");
     }
     assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 101));
   }
@@ -124,28 +145,49 @@ class RewindTest {
     String checkpoint = original.checkpoint();
     String intermediate = original.write(100, 110).snapshot();
     TestSink.restore(options, checkpoint).write(100, 105).checkpoint();
-    assertThatThrownBy(() -> TestSink.restore(options, intermediate)).hasMessageContaining("does not match");
+    assertThatThrownBy(() -> TestSink.restore(options, intermediate))
+        .hasMessageContaining("does not match");
     TableOptions chosen = choice.equals("append") ? append() : rollback();
     TestSink.restore(chosen, intermediate);
     TestSink.restore(chosen, intermediate).run(110, 120);
-    assertThat(Tables.ids(options)).isEqualTo(concat(Tables.range(0, 120), choice.equals("append") ? Tables.range(100, 105) : List.of()));
+    assertThat(Tables.ids(options))
+        .isEqualTo(
+            concat(
+                Tables.range(0, 120),
+                choice.equals("append") ? Tables.range(100, 105) : List.of()));
   }
 
   @Test
   void deadLettersRollBackWithTheirTable() {
-    String[] letters = {"on_bad_row", "dead_letter", "dead_letter_path", dir.resolve("dead").toString()};
+    String[] letters = {
+      "on_bad_row", "dead_letter", "dead_letter_path", dir.resolve("dead").toString()
+    };
     TableOptions both = Tables.options(dir.resolve("u"), letters);
     TestSink sink = TestSink.start(both);
     List<String> states = new ArrayList<>();
     for (int i = 0; i < 3; i++) {
       try (DeadLetterWriter writer = new DeadLetterWriter(both)) {
         writer.write("{\"n\":" + i + "}", new BadRowException("c", "why"));
-        sink.commits().collect(new WriteResult(Changes.none(0), new Changes(0, writer.finish(), List.of())));
+        sink.commits()
+            .collect(new WriteResult(Changes.none(0), new Changes(0, writer.finish(), List.of())));
       }
       states.add(sink.write(i, i + 1).checkpoint());
     }
-    TestSink.restore(Tables.options(both.location(), letters[0], letters[1], letters[2], letters[3], "on_rewind", "rollback", "rollback_from_version", "" + Tables.version(both)), states.get(0));
+    TestSink.restore(
+        Tables.options(
+            both.location(),
+            letters[0],
+            letters[1],
+            letters[2],
+            letters[3],
+            "on_rewind",
+            "rollback",
+            "rollback_from_version",
+            "" + Tables.version(both)),
+        states.get(0));
     assertThat(Tables.ids(both)).containsExactly(0L);
-    assertThat(Tables.rows(Tables.options(dir.resolve("dead")))).extracting(row -> row.get("row").asText()).containsExactly("{\"n\":0}");
+    assertThat(Tables.rows(Tables.options(dir.resolve("dead"))))
+        .extracting(row -> row.get("row").asText())
+        .containsExactly("{\"n\":0}");
   }
 }

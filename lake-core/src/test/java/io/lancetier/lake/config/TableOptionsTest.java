@@ -1,5 +1,8 @@
 package io.lancetier.lake.config;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.lancetier.lake.testing.Tables;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -11,8 +14,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class TableOptionsTest {
   @Test
@@ -24,60 +25,118 @@ class TableOptionsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"batch_size,0", "batch_size,-1", "batch_size,many", "batch_size,99999999999", "max_bytes_per_batch,-1", "max_bytes_per_batch,16 parsecs", "max_bytes_per_batch,9999999999tb",
-      "maintenance.interval,soon", "compaction.deleted_ratio,NaN", "on_rewind,maybe", "file_format_version,2.3", "v.arrow.fixed-size-list.size,0", "index.id.range_partitions,1", "allow_http,perhaps"})
+  @CsvSource({
+    "batch_size,0",
+    "batch_size,-1",
+    "batch_size,many",
+    "batch_size,99999999999",
+    "max_bytes_per_batch,-1",
+    "max_bytes_per_batch,16 parsecs",
+    "max_bytes_per_batch,9999999999tb",
+    "maintenance.interval,soon",
+    "compaction.deleted_ratio,NaN",
+    "on_rewind,maybe",
+    "file_format_version,2.3",
+    "v.arrow.fixed-size-list.size,0",
+    "index.id.range_partitions,1",
+    "allow_http,perhaps"
+  })
   void aBadValueNamesItsKey(String key, String value) {
-    assertThatThrownBy(() -> Tables.options("/t", key, value)).isInstanceOf(IllegalArgumentException.class).hasMessageContainingAll("'" + key + "'", value);
+    assertThatThrownBy(() -> Tables.options("/t", key, value))
+        .isInstanceOf(IllegalArgumentException.class)
+        .hasMessageContainingAll("'" + key + "'", value);
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"batch_size", "BATCH-SIZE", "lance.batch_size", "write.batch-size", "Lance.Write.Batch_Size"})
-  void spellingsOfOneKey(String key) { assertThat(Tables.options("/t", key, " 7 ").get(Property.BATCH_SIZE)).isEqualTo(7); }
+  @ValueSource(
+      strings = {
+        "batch_size",
+        "BATCH-SIZE",
+        "lance.batch_size",
+        "write.batch-size",
+        "Lance.Write.Batch_Size"
+      })
+  void spellingsOfOneKey(String key) {
+    assertThat(Tables.options("/t", key, " 7 ").get(Property.BATCH_SIZE)).isEqualTo(7);
+  }
 
   @ParameterizedTest
   @ValueSource(strings = {"16mb", "16 MB", "16777216", "16m", "16384 kb"})
-  void sizesReadAsFlinksDo(String size) { assertThat(Tables.options("/t", "max_bytes_per_batch", size).get(Property.MAX_BYTES_PER_BATCH)).isEqualTo(16 << 20); }
+  void sizesReadAsFlinksDo(String size) {
+    assertThat(Tables.options("/t", "max_bytes_per_batch", size).get(Property.MAX_BYTES_PER_BATCH))
+        .isEqualTo(16 << 20);
+  }
 
   @Test
   void columnNamesKeepTheirCase() {
-    TableOptions options = Tables.options("/t", "lance.My-Vec.ARROW.fixed_size_list.size", "8", "INDEX.My.Id.Type", "BTree");
+    TableOptions options =
+        Tables.options(
+            "/t", "lance.My-Vec.ARROW.fixed_size_list.size", "8", "INDEX.My.Id.Type", "BTree");
     assertThat(options.vectorSizes()).containsExactly(Map.entry("My-Vec", 8));
     assertThat(options.indexes()).extracting(IndexSpec::column).containsExactly("My.Id");
   }
 
   @Test
   void anUnknownKeySuggestsTheNearest() {
-    assertThatThrownBy(() -> Tables.options("/t", "bach_size", "1")).hasMessageContaining("'batch_size'");
-    assertThatThrownBy(() -> Tables.options("/t", "index.id.typ", "btree")).hasMessageContaining("'index.id.type'");
+    assertThatThrownBy(() -> Tables.options("/t", "bach_size", "1"))
+        .hasMessageContaining("'batch_size'");
+    assertThatThrownBy(() -> Tables.options("/t", "index.id.typ", "btree"))
+        .hasMessageContaining("'index.id.type'");
   }
 
   @Test
   void contradictionsAreRefused() {
-    assertThatThrownBy(() -> Tables.options("/t", "batch_size", "1", "write.batch-size", "2")).hasMessageContaining("same property");
-    assertThatThrownBy(() -> Tables.options("/t", "warehouse", "/w")).hasMessageContaining("not both");
-    assertThatThrownBy(() -> Tables.options("/t", "on_bad_row", "dead_letter")).hasMessageContaining("dead_letter_path");
-    assertThatThrownBy(() -> Tables.options("/t", "index.a.type", "bitmap", "index.a.range_partitions", "4")).hasMessageContainingAll("range_partitions", "btree");
+    assertThatThrownBy(() -> Tables.options("/t", "batch_size", "1", "write.batch-size", "2"))
+        .hasMessageContaining("same property");
+    assertThatThrownBy(() -> Tables.options("/t", "warehouse", "/w"))
+        .hasMessageContaining("not both");
+    assertThatThrownBy(() -> Tables.options("/t", "on_bad_row", "dead_letter"))
+        .hasMessageContaining("dead_letter_path");
+    assertThatThrownBy(
+            () -> Tables.options("/t", "index.a.type", "bitmap", "index.a.range_partitions", "4"))
+        .hasMessageContainingAll("range_partitions", "btree");
   }
 
   @Test
   void aWarehouseIsLaidOutAsInFluss() {
-    assertThat(TableOptions.parse(Map.of("warehouse", "s3a://b/w/", "database", "d", "table", "t")).location().uri()).isEqualTo("s3://b/w/d/t.lance");
-    assertThatThrownBy(() -> TableOptions.parse(Map.of("warehouse", "/w", "database", "..", "table", "t"))).hasMessageContaining("plain name");
+    assertThat(
+            TableOptions.parse(Map.of("warehouse", "s3a://b/w/", "database", "d", "table", "t"))
+                .location()
+                .uri())
+        .isEqualTo("s3://b/w/d/t.lance");
+    assertThatThrownBy(
+            () -> TableOptions.parse(Map.of("warehouse", "/w", "database", "..", "table", "t")))
+        .hasMessageContaining("plain name");
   }
 
   @Test
   void secretsReachTheEngineAndNothingElse() {
-    TableOptions options = Tables.options("s3://b/t", "secret_access_key", "hunter22", "storage.Region", "r1");
-    assertThat(options.location().storage()).containsOnly(Map.entry("aws_secret_access_key", "hunter22"), Map.entry("aws_region", "r1"));
+    TableOptions options =
+        Tables.options("s3://b/t", "secret_access_key", "hunter22", "storage.Region", "r1");
+    assertThat(options.location().storage())
+        .containsOnly(
+            Map.entry("aws_secret_access_key", "hunter22"), Map.entry("aws_region", "r1"));
     assertThat(options + " " + options.location()).doesNotContain("hunter22");
-    assertThatThrownBy(() -> Tables.options("s3://me:hunter22@b/t")).message().contains("storage.*").doesNotContain("hunter22");
+    assertThatThrownBy(() -> Tables.options("s3://me:hunter22@b/t"))
+        .message()
+        .contains("storage.*")
+        .doesNotContain("hunter22");
   }
 
   @Test
   void theManualListsEveryPropertyWithItsDefault() throws IOException {
-    List<String> lines = Files.readAllLines(Path.of(System.getProperty("project.root"), "docs", "properties.md"));
+    List<String> lines =
+        Files.readAllLines(Path.of(System.getProperty("project.root"), "docs", "properties.md"));
     for (Property<?> property : Property.all()) {
-      assertThat(lines).as(property.key()).anyMatch(line -> line.startsWith("| `" + property.key() + "`") && property.defaultText().map(text -> line.contains("| `" + text + "` |")).orElse(true));
+      assertThat(lines)
+          .as(property.key())
+          .anyMatch(
+              line ->
+                  line.startsWith("| `" + property.key() + "`")
+                      && property
+                          .defaultText()
+                          .map(text -> line.contains("| `" + text + "` |"))
+                          .orElse(true));
     }
   }
 }

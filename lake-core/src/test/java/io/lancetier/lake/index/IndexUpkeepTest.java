@@ -1,5 +1,7 @@
 package io.lancetier.lake.index;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintain.Maintainer;
@@ -20,14 +22,14 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import org.lance.index.IndexType;
 
 class IndexUpkeepTest {
   @TempDir Path dir;
 
-  private static double recall(TableOptions options) { return Tables.with(options, latest -> IndexOracle.recall(latest, 40, true)); }
+  private static double recall(TableOptions options) {
+    return Tables.with(options, latest -> IndexOracle.recall(latest, 40, true));
+  }
 
   @ParameterizedTest
   @ValueSource(strings = {"ivf_flat", "ivf_pq", "ivf_hnsw_sq"})
@@ -40,11 +42,15 @@ class IndexUpkeepTest {
     for (long id = 200; id < 8600; id += 600) {
       Tables.appendFragments(options, id, 3, 200);
       Tables.cycle(maintainer);
-      TableReport.Index index = Tables.with(options, latest -> TableReport.of(latest, options, false)).indexes().get(0);
+      TableReport.Index index =
+          Tables.with(options, latest -> TableReport.of(latest, options, false)).indexes().get(0);
       assertThat(index.unindexedRows()).isLessThanOrEqualTo(index.indexedRows() / 10);
       assertThat(List.of(index.type(), index.segments())).containsExactly(type, 1);
     }
-    assertThat(Tables.with(options, latest -> IndexRecord.of(latest.metadata(), "vector_idx")).trainedRows()).isEqualTo(4400);
+    assertThat(
+            Tables.with(options, latest -> IndexRecord.of(latest.metadata(), "vector_idx"))
+                .trainedRows())
+        .isEqualTo(4400);
     assertThat(Tables.report(options).maintenance().rowsRewritten()).isPositive();
     TableOptions fresh = Tables.options(dir.resolve("fresh"), "index.vector.type", type);
     Tables.append(fresh, 0, 8600);
@@ -54,18 +60,33 @@ class IndexUpkeepTest {
 
   @Test
   void buildsByFragmentAnswerAsLocalOnes() {
-    TableOptions options = Tables.options(dir, "index.vector.type", "ivf_flat", "index.vector.num_partitions", "4", "index.vector.build", "by_fragment", "index.text.type", "inverted", "index.text.build", "by_fragment");
+    TableOptions options =
+        Tables.options(
+            dir,
+            "index.vector.type",
+            "ivf_flat",
+            "index.vector.num_partitions",
+            "4",
+            "index.vector.build",
+            "by_fragment",
+            "index.text.type",
+            "inverted",
+            "index.text.build",
+            "by_fragment");
     Tables.appendFragments(options, 0, 4, 500);
     try (Faults faults = new Faults(options)) {
       Tables.maintain(options);
-      assertThat(List.of(faults.count("build shard"), faults.count("build index"))).containsExactly(4L, 0L);
+      assertThat(List.of(faults.count("build shard"), faults.count("build index")))
+          .containsExactly(4L, 0L);
     }
     IndexOracle.check(options);
     assertThat(recall(options)).isEqualTo(1.0);
     Tables.appendFragments(options, 2000, 4, 500);
     new Outside(options).delete("id % 4 = 0");
     Tables.maintain(options);
-    assertThat(Tables.report(options).indexes()).hasSize(2).allMatch(index -> index.indexedRows() == 3000);
+    assertThat(Tables.report(options).indexes())
+        .hasSize(2)
+        .allMatch(index -> index.indexedRows() == 3000);
     IndexOracle.check(options);
   }
 
@@ -75,9 +96,15 @@ class IndexUpkeepTest {
     Tables.append(options, 0, 1000);
     Tables.cycle(options);
     Tables.append(options, 1000, 1050);
-    Function<Duration, List<IndexWork>> planIn = wait -> Tables.with(options, latest -> new IndexPlanner(latest, options).plan(false, false, Instant.now().plus(wait)));
+    Function<Duration, List<IndexWork>> planIn =
+        wait ->
+            Tables.with(
+                options,
+                latest ->
+                    new IndexPlanner(latest, options).plan(false, false, Instant.now().plus(wait)));
     assertThat(planIn.apply(Duration.ofHours(5))).isEmpty();
-    assertThat(planIn.apply(Duration.ofHours(7))).containsExactly(new IndexWork.Extend("id_idx", 50));
+    assertThat(planIn.apply(Duration.ofHours(7)))
+        .containsExactly(new IndexWork.Extend("id_idx", 50));
     Tables.append(options, 1050, 1100);
     assertThat(planIn.apply(Duration.ZERO)).containsExactly(new IndexWork.Extend("id_idx", 100));
   }
@@ -92,8 +119,12 @@ class IndexUpkeepTest {
     outside.index("grams", "tag", IndexType.NGRAM);
     Tables.append(options, 400, 800);
     Tables.maintain(options);
-    assertThat(Tables.report(options).indexes()).allMatch(index -> index.indexedRows() == 800).extracting(TableReport.Index::name).containsExactly("grams", "theirs", "zones");
-    var ids = Tables.with(options, latest -> Tables.ids(latest, new Scan().filter("id < 500"), true));
+    assertThat(Tables.report(options).indexes())
+        .allMatch(index -> index.indexedRows() == 800)
+        .extracting(TableReport.Index::name)
+        .containsExactly("grams", "theirs", "zones");
+    var ids =
+        Tables.with(options, latest -> Tables.ids(latest, new Scan().filter("id < 500"), true));
     assertThat(ids).isEqualTo(Tables.range(0, 500));
   }
 
@@ -101,8 +132,16 @@ class IndexUpkeepTest {
   void aChangedDeclarationRebuildsOurOwnIndex() {
     Tables.append(Tables.options(dir), 0, 500);
     Tables.maintain(Tables.options(dir, "index.vector.type", "ivf_flat"));
-    Tables.maintain(Tables.options(dir, "index.vector.type", "ivf_hnsw_sq", "index.vector.metric", "cosine"));
-    var found = Tables.with(Tables.options(dir), latest -> TableIndex.of(latest).stream().map(index -> IndexRecipe.summarize(latest, index)).toList());
-    assertThat(found).containsExactly(new IndexRecipe.Summary("ivf_hnsw_sq", IndexSpec.Metric.COSINE));
+    Tables.maintain(
+        Tables.options(dir, "index.vector.type", "ivf_hnsw_sq", "index.vector.metric", "cosine"));
+    var found =
+        Tables.with(
+            Tables.options(dir),
+            latest ->
+                TableIndex.of(latest).stream()
+                    .map(index -> IndexRecipe.summarize(latest, index))
+                    .toList());
+    assertThat(found)
+        .containsExactly(new IndexRecipe.Summary("ivf_hnsw_sq", IndexSpec.Metric.COSINE));
   }
 }

@@ -1,5 +1,7 @@
 package io.lancetier.lake.maintain;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.cycle.Cycle;
 import io.lancetier.lake.cycle.CycleListener;
@@ -23,17 +25,41 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
-/** Queries through every kind of index equal plain scans at every version, while maintenance crashes after each of its steps. */
+/**
+ * Queries through every kind of index equal plain scans at every version, while maintenance crashes
+ * after each of its steps.
+ */
 class IndexOracleTest {
   @TempDir Path dir;
 
   @ParameterizedTest
   @ValueSource(strings = {"ivf_pq", "ivf_hnsw_sq"})
   void everyVersionAnswersRightly(String vectorType) {
-    TableOptions options = Tables.options(dir, "compaction.min_fragments", "3", "index.id.type", "btree", "index.id.range_partitions", "3", "index.tag.type", "bitmap", "index.labels.type", "label_list");
-    TableOptions all = Tables.options(dir, "compaction.min_fragments", "3", "index.text.type", "inverted", "index.vector.type", vectorType, "indexing.unindexed_ratio", "0.5");
+    TableOptions options =
+        Tables.options(
+            dir,
+            "compaction.min_fragments",
+            "3",
+            "index.id.type",
+            "btree",
+            "index.id.range_partitions",
+            "3",
+            "index.tag.type",
+            "bitmap",
+            "index.labels.type",
+            "label_list");
+    TableOptions all =
+        Tables.options(
+            dir,
+            "compaction.min_fragments",
+            "3",
+            "index.text.type",
+            "inverted",
+            "index.vector.type",
+            vectorType,
+            "indexing.unindexed_ratio",
+            "0.5");
     Tables.appendFragments(options, 0, 2, 200);
     Tables.maintain(all);
     long checked = 0;
@@ -50,12 +76,15 @@ class IndexOracleTest {
       Set<String> doneThisRound = new HashSet<>();
       for (boolean crashed = true; crashed; ) {
         AtomicBoolean dead = new AtomicBoolean();
-        try (AutoCloseable probe = Probe.install(options.location().uri(), (step, done) -> {
-          if (dead.get() || (done && doneThisRound.add(step))) {
-            last.set(dead.getAndSet(true) ? last.get() : step);
-            throw new Faults.Crash();
-          }
-        })) {
+        try (AutoCloseable probe =
+            Probe.install(
+                options.location().uri(),
+                (step, done) -> {
+                  if (dead.get() || (done && doneThisRound.add(step))) {
+                    last.set(dead.getAndSet(true) ? last.get() : step);
+                    throw new Faults.Crash();
+                  }
+                })) {
           Tables.maintain(all);
           crashed = false;
         } catch (Faults.Crash e) {
@@ -67,17 +96,34 @@ class IndexOracleTest {
       }
       TableReport report = Tables.report(options);
       assertThat(report.reuseIndexEntries()).isZero();
-      assertThat(report.indexes()).hasSize(5).allMatch(index -> index.unindexedRows() == 0 && index.deadFragments() == 0);
+      assertThat(report.indexes())
+          .hasSize(5)
+          .allMatch(index -> index.unindexedRows() == 0 && index.deadFragments() == 0);
     }
-    assertThat(crashedAfter).contains("rewrite", "commit rewrite", "commit deferred rewrite", "build shard", "merge shards", "commit index", "optimize index", "trim", "forget reuse entries");
+    assertThat(crashedAfter)
+        .contains(
+            "rewrite",
+            "commit rewrite",
+            "commit deferred rewrite",
+            "build shard",
+            "merge shards",
+            "commit index",
+            "optimize index",
+            "trim",
+            "forget reuse entries");
   }
 
   /** Builds or extends the scalar indexes and leaves the others behind. */
   private static void scalarsOnly(TableOptions options) {
     LanceTable table = new LanceTable(options);
     try (Lease lease = Lease.acquire(table, "test").orElseThrow()) {
-      IndexBuilder builder = new IndexBuilder(new Cycle(table, options, lease, Workers.INLINE, CycleListener.NONE));
-      table.withLatest(latest -> new IndexPlanner(latest, options).plan(true, false, Instant.now())).stream().filter(work -> !work.name().startsWith("text") && !work.name().startsWith("vector")).forEach(builder::run);
+      IndexBuilder builder =
+          new IndexBuilder(new Cycle(table, options, lease, Workers.INLINE, CycleListener.NONE));
+      table
+          .withLatest(latest -> new IndexPlanner(latest, options).plan(true, false, Instant.now()))
+          .stream()
+          .filter(work -> !work.name().startsWith("text") && !work.name().startsWith("vector"))
+          .forEach(builder::run);
     }
   }
 }

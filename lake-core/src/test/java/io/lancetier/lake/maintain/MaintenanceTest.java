@@ -1,11 +1,8 @@
 package io.lancetier.lake.maintain;
 
-import io.lancetier.lake.table.Rewritten;
-import java.util.function.Supplier;
-import org.apache.arrow.vector.types.pojo.ArrowType;
-import org.apache.arrow.vector.types.pojo.Field;
-
-import org.lance.operation.CreateIndex;
+import static java.util.stream.Collectors.toSet;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.lake.StoredJson;
@@ -18,6 +15,7 @@ import io.lancetier.lake.cycle.Workers;
 import io.lancetier.lake.table.Allocators;
 import io.lancetier.lake.table.LanceFile;
 import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.Rewritten;
 import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.table.TableIndex;
 import io.lancetier.lake.testing.Faults;
@@ -34,8 +32,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -45,11 +46,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.lance.Dataset;
 import org.lance.compaction.RewriteResult;
-import static java.util.stream.Collectors.toSet;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
-
 import org.lance.index.IndexType;
+import org.lance.operation.CreateIndex;
 
 class MaintenanceTest {
   @TempDir Path dir;
@@ -66,9 +64,13 @@ class MaintenanceTest {
   }
 
   @AfterEach
-  void removeFaults() { faults.close(); }
+  void removeFaults() {
+    faults.close();
+  }
 
-  private TableOptions with(String... properties) { return Tables.options(options.location(), properties); }
+  private TableOptions with(String... properties) {
+    return Tables.options(options.location(), properties);
+  }
 
   private void threeScalarIndexes() {
     outside.index("by_id", "id", IndexType.BTREE);
@@ -76,7 +78,11 @@ class MaintenanceTest {
     outside.index("by_tag", "tag", IndexType.BITMAP);
   }
 
-  private Set<UUID> segments() { return Tables.with(options, TableIndex::of).stream().flatMap(index -> index.uuids().stream()).collect(toSet()); }
+  private Set<UUID> segments() {
+    return Tables.with(options, TableIndex::of).stream()
+        .flatMap(index -> index.uuids().stream())
+        .collect(toSet());
+  }
 
   private void assertSettled() {
     assertThat(Tables.report(options).reuseIndexEntries()).isZero();
@@ -92,7 +98,9 @@ class MaintenanceTest {
     Tables.cycle(maintainer);
     TableReport report = Tables.report(options);
     assertThat(List.of(report.fragments(), report.reuseIndexEntries())).containsExactly(1, 1);
-    assertThat(report.maintenance().lastGroups()).extracting(CycleListener.Compacted::remap).containsExactly(CycleListener.Remap.DEFERRED);
+    assertThat(report.maintenance().lastGroups())
+        .extracting(CycleListener.Compacted::remap)
+        .containsExactly(CycleListener.Remap.DEFERRED);
     assertThat(Tables.files(options, "_indices")).isEqualTo(files);
     IndexOracle.check(options);
 
@@ -121,9 +129,16 @@ class MaintenanceTest {
 
   @Test
   void reuseDetailsInAFileOfTheirOwnAreRead() {
-    TableOptions large = Tables.options(dir.resolve("large"), "compaction.target_rows_per_fragment", "4000000");
+    TableOptions large =
+        Tables.options(dir.resolve("large"), "compaction.target_rows_per_fragment", "4000000");
     Schema narrow = new Schema(List.of(Tables.SCHEMA.findField("id")));
-    Tables.commit(large, Tables.write(large, narrow, Tables.range(0, 1_800_000), (columns, id) -> Tables.fill(columns, id, 0)));
+    Tables.commit(
+        large,
+        Tables.write(
+            large,
+            narrow,
+            Tables.range(0, 1_800_000),
+            (columns, id) -> Tables.fill(columns, id, 0)));
     new Outside(large).index("by_id", "id", IndexType.BTREE);
     new Outside(large).delete("id % 3 = 0");
     Tables.cycle(large);
@@ -133,8 +148,10 @@ class MaintenanceTest {
       assertThat(watch.count("build index")).as("rebuilds from the table").isZero();
     }
     assertThat(Tables.report(large).reuseIndexEntries()).isZero();
-    var ids = Tables.with(large, latest -> Tables.ids(latest, new Scan().filter("id >= 1799990"), true));
-    assertThat(ids).containsExactly(1799990L, 1799992L, 1799993L, 1799995L, 1799996L, 1799998L, 1799999L);
+    var ids =
+        Tables.with(large, latest -> Tables.ids(latest, new Scan().filter("id >= 1799990"), true));
+    assertThat(ids)
+        .containsExactly(1799990L, 1799992L, 1799993L, 1799995L, 1799996L, 1799998L, 1799999L);
   }
 
   @ParameterizedTest
@@ -169,18 +186,33 @@ class MaintenanceTest {
     outside.index("by_vector", "vector", IndexType.IVF_FLAT);
     outside.delete("id >= 60 AND id < 120");
     outside.removeOldVersions();
-    assertThat(Tables.report(options).indexes()).hasSize(5).allMatch(index -> index.deadFragments() == 1);
+    assertThat(Tables.report(options).indexes())
+        .hasSize(5)
+        .allMatch(index -> index.deadFragments() == 1);
     Tables.maintain(with("compaction.min_fragments", "4"));
-    assertThat(Tables.report(options).indexes()).hasSize(5).allMatch(index -> index.deadFragments() == 0 && index.indexedRows() == 420);
-    outside.run(dataset -> {
-      JsonNode text = StoredJson.MAPPER.valueToTree(dataset.getIndexStatistics("by_text"));
-      assertThat(text.at("/indices/0/num_docs").asInt()).isEqualTo(420);
-      assertThat(text.at("/indices/0/params/base_tokenizer").asText()).isEqualTo("whitespace");
-      JsonNode vectors = StoredJson.MAPPER.valueToTree(dataset.getIndexStatistics("by_vector"));
-      assertThat(vectors.at("/indices/0/partitions").findValues("size").stream().mapToInt(JsonNode::asInt).sum()).isEqualTo(420);
-    });
+    assertThat(Tables.report(options).indexes())
+        .hasSize(5)
+        .allMatch(index -> index.deadFragments() == 0 && index.indexedRows() == 420);
+    outside.run(
+        dataset -> {
+          JsonNode text = StoredJson.MAPPER.valueToTree(dataset.getIndexStatistics("by_text"));
+          assertThat(text.at("/indices/0/num_docs").asInt()).isEqualTo(420);
+          assertThat(text.at("/indices/0/params/base_tokenizer").asText()).isEqualTo("whitespace");
+          JsonNode vectors = StoredJson.MAPPER.valueToTree(dataset.getIndexStatistics("by_vector"));
+          assertThat(
+                  vectors.at("/indices/0/partitions").findValues("size").stream()
+                      .mapToInt(JsonNode::asInt)
+                      .sum())
+              .isEqualTo(420);
+        });
     LanceTable table = new LanceTable(options);
-    try (LanceFile pages = new LanceFile(table, table.fileUri("_indices/" + Tables.with(options, TableIndex::of).get(0).segments().get(0).uuid() + "/page_data.lance"))) {
+    try (LanceFile pages =
+        new LanceFile(
+            table,
+            table.fileUri(
+                "_indices/"
+                    + Tables.with(options, TableIndex::of).get(0).segments().get(0).uuid()
+                    + "/page_data.lance"))) {
       assertThat(pages.rows()).isEqualTo(420);
     }
     assertSettled();
@@ -191,20 +223,24 @@ class MaintenanceTest {
     threeScalarIndexes();
     outside.delete("id >= 0");
     Tables.maintain(options);
-    assertThat(Tables.maintainer(options).runCycle(true)).isEqualTo(Maintainer.Outcome.NOTHING_TO_DO);
+    assertThat(Tables.maintainer(options).runCycle(true))
+        .isEqualTo(Maintainer.Outcome.NOTHING_TO_DO);
     Tables.append(options, 0, 500);
     Tables.maintain(options);
-    assertThat(Tables.report(options).indexes()).allMatch(index -> index.deadFragments() == 0 && index.indexedRows() == 500);
+    assertThat(Tables.report(options).indexes())
+        .allMatch(index -> index.deadFragments() == 0 && index.indexedRows() == 500);
     assertSettled();
   }
 
   @Test
   void aSecondMaintainerBacksOffAndARestartedOneTakesOver() {
     Maintainer other = new Maintainer(options, "other", Workers.INLINE, CycleListener.NONE);
-    faults.after("rewrite", () -> {
-      assertThat(other.runCycle(false)).isEqualTo(Maintainer.Outcome.BUSY);
-      faults.crash();
-    });
+    faults.after(
+        "rewrite",
+        () -> {
+          assertThat(other.runCycle(false)).isEqualTo(Maintainer.Outcome.BUSY);
+          faults.crash();
+        });
     assertThat(faults.crashes(() -> Tables.cycle(options))).isTrue();
     assertThat(other.runCycle(false)).isEqualTo(Maintainer.Outcome.BUSY);
     Tables.cycle(options);
@@ -213,12 +249,17 @@ class MaintenanceTest {
 
   @Test
   void anExpiredLeaseIsTakenAndItsHolderCommitsNothingMore() {
-    faults.after("rewrite", () -> {
-      LeaseRecord held = Tables.with(options, LeaseRecord::of).orElseThrow();
-      String expired = LeaseRecord.JSON.write(new LeaseRecord(held.owner(), held.attempt(), 1, 0, "", 0));
-      new LanceTable(options).updateMetadata("expire", Tables.version(options), Map.of(LeaseRecord.KEY, expired), Set.of());
-      assertThat(Lease.acquire(new LanceTable(options), "other")).isPresent();
-    });
+    faults.after(
+        "rewrite",
+        () -> {
+          LeaseRecord held = Tables.with(options, LeaseRecord::of).orElseThrow();
+          String expired =
+              LeaseRecord.JSON.write(new LeaseRecord(held.owner(), held.attempt(), 1, 0, "", 0));
+          new LanceTable(options)
+              .updateMetadata(
+                  "expire", Tables.version(options), Map.of(LeaseRecord.KEY, expired), Set.of());
+          assertThat(Lease.acquire(new LanceTable(options), "other")).isPresent();
+        });
     assertThat(Tables.maintainer(options).runCycle(false)).isEqualTo(Maintainer.Outcome.FAILED);
     assertThat(Tables.report(options).fragments()).isEqualTo(8);
   }
@@ -229,14 +270,17 @@ class MaintenanceTest {
     faults.after("rewrite", () -> outside.index("by_vector", "vector", IndexType.IVF_FLAT));
     Tables.cycle(options);
     assertThat(faults.count("commit deferred rewrite")).isZero();
-    assertThat(Tables.report(options).maintenance().lastGroups()).singleElement().matches(group -> group.reason().contains("by_vector"));
+    assertThat(Tables.report(options).maintenance().lastGroups())
+        .singleElement()
+        .matches(group -> group.reason().contains("by_vector"));
     assertSettled();
   }
 
   @Test
   void aVectorIndexThatRacesTheDeferredCommitIsRepairedBeforeTheTrim() {
     outside.index("by_id", "id", IndexType.BTREE);
-    faults.before("commit deferred rewrite", () -> outside.index("by_vector", "vector", IndexType.IVF_FLAT));
+    faults.before(
+        "commit deferred rewrite", () -> outside.index("by_vector", "vector", IndexType.IVF_FLAT));
     faults.before("trim", () -> assertThat(faults.count("build index")).isOne());
     Tables.cycle(options);
     assertThat(faults.allFired()).isTrue();
@@ -247,11 +291,19 @@ class MaintenanceTest {
   void anIndexThatRacesTheTrimIsRepairedAtOnce() {
     outside.index("by_id", "id", IndexType.BTREE);
     outside.index("by_tag", "tag", IndexType.BITMAP);
-    outside.run(dataset -> {
-      CreateIndex stale = CreateIndex.builder().withNewIndices(dataset.getIndexes().stream().filter(index -> index.name().equals("by_tag")).toList()).withRemovedIndices(List.of()).build();
-      dataset.dropIndex("by_tag");
-      faults.before("trim", () -> outside.commit(Tables.version(options), stale));
-    });
+    outside.run(
+        dataset -> {
+          CreateIndex stale =
+              CreateIndex.builder()
+                  .withNewIndices(
+                      dataset.getIndexes().stream()
+                          .filter(index -> index.name().equals("by_tag"))
+                          .toList())
+                  .withRemovedIndices(List.of())
+                  .build();
+          dataset.dropIndex("by_tag");
+          faults.before("trim", () -> outside.commit(Tables.version(options), stale));
+        });
     Tables.maintain(options);
     assertThat(Tables.report(options).indexes()).hasSize(2);
     assertSettled();
@@ -291,7 +343,13 @@ class MaintenanceTest {
   @Test
   void stableRowIdsCompactWithoutDeferral() {
     TableOptions stable = Tables.options(dir.resolve("stable"), "index.id.type", "btree");
-    Dataset.write().allocator(Allocators.SHARED).uri(stable.location().uri()).schema(Tables.SCHEMA).enableStableRowIds(true).execute().close();
+    Dataset.write()
+        .allocator(Allocators.SHARED)
+        .uri(stable.location().uri())
+        .schema(Tables.SCHEMA)
+        .enableStableRowIds(true)
+        .execute()
+        .close();
     TestSink sink = TestSink.start(stable);
     sink.run(0, 70);
     Tables.maintain(stable);
@@ -299,7 +357,9 @@ class MaintenanceTest {
     Tables.maintain(stable);
     TableReport report = Tables.report(stable);
     assertThat(List.of(report.fragments(), report.reuseIndexEntries())).containsExactly(1, 0);
-    assertThat(report.maintenance().lastGroups()).singleElement().matches(group -> group.reason().contains("stable row ids"));
+    assertThat(report.maintenance().lastGroups())
+        .singleElement()
+        .matches(group -> group.reason().contains("stable row ids"));
     IndexOracle.check(stable);
   }
 
@@ -312,16 +372,31 @@ class MaintenanceTest {
     Tables.maintain(with("cleanup.retain_for", "0s"));
     var changeAfterwards = Tables.with(options, latest -> latest.changeAt(4));
     assertThat(changeAfterwards).isEmpty();
-    var ids = Tables.with(options, latest -> latest.withVersion(3, tagged -> Tables.ids(tagged, new Scan(), false)));
+    var ids =
+        Tables.with(
+            options,
+            latest -> latest.withVersion(3, tagged -> Tables.ids(tagged, new Scan(), false)));
     assertThat(ids).contains(Tables.range(0, 120));
-    assertThat(Tables.maintainer(with("cleanup.retain_for", "0s")).runCycle(true)).isEqualTo(Maintainer.Outcome.NOTHING_TO_DO);
+    assertThat(Tables.maintainer(with("cleanup.retain_for", "0s")).runCycle(true))
+        .isEqualTo(Maintainer.Outcome.NOTHING_TO_DO);
 
     TableOptions foreign = Tables.options(dir.resolve("foreign"));
-    Dataset.write().allocator(Allocators.SHARED).uri(foreign.location().uri()).schema(Tables.SCHEMA).execute().close();
+    Dataset.write()
+        .allocator(Allocators.SHARED)
+        .uri(foreign.location().uri())
+        .schema(Tables.SCHEMA)
+        .execute()
+        .close();
     Tables.appendFragments(foreign, 0, 2, 1);
     Tables.append(options, 0, 1);
     Instant nextMonth = Instant.now().plus(Duration.ofDays(30));
-    assertThat(Stream.of(foreign, options).map(table -> Tables.with(table, latest -> Cleanup.isDue(latest, table, false, nextMonth)))).containsExactly(false, true);
+    assertThat(
+            Stream.of(foreign, options)
+                .map(
+                    table ->
+                        Tables.with(
+                            table, latest -> Cleanup.isDue(latest, table, false, nextMonth))))
+        .containsExactly(false, true);
   }
 
   /** Copying these files' pages would make the table unreadable. */
@@ -330,11 +405,32 @@ class MaintenanceTest {
   void pagesAreCopiedOnlyFromFilesWithExactlyTheTablesColumns(String column) {
     options = Tables.options(dir.resolve("flat"));
     outside = new Outside(options);
-    Schema flat = new Schema(Tables.SCHEMA.getFields().stream().filter(field -> !field.getName().equals("labels")).toList());
-    IntStream.range(0, 2).forEach(i -> Tables.commit(options, Tables.write(options, flat, Tables.range(0, 50), (columns, id) -> Tables.fill(columns, id, i))));
-    Supplier<Rewritten> rewrite = () -> Tables.with(options, latest -> Rewritten.run(latest, latest.fragmentIds(), 1 << 20, 1 << 30, 1 << 18));
+    Schema flat =
+        new Schema(
+            Tables.SCHEMA.getFields().stream()
+                .filter(field -> !field.getName().equals("labels"))
+                .toList());
+    IntStream.range(0, 2)
+        .forEach(
+            i ->
+                Tables.commit(
+                    options,
+                    Tables.write(
+                        options,
+                        flat,
+                        Tables.range(0, 50),
+                        (columns, id) -> Tables.fill(columns, id, i))));
+    Supplier<Rewritten> rewrite =
+        () ->
+            Tables.with(
+                options,
+                latest -> Rewritten.run(latest, latest.fragmentIds(), 1 << 20, 1 << 30, 1 << 18));
     assertThat(rewrite.get().copiedPages()).isTrue();
-    outside.run(column.equals("added") ? dataset -> dataset.addColumns(List.of(Field.nullable("added", ArrowType.Utf8.INSTANCE))) : dataset -> dataset.dropColumns(List.of("revision")));
+    outside.run(
+        column.equals("added")
+            ? dataset ->
+                dataset.addColumns(List.of(Field.nullable("added", ArrowType.Utf8.INSTANCE)))
+            : dataset -> dataset.dropColumns(List.of("revision")));
     List<JsonNode> before = Tables.rows(options);
     Rewritten rewritten = rewrite.get();
     Tables.with(options, latest -> Rewritten.commit(latest, List.of(rewritten), false));

@@ -1,5 +1,8 @@
 package io.lancetier.lake.table;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.schema.FileFormat;
 import io.lancetier.lake.testing.Faults;
@@ -20,14 +23,13 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.lance.index.IndexType;
 import org.lance.index.OptimizeOptions;
 import org.lance.operation.Overwrite;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import org.lance.index.IndexType;
-
-/** Pins the engine's behaviour that the product relies on, so that an upgrade shows what changed. */
+/**
+ * Pins the engine's behaviour that the product relies on, so that an upgrade shows what changed.
+ */
 class EngineContractTest {
   @TempDir Path dir;
   private TableOptions options;
@@ -51,7 +53,10 @@ class EngineContractTest {
   void ofTwoUpdatesWithOneFenceOnlyOneLands() {
     try (Snapshot base = new LanceTable(options).latest()) {
       commit(base, "a", 400);
-      assertThatThrownBy(() -> commit(base, "a", 999)).isInstanceOfSatisfying(EngineException.class, e -> assertThat(e.kind()).isEqualTo(EngineException.Kind.CONFLICT));
+      assertThatThrownBy(() -> commit(base, "a", 999))
+          .isInstanceOfSatisfying(
+              EngineException.class,
+              e -> assertThat(e.kind()).isEqualTo(EngineException.Kind.CONFLICT));
     }
     assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 401));
   }
@@ -96,7 +101,10 @@ class EngineContractTest {
   void racingCreatorsShareOneTable() {
     TableOptions raced = Tables.options(dir.resolve("raced"));
     ExecutorService pool = Executors.newFixedThreadPool(8);
-    LongStream.range(0, 8).mapToObj(id -> CompletableFuture.runAsync(() -> Tables.append(raced, id, id + 1), pool)).toList().forEach(CompletableFuture::join);
+    LongStream.range(0, 8)
+        .mapToObj(id -> CompletableFuture.runAsync(() -> Tables.append(raced, id, id + 1), pool))
+        .toList()
+        .forEach(CompletableFuture::join);
     pool.shutdown();
     assertThat(Tables.ids(raced)).isEqualTo(Tables.range(0, 8));
   }
@@ -107,25 +115,32 @@ class EngineContractTest {
     long base = Tables.version(options);
     long first = table.updateMetadata("test", base, Map.of("a", "1"), Set.of());
     table.updateMetadata("test", base, Map.of("b", "1"), Set.of());
-    assertThatThrownBy(() -> table.updateMetadata("test", base, Map.of("a", "2"), Set.of())).hasMessageContaining("Incompatible transaction");
+    assertThatThrownBy(() -> table.updateMetadata("test", base, Map.of("a", "2"), Set.of()))
+        .hasMessageContaining("Incompatible transaction");
     table.restore(base, first, Map.of());
     assertThat(Tables.with(options, Snapshot::metadata)).containsOnly(Map.entry("a", "1"));
-    assertThat(Tables.with(options, latest -> Lineage.after(latest, base)).changes()).extracting(Change::version).containsExactly(first, first + 2);
+    assertThat(Tables.with(options, latest -> Lineage.after(latest, base)).changes())
+        .extracting(Change::version)
+        .containsExactly(first, first + 2);
   }
 
   @Test
   void aRewriteThatRemappedInlineStillReadsAsLayout() {
     outside.index("i", "id", IndexType.BTREE);
     outside.compact();
-    assertThat(Tables.with(options, latest -> latest.changeAt(latest.version())).orElseThrow().kind()).isEqualTo(Change.Kind.LAYOUT);
+    assertThat(
+            Tables.with(options, latest -> latest.changeAt(latest.version())).orElseThrow().kind())
+        .isEqualTo(Change.Kind.LAYOUT);
   }
 
   @Test
   void aRewriteRefusesADeleteThatLandedAfterItsRead() {
-    Rewritten rewritten = Tables.with(options, latest -> Rewritten.run(latest, List.of(0, 1), 1000, 1 << 20, 100));
+    Rewritten rewritten =
+        Tables.with(options, latest -> Rewritten.run(latest, List.of(0, 1), 1000, 1 << 20, 100));
     outside.delete("id = 1");
     try (Snapshot fresh = new LanceTable(options).latest()) {
-      assertThatThrownBy(() -> Rewritten.commit(fresh, List.of(rewritten), false)).hasMessageContaining("conflict");
+      assertThatThrownBy(() -> Rewritten.commit(fresh, List.of(rewritten), false))
+          .hasMessageContaining("conflict");
     }
   }
 
@@ -135,13 +150,20 @@ class EngineContractTest {
     outside.compactDeferred(0, 1);
     IndexOracle.check(options);
     Tables.append(options, 400, 500);
-    outside.run(dataset -> dataset.optimizeIndices(OptimizeOptions.builder().numIndicesToMerge(1).build()));
-    assertThat(Tables.with(options, latest -> Tables.ids(latest, new Scan().filter("id >= 0"), true)).size()).isLessThan(500);
+    outside.run(
+        dataset -> dataset.optimizeIndices(OptimizeOptions.builder().numIndicesToMerge(1).build()));
+    assertThat(
+            Tables.with(options, latest -> Tables.ids(latest, new Scan().filter("id >= 0"), true))
+                .size())
+        .isLessThan(500);
   }
 
   @Test
   void aFileOrADeniedFolderIsNeverTakenForNoTable() throws IOException {
-    TableOptions blocked = Tables.options(Files.writeString(dir.resolve("file"), "x").resolve("t.lance"));
-    assertThatThrownBy(() -> TableTarget.open(blocked, Tables.SCHEMA, true)).isInstanceOf(EngineException.class).hasMessageContaining("Check the path");
+    TableOptions blocked =
+        Tables.options(Files.writeString(dir.resolve("file"), "x").resolve("t.lance"));
+    assertThatThrownBy(() -> TableTarget.open(blocked, Tables.SCHEMA, true))
+        .isInstanceOf(EngineException.class)
+        .hasMessageContaining("Check the path");
   }
 }

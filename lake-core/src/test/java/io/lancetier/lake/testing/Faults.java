@@ -8,7 +8,10 @@ import java.util.concurrent.CopyOnWriteArrayList;
 
 /** Injects faults around the engine's calls on one table. */
 public final class Faults implements Probe, AutoCloseable {
-  /** Stands for the death of the process: nothing catches it, and no later step of the dead process happens. */
+  /**
+   * Stands for the death of the process: nothing catches it, and no later step of the dead process
+   * happens.
+   */
   public static final class Crash extends Error {
     private static final long serialVersionUID = 1L;
   }
@@ -21,9 +24,13 @@ public final class Faults implements Probe, AutoCloseable {
   private volatile boolean dead;
   private volatile int pointsUntilCrash = -1;
 
-  public Faults(TableOptions options) { installed = Probe.install(options.location().uri(), this); }
+  public Faults(TableOptions options) {
+    installed = Probe.install(options.location().uri(), this);
+  }
 
-  public static void storeFails() { throw new EngineException(EngineException.Kind.STORE, "injected: the store did not answer"); }
+  public static void storeFails() {
+    throw new EngineException(EngineException.Kind.STORE, "injected: the store did not answer");
+  }
 
   /** Runs {@code action} once, just before the next such step. */
   public Faults before(String step, Runnable action) {
@@ -31,7 +38,9 @@ public final class Faults implements Probe, AutoCloseable {
     return this;
   }
 
-  /** Runs {@code action} once, after the next such step has happened and before its caller knows. */
+  /**
+   * Runs {@code action} once, after the next such step has happened and before its caller knows.
+   */
   public Faults after(String step, Runnable action) {
     rules.add(new Rule(step, true, action));
     return this;
@@ -43,7 +52,9 @@ public final class Faults implements Probe, AutoCloseable {
   }
 
   /** Crashes at the n-th point from now, counting the points before and after each step. */
-  public void crashAt(int point) { pointsUntilCrash = point; }
+  public void crashAt(int point) {
+    pointsUntilCrash = point;
+  }
 
   /** Runs {@code action} and says whether it crashed. Afterwards a new process can start. */
   public boolean crashes(Runnable action) {
@@ -58,15 +69,27 @@ public final class Faults implements Probe, AutoCloseable {
     }
   }
 
-  public long count(String step) { return steps.stream().filter(step::equals).count(); }
+  public long count(String step) {
+    return steps.stream().filter(step::equals).count();
+  }
 
-  public boolean allFired() { return rules.isEmpty(); }
+  public boolean allFired() {
+    return rules.isEmpty();
+  }
 
   @Override
   public void at(String step, boolean done) {
-    if (done) { steps.add(step); }
-    if (dead || (pointsUntilCrash >= 0 && pointsUntilCrash-- == 0)) { crash(); }
-    rules.stream().filter(rule -> rule.step.equals(step) && rule.done == done).findFirst().filter(rules::remove).ifPresent(rule -> rule.action.run());
+    if (done) {
+      steps.add(step);
+    }
+    if (dead || (pointsUntilCrash >= 0 && pointsUntilCrash-- == 0)) {
+      crash();
+    }
+    rules.stream()
+        .filter(rule -> rule.step.equals(step) && rule.done == done)
+        .findFirst()
+        .filter(rules::remove)
+        .ifPresent(rule -> rule.action.run());
   }
 
   @Override

@@ -19,6 +19,7 @@ import org.lance.compaction.TaskData;
 import org.lance.index.DistanceType;
 import org.lance.index.IndexOptions;
 import org.lance.index.IndexParams;
+import org.lance.index.IndexType;
 import org.lance.index.scalar.InvertedIndexParams;
 import org.lance.index.scalar.ScalarIndexParams;
 import org.lance.index.vector.VectorIndexParams;
@@ -26,51 +27,97 @@ import org.lance.operation.Operation;
 import org.lance.operation.Overwrite;
 import org.lance.operation.Restore;
 
-import org.lance.index.IndexType;
-
 /** Another tool, which uses the SDK directly and knows nothing of sinks or leases. */
 public record Outside(TableOptions options) {
   public Dataset open() {
-    return Dataset.open().allocator(Allocators.SHARED).uri(options.location().uri()).readOptions(new ReadOptions.Builder().setStorageOptions(options.location().storage()).build()).build();
+    return Dataset.open()
+        .allocator(Allocators.SHARED)
+        .uri(options.location().uri())
+        .readOptions(
+            new ReadOptions.Builder().setStorageOptions(options.location().storage()).build())
+        .build();
   }
 
   public void run(Consumer<Dataset> action) {
-    try (Dataset dataset = open()) { action.accept(dataset); }
-  }
-
-  public void delete(String filter) { run(dataset -> dataset.delete(filter)); }
-
-  public void compact() { run(Dataset::compact); }
-
-  public void compactDeferred(Integer... fragments) { run(dataset -> commitDeferred(dataset, rewrite(dataset, fragments))); }
-
-  public static RewriteResult rewrite(Dataset dataset, Integer... fragments) {
-    return new CompactionTask(new TaskData(Stream.of(fragments).map(id -> dataset.getFragment(id).metadata()).toList()), dataset.version(), CompactionOptions.builder().build()).execute(dataset);
-  }
-
-  public static void commitDeferred(Dataset dataset, RewriteResult result) { Compaction.commitCompaction(dataset, List.of(result), CompactionOptions.builder().withDeferIndexRemap(true).build()); }
-
-  public void removeOldVersions() { run(dataset -> dataset.cleanupWithPolicy(CleanupPolicy.builder().withBeforeVersion(dataset.version()).build())); }
-
-  public void overwrite() { run(dataset -> commit(dataset.version(), Overwrite.builder().fragments(List.of()).schema(dataset.getSchema()).build())); }
-
-  public void restore(long version) { run(dataset -> commit(dataset.version(), Restore.builder().version(version).build())); }
-
-  public void commit(long readVersion, Operation operation) {
-    try (Transaction transaction = new Transaction(readVersion, operation)) {
-      new CommitBuilder(options.location().uri(), Allocators.SHARED).writeParams(options.location().storage()).execute(transaction).close();
+    try (Dataset dataset = open()) {
+      action.accept(dataset);
     }
   }
 
-  public void index(String name, String column, IndexType type) { run(dataset -> index(dataset, name, column, type)); }
+  public void delete(String filter) {
+    run(dataset -> dataset.delete(filter));
+  }
+
+  public void compact() {
+    run(Dataset::compact);
+  }
+
+  public void compactDeferred(Integer... fragments) {
+    run(dataset -> commitDeferred(dataset, rewrite(dataset, fragments)));
+  }
+
+  public static RewriteResult rewrite(Dataset dataset, Integer... fragments) {
+    return new CompactionTask(
+            new TaskData(
+                Stream.of(fragments).map(id -> dataset.getFragment(id).metadata()).toList()),
+            dataset.version(),
+            CompactionOptions.builder().build())
+        .execute(dataset);
+  }
+
+  public static void commitDeferred(Dataset dataset, RewriteResult result) {
+    Compaction.commitCompaction(
+        dataset, List.of(result), CompactionOptions.builder().withDeferIndexRemap(true).build());
+  }
+
+  public void removeOldVersions() {
+    run(
+        dataset ->
+            dataset.cleanupWithPolicy(
+                CleanupPolicy.builder().withBeforeVersion(dataset.version()).build()));
+  }
+
+  public void overwrite() {
+    run(
+        dataset ->
+            commit(
+                dataset.version(),
+                Overwrite.builder().fragments(List.of()).schema(dataset.getSchema()).build()));
+  }
+
+  public void restore(long version) {
+    run(dataset -> commit(dataset.version(), Restore.builder().version(version).build()));
+  }
+
+  public void commit(long readVersion, Operation operation) {
+    try (Transaction transaction = new Transaction(readVersion, operation)) {
+      new CommitBuilder(options.location().uri(), Allocators.SHARED)
+          .writeParams(options.location().storage())
+          .execute(transaction)
+          .close();
+    }
+  }
+
+  public void index(String name, String column, IndexType type) {
+    run(dataset -> index(dataset, name, column, type));
+  }
 
   public static void index(Dataset dataset, String name, String column, IndexType type) {
     IndexParams.Builder params = IndexParams.builder();
     switch (type) {
       case IVF_FLAT -> params.setVectorIndexParams(VectorIndexParams.ivfFlat(2, DistanceType.L2));
-      case INVERTED -> params.setScalarIndexParams(InvertedIndexParams.builder().baseTokenizer("whitespace").language("English").withPosition(true).build());
-      default -> params.setScalarIndexParams(ScalarIndexParams.create(type.name().toLowerCase(Locale.ROOT).replace("_", "")));
+      case INVERTED ->
+          params.setScalarIndexParams(
+              InvertedIndexParams.builder()
+                  .baseTokenizer("whitespace")
+                  .language("English")
+                  .withPosition(true)
+                  .build());
+      default ->
+          params.setScalarIndexParams(
+              ScalarIndexParams.create(type.name().toLowerCase(Locale.ROOT).replace("_", "")));
     }
-    dataset.createIndex(IndexOptions.builder(List.of(column), type, params.build()).withIndexName(name).build());
+    dataset.createIndex(
+        IndexOptions.builder(List.of(column), type, params.build()).withIndexName(name).build());
   }
 }

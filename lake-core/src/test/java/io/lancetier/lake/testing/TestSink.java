@@ -13,7 +13,10 @@ import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 
-/** Drives a sink's commits as Flink would, one step at a time. Saved state goes through its stored form. */
+/**
+ * Drives a sink's commits as Flink would, one step at a time. Saved state goes through its stored
+ * form.
+ */
 public final class TestSink {
   private final TableOptions options;
   private final SinkCommits commits;
@@ -24,33 +27,53 @@ public final class TestSink {
     this.commits = commits;
   }
 
-  public static SinkCommits.Setup setup(TableOptions options, String... key) { return new SinkCommits.Setup(options, Tables.SCHEMA, List.of(key), CommitListener.NONE, InstantSource.system()); }
+  public static SinkCommits.Setup setup(TableOptions options, String... key) {
+    return new SinkCommits.Setup(
+        options, Tables.SCHEMA, List.of(key), CommitListener.NONE, InstantSource.system());
+  }
 
-  public static TestSink start(TableOptions options, String... key) { return start(setup(options, key), null); }
+  public static TestSink start(TableOptions options, String... key) {
+    return start(setup(options, key), null);
+  }
 
-  public static TestSink start(SinkCommits.Setup setup, SinkCommits.Once once) { return new TestSink(setup.options(), SinkCommits.start(setup, once)); }
+  public static TestSink start(SinkCommits.Setup setup, SinkCommits.Once once) {
+    return new TestSink(setup.options(), SinkCommits.start(setup, once));
+  }
 
-  public static TestSink restore(TableOptions options, String state, String... key) { return restore(setup(options, key), state); }
+  public static TestSink restore(TableOptions options, String state, String... key) {
+    return restore(setup(options, key), state);
+  }
 
-  public static TestSink restore(SinkCommits.Setup setup, String state) { return new TestSink(setup.options(), SinkCommits.restore(setup, SinkState.JSON.read(state))); }
+  public static TestSink restore(SinkCommits.Setup setup, String state) {
+    return new TestSink(setup.options(), SinkCommits.restore(setup, SinkState.JSON.read(state)));
+  }
 
-  public SinkCommits commits() { return commits; }
+  public SinkCommits commits() {
+    return commits;
+  }
 
-  public TestSink write(long from, long to) { return collect(new Changes(0, Tables.write(options, Tables.range(from, to)), List.of())); }
+  public TestSink write(long from, long to) {
+    return collect(new Changes(0, Tables.write(options, Tables.range(from, to)), List.of()));
+  }
 
   public TestSink collect(Changes changes) {
     commits.collect(new WriteResult(changes, Changes.none(0)));
     return this;
   }
 
-  /** Applies changes in order as one writer: an id with its new revision, or with -1 for a delete. */
+  /**
+   * Applies changes in order as one writer: an id with its new revision, or with -1 for a delete.
+   */
   public TestSink change(int writer, List<Map.Entry<Long, Integer>> changes) {
-    try (UpsertWriter upserts = new UpsertWriter(TableTarget.open(options, Tables.SCHEMA, false), List.of("id"), WriteListener.NONE)) {
+    try (UpsertWriter upserts =
+        new UpsertWriter(
+            TableTarget.open(options, Tables.SCHEMA, false), List.of("id"), WriteListener.NONE)) {
       for (Map.Entry<Long, Integer> change : changes) {
         if (change.getValue() < 0) {
           upserts.delete(change, same -> Tables.fill(upserts.keyColumns(), change.getKey(), 0));
         } else {
-          upserts.upsert(change, same -> Tables.fill(upserts.columns(), change.getKey(), change.getValue()));
+          upserts.upsert(
+              change, same -> Tables.fill(upserts.columns(), change.getKey(), change.getValue()));
         }
       }
       return collect(upserts.finish(writer));
@@ -58,9 +81,13 @@ public final class TestSink {
   }
 
   /** Takes a checkpoint without completing it, and returns its state. */
-  public String snapshot() { return SinkState.JSON.write(commits.stamp(++checkpoint)); }
+  public String snapshot() {
+    return SinkState.JSON.write(commits.stamp(++checkpoint));
+  }
 
-  public void complete() { commits.commitThrough(checkpoint, false); }
+  public void complete() {
+    commits.commitThrough(checkpoint, false);
+  }
 
   public String checkpoint() {
     String state = snapshot();
@@ -77,7 +104,9 @@ public final class TestSink {
   /** One checkpoint for each ten ids from {@code from} to {@code to}. Returns the last state. */
   public String run(long from, long to) {
     String state = null;
-    for (long id = from; id < to; id += 10) { state = write(id, id + 10).checkpoint(); }
+    for (long id = from; id < to; id += 10) {
+      state = write(id, id + 10).checkpoint();
+    }
     return state;
   }
 

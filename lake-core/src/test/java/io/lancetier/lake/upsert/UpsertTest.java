@@ -1,5 +1,7 @@
 package io.lancetier.lake.upsert;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.cycle.Cycle;
 import io.lancetier.lake.cycle.CycleListener;
@@ -28,7 +30,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class UpsertTest {
   private static final int DELETE = -1;
@@ -36,7 +37,9 @@ class UpsertTest {
   @TempDir Path dir;
 
   private static List<Map.Entry<Long, Integer>> changes(int... idsAndRevisions) {
-    return IntStream.range(0, idsAndRevisions.length / 2).mapToObj(i -> Map.entry((long) idsAndRevisions[2 * i], idsAndRevisions[2 * i + 1])).toList();
+    return IntStream.range(0, idsAndRevisions.length / 2)
+        .mapToObj(i -> Map.entry((long) idsAndRevisions[2 * i], idsAndRevisions[2 * i + 1]))
+        .toList();
   }
 
   @Test
@@ -45,7 +48,9 @@ class UpsertTest {
     TestSink sink = TestSink.start(options, "id");
     sink.change(0, changes(1, 0, 2, 0, 3, 0)).checkpoint();
     long version = Tables.version(options);
-    sink.change(0, changes(4, 1, 4, DELETE, 4, 2, 1, DELETE, 5, 1, 5, DELETE, 2, 1, 2, 2, 9, DELETE)).checkpoint();
+    sink.change(
+            0, changes(4, 1, 4, DELETE, 4, 2, 1, DELETE, 5, 1, 5, DELETE, 2, 1, 2, 2, 9, DELETE))
+        .checkpoint();
     assertThat(Tables.revisions(options)).isEqualTo(Map.of(2L, 2, 3L, 0, 4L, 2));
     assertThat(Tables.version(options)).isEqualTo(version + 1);
   }
@@ -53,19 +58,30 @@ class UpsertTest {
   @Test
   void anAbortedCheckpointsChangesMergeWithTheNext() {
     TableOptions options = Tables.options(dir);
-    TestSink.start(options, "id").change(0, changes(1, 0, 2, 0, 3, DELETE, 4, 0)).change(0, changes(1, 1, 2, DELETE, 3, 1)).checkpoint();
+    TestSink.start(options, "id")
+        .change(0, changes(1, 0, 2, 0, 3, DELETE, 4, 0))
+        .change(0, changes(1, 1, 2, DELETE, 3, 1))
+        .checkpoint();
     assertThat(Tables.revisions(options)).isEqualTo(Map.of(1L, 1, 3L, 1, 4L, 0));
   }
 
   @Test
   void keysBeyondTheMemoryBudgetAreHandledInSlices() {
-    TableOptions options = Tables.options(dir, "max_key_memory", "64kb", "max_rows_per_file", "3000");
+    TableOptions options =
+        Tables.options(dir, "max_key_memory", "64kb", "max_rows_per_file", "3000");
     SplittableRandom random = new SplittableRandom(1);
     Map<Long, Integer> model = new HashMap<>();
     TestSink sink = TestSink.start(options, "id");
     for (int round = 0; round < 2; round++) {
-      List<Map.Entry<Long, Integer>> changes = IntStream.range(0, 8000).mapToObj(i -> Map.entry(random.nextLong(6000), random.nextInt(5) == 0 ? DELETE : i)).toList();
-      changes.forEach(change -> model.compute(change.getKey(), (id, old) -> change.getValue() == DELETE ? null : change.getValue()));
+      List<Map.Entry<Long, Integer>> changes =
+          IntStream.range(0, 8000)
+              .mapToObj(i -> Map.entry(random.nextLong(6000), random.nextInt(5) == 0 ? DELETE : i))
+              .toList();
+      changes.forEach(
+          change ->
+              model.compute(
+                  change.getKey(),
+                  (id, old) -> change.getValue() == DELETE ? null : change.getValue()));
       sink.change(0, changes).checkpoint();
     }
     assertThat(Tables.revisions(options)).isEqualTo(model);
@@ -75,11 +91,18 @@ class UpsertTest {
   void aSliceThatOverflowsIsSplit() {
     KeyBuffer key = new KeyBuffer();
     List<Long> sizes = new ArrayList<>();
-    KeyTable.inSlices(1, 1 << 16, table -> IntStream.range(0, 20_000).forEach(i -> {
-      key.clear();
-      key.append(i, Long.BYTES);
-      table.putMax(key, i);
-    }), table -> sizes.add(table.values().count()));
+    KeyTable.inSlices(
+        1,
+        1 << 16,
+        table ->
+            IntStream.range(0, 20_000)
+                .forEach(
+                    i -> {
+                      key.clear();
+                      key.append(i, Long.BYTES);
+                      table.putMax(key, i);
+                    }),
+        table -> sizes.add(table.values().count()));
     assertThat(sizes).hasSizeGreaterThan(8);
     assertThat(sizes.stream().mapToLong(size -> size).sum()).isEqualTo(20_000);
   }
@@ -112,33 +135,41 @@ class UpsertTest {
   @ParameterizedTest
   @CsvSource({"2min,true", "0s,false"})
   void compactionProgressesUnderConstantUpdatesOnlyWithATurn(String turn, boolean bounded) {
-    TableOptions options = Tables.options(dir, "compaction.max_turn", turn, "index.id.type", "btree");
+    TableOptions options =
+        Tables.options(dir, "compaction.max_turn", turn, "index.id.type", "btree");
     Tables.append(options, 0, 2000);
     Map<Long, Integer> model = new HashMap<>(Tables.revisions(options));
     TestSink sink = TestSink.start(options, "id");
     SplittableRandom random = new SplittableRandom(2);
     AtomicInteger revision = new AtomicInteger();
-    Runnable checkpoint = () -> {
-      int next = revision.incrementAndGet();
-      List<Map.Entry<Long, Integer>> changes = random.longs(250, 0, 2000).mapToObj(id -> Map.entry(id, next)).toList();
-      changes.forEach(change -> model.put(change.getKey(), next));
-      sink.change(0, changes).checkpoint();
-    };
-    Workers busy = new Workers() {
-      @Override
-      public <R extends Serializable> Future<R> submit(TableOptions table, Task<R> task) {
-        Future<R> result = INLINE.submit(table, task);
-        if (Cycle.await(result) instanceof Rewritten) { checkpoint.run(); }
-        return result;
-      }
-    };
+    Runnable checkpoint =
+        () -> {
+          int next = revision.incrementAndGet();
+          List<Map.Entry<Long, Integer>> changes =
+              random.longs(250, 0, 2000).mapToObj(id -> Map.entry(id, next)).toList();
+          changes.forEach(change -> model.put(change.getKey(), next));
+          sink.change(0, changes).checkpoint();
+        };
+    Workers busy =
+        new Workers() {
+          @Override
+          public <R extends Serializable> Future<R> submit(TableOptions table, Task<R> task) {
+            Future<R> result = INLINE.submit(table, task);
+            if (Cycle.await(result) instanceof Rewritten) {
+              checkpoint.run();
+            }
+            return result;
+          }
+        };
     Maintainer maintainer = new Maintainer(options, "job", busy, CycleListener.NONE);
     for (int cycle = 0; cycle < 8; cycle++) {
       checkpoint.run();
       Tables.cycle(maintainer);
     }
     TableReport report = Tables.report(options);
-    assertThat(report.fragments() <= 8 && report.deletedRows() < report.rows() / 4).as(report.toString()).isEqualTo(bounded);
+    assertThat(report.fragments() <= 8 && report.deletedRows() < report.rows() / 4)
+        .as(report.toString())
+        .isEqualTo(bounded);
     sink.checkpoint();
     assertThat(Tables.revisions(options)).isEqualTo(model);
     IndexOracle.check(options);

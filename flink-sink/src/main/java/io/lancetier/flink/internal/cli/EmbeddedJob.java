@@ -52,7 +52,8 @@ final class EmbeddedJob implements AutoCloseable {
   static Configuration baseConfiguration() {
     return new Configuration()
         .set(RestOptions.BIND_ADDRESS, LOOPBACK)
-        .set(RestOptions.BIND_PORT, "0").set(RestOptions.ADDRESS, LOOPBACK)
+        .set(RestOptions.BIND_PORT, "0")
+        .set(RestOptions.ADDRESS, LOOPBACK)
         .set(JobManagerOptions.BIND_HOST, LOOPBACK)
         .set(JobManagerOptions.ADDRESS, LOOPBACK)
         .set(TaskManagerOptions.BIND_HOST, LOOPBACK)

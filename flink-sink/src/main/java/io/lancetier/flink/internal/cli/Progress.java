@@ -115,16 +115,25 @@ final class Progress implements LocalEvents, AutoCloseable {
                 .formatted(
                     tally.bad.sum(),
                     options.deadLetters().map(place -> "went to " + place).orElse("were skipped"));
-    return "Wrote %s%s to %s%s".formatted(count(tally.rows.sum(), "row", "rows"), replaced, describe(options), bad);
+    return "Wrote %s%s to %s%s"
+        .formatted(count(tally.rows.sum(), "row", "rows"), replaced, describe(options), bad);
   }
 
   static String describe(TableOptions options) {
     TableReport report =
         new LanceTable(options).withLatest(latest -> TableReport.of(latest, options, false));
-    return "%s (version %d: %s, %s, %s)".formatted(report.path(), report.version(), count(report.rows(), "row", "rows"), count(report.fragments(), "fragment", "fragments"), count(report.indexes().size(), "index", "indexes"));
+    return "%s (version %d: %s, %s, %s)"
+        .formatted(
+            report.path(),
+            report.version(),
+            count(report.rows(), "row", "rows"),
+            count(report.fragments(), "fragment", "fragments"),
+            count(report.indexes().size(), "index", "indexes"));
   }
 
-  private static String count(long number, String one, String many) { return "%,d %s".formatted(number, number == 1 ? one : many); }
+  private static String count(long number, String one, String many) {
+    return "%,d %s".formatted(number, number == 1 ? one : many);
+  }
 
   private Tally tally(String table) {
     return tables.computeIfAbsent(table, name -> new Tally());

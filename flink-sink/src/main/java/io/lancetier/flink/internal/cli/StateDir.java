@@ -140,11 +140,17 @@ final class StateDir implements AutoCloseable {
         StandardOpenOption.SYNC);
     Files.deleteIfExists(finishedMarker());
     Files.move(draft, note(), StandardCopyOption.ATOMIC_MOVE);
-    String needed = Stream.concat(Stream.of(run), found.stream()).map(kept -> kept.jobId + " " + kept.restoredFrom).collect(joining(" "));
+    String needed =
+        Stream.concat(Stream.of(run), found.stream())
+            .map(kept -> kept.jobId + " " + kept.restoredFrom)
+            .collect(joining(" "));
     removeCheckpoints(folder -> !needed.contains(folder));
   }
 
-  /** Goes back to the run that was noted when this process started, as if a start from elsewhere had not been tried. */
+  /**
+   * Goes back to the run that was noted when this process started, as if a start from elsewhere had
+   * not been tried.
+   */
   void revert() throws IOException {
     if (found.isPresent()) {
       begin(found.get());

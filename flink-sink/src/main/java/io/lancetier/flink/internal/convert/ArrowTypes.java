@@ -49,7 +49,9 @@ public final class ArrowTypes {
    */
   public static Schema schemaOf(RowType rowType, Map<String, Integer> vectorSizes) {
     ArrowTypes types = new ArrowTypes(vectorSizes);
-    Schema schema = new Schema(types.fields(rowType, "", 1).stream().map(field -> loosen(field, false)).toList());
+    Schema schema =
+        new Schema(
+            types.fields(rowType, "", 1).stream().map(field -> loosen(field, false)).toList());
     if (!types.problems.isEmpty()) {
       throw SchemaException.listing(
           "These columns cannot be stored in a Lance table:", types.problems);
@@ -78,12 +80,17 @@ public final class ArrowTypes {
   }
 
   /**
-   * The engine reads the fields of a null ROW as null, and then refuses to compact them if they are NOT NULL. So they are
-   * stored as nullable, and the sink enforces the declared type.
+   * The engine reads the fields of a null ROW as null, and then refuses to compact them if they are
+   * NOT NULL. So they are stored as nullable, and the sink enforces the declared type.
    */
   private static Field loosen(Field field, boolean underNullableRow) {
     boolean nullable = field.isNullable() || underNullableRow;
-    return new Field(field.getName(), new FieldType(nullable, field.getType(), null), field.getChildren().stream().map(child -> loosen(child, nullable && field.getType() instanceof ArrowType.Struct)).toList());
+    return new Field(
+        field.getName(),
+        new FieldType(nullable, field.getType(), null),
+        field.getChildren().stream()
+            .map(child -> loosen(child, nullable && field.getType() instanceof ArrowType.Struct))
+            .toList());
   }
 
   private List<Field> fields(RowType row, String prefix, int depth) {

@@ -31,8 +31,11 @@ public final class RowCopier implements Consumer<RowData> {
     positions =
         targets.stream().mapToInt(column -> type.getFieldIndex(column.field().getName())).toArray();
     nullable = new boolean[columns.length];
-    for (int i = 0; i < columns.length; i++) { nullable[i] = type.getTypeAt(positions[i]).isNullable(); }
-    writers = IntStream.range(0, columns.length)
+    for (int i = 0; i < columns.length; i++) {
+      nullable[i] = type.getTypeAt(positions[i]).isNullable();
+    }
+    writers =
+        IntStream.range(0, columns.length)
             .mapToObj(i -> writerFor(type.getTypeAt(positions[i]), columns[i]))
             .toArray(ValueWriter[]::new);
   }

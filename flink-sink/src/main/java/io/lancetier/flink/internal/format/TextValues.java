@@ -163,6 +163,7 @@ final class TextValues {
             ? LocalDateTime.parse(iso.substring(0, offset.start()).strip())
                 .toInstant(ZoneOffset.of(offset.group().toUpperCase(Locale.ROOT)))
             : LocalDateTime.parse(iso).toInstant(ZoneOffset.UTC);
-    return TimestampData.fromEpochMillis(instant.toEpochMilli(), instant.get(ChronoField.NANO_OF_SECOND) % 1_000_000);
+    return TimestampData.fromEpochMillis(
+        instant.toEpochMilli(), instant.get(ChronoField.NANO_OF_SECOND) % 1_000_000);
   }
 }

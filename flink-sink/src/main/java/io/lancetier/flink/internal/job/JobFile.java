@@ -23,10 +23,19 @@ public record JobFile(String name, Path stateDir, Section flink, List<TableJob> 
                               "(?<![\\w.-])" + Pattern.quote(entry.getKey()) + "(?![\\w-]|\\.\\w)")
                           .matcher(problem)
                           .find())
-              .max(Comparator.comparingInt(entry -> entry.getKey().length()))
+              .max(
+                  Comparator.comparingInt(
+                          (Map.Entry<String, String> entry) -> quotedRank(problem, entry.getKey()))
+                      .thenComparingInt(entry -> entry.getKey().length()))
               .map(Map.Entry::getValue)
               .orElse(place);
       return new UsageException(at + ": " + problem);
+    }
+
+    /** A key in quotes is meant as a key, and the first one is the one at fault. */
+    private static int quotedRank(String problem, String key) {
+      int at = problem.indexOf("'" + key + "'");
+      return at < 0 ? 0 : problem.length() - at;
     }
 
     UsageException errorAt(String key, String problem) {

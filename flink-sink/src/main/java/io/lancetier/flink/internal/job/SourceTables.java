@@ -12,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.ApiExpression;
@@ -24,9 +25,14 @@ import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.apache.flink.table.catalog.Catalog;
 import org.apache.flink.table.catalog.CatalogDescriptor;
 import org.apache.flink.table.catalog.CatalogTable;
+import org.apache.flink.table.catalog.GenericInMemoryCatalog;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.catalog.UniqueConstraint;
+import org.apache.flink.table.catalog.exceptions.DatabaseNotExistException;
+import org.apache.flink.table.catalog.exceptions.TableAlreadyExistException;
+import org.apache.flink.table.catalog.exceptions.TableNotExistException;
+import org.apache.flink.table.factories.Factory;
 import org.apache.flink.table.types.logical.ArrayType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.MapType;
@@ -119,6 +125,8 @@ final class SourceTables {
    * Fluss's connector takes the table's name from its identifier, and its schema and bucketing from
    * its catalog.
    */
+  @SuppressWarnings(
+      "deprecation") // A catalog without a factory of its own can be registered no other way.
   private static Source fluss(
       StreamTableEnvironment env, JobFile.TableJob job, Map<String, String> options) {
     String database = Objects.requireNonNullElse(options.remove("database"), FLUSS_DATABASE);
@@ -140,19 +148,27 @@ final class SourceTables {
         });
     String catalog = "fluss-" + job.uid();
     env.createCatalog(catalog, CatalogDescriptor.of(catalog, catalogOptions));
-    String path = ObjectIdentifier.of(catalog, database, name).asSerializableString();
-    CatalogTable stored =
-        stored(env.getCatalog(catalog).orElseThrow(), new ObjectPath(database, name), job);
+    Catalog fluss = env.getCatalog(catalog).orElseThrow();
+    CatalogTable stored = stored(fluss, new ObjectPath(database, name), job);
     Map<String, String> merged = new HashMap<>(stored.getOptions());
     merged.putAll(options);
-    merged.remove("connector");
-    // A temporary table hides the stored one, so that the source's own options apply.
-    env.createTemporaryTable(
-        path,
-        descriptor("fluss", stored.getUnresolvedSchema(), merged).toBuilder()
-            .partitionedBy(stored.getPartitionKeys().toArray(String[]::new))
-            .build());
-    Table table = env.from(path);
+    // A copy of the table carries the source's own options. Only a catalog can name Fluss's
+    // factory.
+    String copies = catalog + "-source";
+    GenericInMemoryCatalog memory =
+        new GenericInMemoryCatalog(copies, database) {
+          @Override
+          public Optional<Factory> getFactory() {
+            return fluss.getFactory();
+          }
+        };
+    try {
+      memory.createTable(new ObjectPath(database, name), stored.copy(merged), false);
+    } catch (TableAlreadyExistException | DatabaseNotExistException e) {
+      throw new IllegalStateException("A new catalog has its default database, and no table", e);
+    }
+    env.registerCatalog(copies, memory);
+    Table table = env.from(ObjectIdentifier.of(copies, database, name).asSerializableString());
     List<String> storedKey =
         table
             .getResolvedSchema()
@@ -170,7 +186,7 @@ final class SourceTables {
   private static CatalogTable stored(Catalog catalog, ObjectPath path, JobFile.TableJob job) {
     try {
       return (CatalogTable) catalog.getTable(path);
-    } catch (org.apache.flink.table.catalog.exceptions.TableNotExistException e) {
+    } catch (TableNotExistException e) {
       throw job.source()
           .errorAt(
               "table",
