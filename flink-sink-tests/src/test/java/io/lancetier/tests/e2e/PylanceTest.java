@@ -1,5 +1,8 @@
 package io.lancetier.tests.e2e;
 
+import io.lancetier.lake.testing.TestSink;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.config.TableOptions;
@@ -44,11 +47,25 @@ class PylanceTest {
   }
 
   @Test
+  void aTableWithADictionaryIsMaintainedAndScannedButNotWritten() throws Exception {
+    Tools.python(dir, """
+        for i in range(8):
+            table = lance.write_dataset(pa.table({"kind": pa.array(["k%d" % i]).dictionary_encode(), "id": [i]}), "t.lance", mode="append")
+        table.create_scalar_index("id", "BTREE")
+        """);
+    TableOptions table = Tables.options(dir.resolve("t.lance"));
+    assertThat(Cli.run("maintain", table.location()).ok().out()).contains("1 fragment, 1 index");
+    assertThat(Cli.run("scan", table.location(), "--filter", "id = 3").ok().out()).isEqualTo("{\"kind\":\"k3\",\"id\":3}\n");
+    assertThat(Tools.idsByPylance(dir, table, "id > 5")).containsExactly(6L, 7L);
+    assertThatThrownBy(() -> TestSink.start(table)).hasMessageContaining("dictionary column");
+  }
+
+  @Test
   void aPythonTableTakesRowsAndMaintenance() throws Exception {
     Tools.python(
         dir,
         """
-        schema = pa.schema([("vector", pa.list_(pa.float32(), 2)), ("kind", pa.dictionary(pa.int32(), pa.string())), ("text", pa.large_string()),
+        schema = pa.schema([("vector", pa.list_(pa.float32(), 2)), ("kind", pa.string()), ("text", pa.large_string()),
                             ("at", pa.timestamp("ns", "Europe/Oslo")), ("words", pa.list_(pa.field("element", pa.string()))), ("id", pa.int64())])
         for i in range(8):
             row = {"vector": [i, 0.5], "kind": "python", "text": "old", "at": 0, "words": [], "id": i}

@@ -79,7 +79,7 @@ public record SchemaMatch(Schema fileSchema, List<Field> newColumns) {
       differences.add(
           "column '"
               + path
-              + "' has a dictionary, blob, packed or extension type in the table, which this sink"
+              + "' has a blob, packed or extension type in the table, which this sink"
               + " does not write");
     } else if (type instanceof ArrowType.Timestamp stamp
         && stamp.getTimezone() != null
@@ -130,8 +130,7 @@ public record SchemaMatch(Schema fileSchema, List<Field> newColumns) {
   }
 
   private static boolean hasOwnEncoding(Field column) {
-    return column.getDictionary() != null
-        || Stream.of(
+    return  Stream.of(
                 "ARROW:extension:name", "lance-encoding:blob", "lance-encoding:packed", "packed")
             .anyMatch(column.getMetadata()::containsKey);
   }

@@ -125,7 +125,7 @@ public final class Rewritten implements Serializable {
     boolean plain =
         snapshot.schema().getFields().stream()
             .noneMatch(field -> ListLayout.hasList(field) || Fields.hasStruct(field));
-    if (!worthIt || !plain || !snapshot.formatLabel().equals(FileFormat.V2_1.label())) {
+    if (!worthIt || !plain || snapshot.hasDictionaries() || !snapshot.formatLabel().equals(FileFormat.V2_1.label())) {
       return false;
     }
     int[] leaves =

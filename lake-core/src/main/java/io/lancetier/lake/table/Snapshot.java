@@ -1,5 +1,11 @@
 package io.lancetier.lake.table;
 
+import org.jspecify.annotations.Nullable;
+
+import io.lancetier.lake.schema.Fields;
+import io.lancetier.lake.schema.SchemaException;
+import org.lance.index.IndexCriteria;
+
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
@@ -31,6 +37,7 @@ public final class Snapshot implements AutoCloseable {
   private final LanceTable table;
   private final Dataset dataset;
   private final Version version;
+  private @Nullable List<LanceField> fields;
 
   Snapshot(LanceTable table, Dataset dataset) {
     this.table = table;
@@ -51,21 +58,38 @@ public final class Snapshot implements AutoCloseable {
   }
 
   public Schema schema() {
-    return read(
-        () -> {
-          try {
-            return dataset.getSchema();
-          } catch (RuntimeException e) {
-            // That call fails on a dictionary column, and this one on some vector columns.
-            return dataset.getLanceSchema().asArrowSchema();
-          }
-        });
+    if (!hasDictionaries()) { return read(dataset::getSchema); }
+    // The SDK would show a dictionary column as the integers of its codes.
+    try (Batches first = scan(new Scan().limit(1))) { return first.batch().getSchema(); }
+  }
+
+  /** The SDK cannot list the fields of such a table, and that failure is the only sign of one. */
+  boolean hasDictionaries() {
+    try {
+      fields();
+      return false;
+    } catch (EngineException e) {
+      if (String.valueOf(e.getMessage()).contains("ArrowSchema conversion error")) { return true; }
+      throw e;
+    }
+  }
+
+  /** Fails unless new files can be mapped onto this table's fields. */
+  public void requireFieldIds() {
+    if (hasDictionaries()) { throw new SchemaException("The table " + table + " has a dictionary column, and the Lance SDK cannot write beside one. Copy it to a table with a plain column in its place."); }
   }
 
   /** The dotted path of each field that is not inside a list, by field id. */
   public Map<Integer, String> columnPaths() {
     Map<Integer, String> paths = new HashMap<>();
-    addPaths(fields(), "", paths);
+    if (!hasDictionaries()) {
+      addPaths(fields(), "", paths);
+      return paths;
+    }
+    // Indexed columns are the ones that callers ask about, and those can be looked up by name.
+    for (String column : Fields.names(schema().getFields())) {
+      read(() -> dataset.describeIndices(new IndexCriteria.Builder().forColumn(column).build())).forEach(index -> index.getFieldIds().forEach(id -> paths.put(id, column)));
+    }
     return paths;
   }
 
@@ -219,7 +243,8 @@ public final class Snapshot implements AutoCloseable {
   }
 
   List<LanceField> fields() {
-    return read(() -> dataset.getLanceSchema().fields());
+    fields = fields != null ? fields : read(() -> dataset.getLanceSchema().fields());
+    return fields;
   }
 
   SortedMap<Integer, FragmentMetadata> fragmentMetadata() {

@@ -29,6 +29,7 @@ public record TableTarget(
   }
 
   public static TableTarget of(Snapshot snapshot, TableOptions options, Schema stream) {
+    snapshot.requireFieldIds();
     FileFormat format = snapshot.format();
     return new TableTarget(
         snapshot.table(),

@@ -168,6 +168,16 @@ class MaintenanceTest {
   }
 
   @Test
+  void anInlineRemapWaitsUntilEarlierEntriesAreSettled() {
+    outside.index("by_id", "id", IndexType.BTREE);
+    outside.compactDeferred(0, 1);
+    faults.before("commit rewrite", () -> assertThat(Tables.report(options).reuseIndexEntries()).isZero());
+    Tables.cycle(with("defer_index_remap", "false", "compaction.min_fragments", "4"));
+    assertThat(Tables.report(options).maintenance().lastGroups()).singleElement().matches(group -> group.remap() == CycleListener.Remap.INLINE);
+    assertSettled();
+  }
+
+  @Test
   void aCrashAfterTheFirstCatchUpDoesNotHideTheOthers() {
     threeScalarIndexes();
     Set<UUID> before = segments();
