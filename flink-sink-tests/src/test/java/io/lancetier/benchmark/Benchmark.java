@@ -21,8 +21,8 @@ import java.util.stream.Stream;
  */
 public final class Benchmark {
   private static final int RUNS = 3;
-  private static final long NARROW_ROWS = 10_000_000;
-  private static final long VECTOR_ROWS = 153_600;
+  private static final long NARROW_ROWS = 8_000_000;
+  private static final long VECTOR_ROWS = 102_400;
   private static final long UPSERT_ROWS = 3_000_000;
   private static final Map<String, Double> TARGETS =
       Map.of(

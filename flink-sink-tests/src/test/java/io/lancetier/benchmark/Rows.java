@@ -1,6 +1,7 @@
 package io.lancetier.benchmark;
 
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.api.common.functions.MapFunction;
 import org.apache.flink.table.data.GenericArrayData;
 import org.apache.flink.table.data.GenericRowData;
@@ -12,24 +13,28 @@ import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 
-/** Presents a shape's rows to Flink, in one reused object. */
+/**
+ * Presents a shape's rows to Flink. They are made before the clock starts, and only the id and the
+ * time are set as they go.
+ */
 final class Rows implements MapFunction<Long, RowData> {
   private static final long serialVersionUID = 1L;
-  private static BinaryRowData[] binaryPool;
+  private static RowData[] pool;
 
   private final Shape shape;
-  private final boolean binary;
-  private transient GenericRowData reused;
+  private final boolean timed;
 
   Rows(Shape shape, boolean binary) {
     this.shape = shape.generate();
-    this.binary = binary;
-    if (binary && binaryPool == null) {
-      RowDataSerializer serializer = new RowDataSerializer(type(shape));
-      binaryPool =
+    this.timed = shape == Shape.NARROW || shape == Shape.UPSERT;
+    if (pool == null) {
+      RowType type = type(shape);
+      RowDataSerializer serializer = new RowDataSerializer(type);
+      pool =
           IntStream.range(0, shape.poolSize)
-              .mapToObj(row -> serializer.toBinaryRow(generic(row)).copy())
-              .toArray(BinaryRowData[]::new);
+              .mapToObj(row -> generic(row, type.getFieldCount()))
+              .map(row -> binary ? serializer.toBinaryRow(row).copy() : row)
+              .toArray(RowData[]::new);
     }
   }
 
@@ -44,37 +49,44 @@ final class Rows implements MapFunction<Long, RowData> {
     if (row == 0) {
       Meter.start();
     }
-    if (!binary) {
-      return generic(row);
+    RowData data = pool[shape.slot(row)];
+    if (data instanceof BinaryRowData binary) {
+      binary.setLong(0, row);
+      if (timed) {
+        binary.setLong(1, Shape.EPOCH_MILLIS + row);
+      }
+      return binary;
     }
-    BinaryRowData data = binaryPool[shape.slot(row)];
-    data.setLong(0, row);
-    if (shape == Shape.NARROW) {
-      data.setTimestamp(1, TimestampData.fromEpochMillis(Shape.EPOCH_MILLIS + row), 3);
+    // Storing new objects in the old pool would cost more in the collector than making this shell
+    // does.
+    GenericRowData source = (GenericRowData) data;
+    GenericRowData copy = new GenericRowData(source.getArity());
+    copy.setField(0, shape == Shape.UPSERT ? (Long) shape.id(row) : number);
+    for (int i = 1; i < source.getArity(); i++) {
+      copy.setField(
+          i,
+          timed && i == 1
+              ? TimestampData.fromEpochMillis(Shape.EPOCH_MILLIS + row)
+              : source.getField(i));
     }
-    return data;
+    return copy;
   }
 
-  RowData generic(long row) {
-    GenericRowData data = reused != null ? reused : new GenericRowData(type(shape).getFieldCount());
-    reused = data;
+  private RowData generic(long row, int arity) {
     StringData text = StringData.fromBytes(shape.texts(), shape.textOffset(row), shape.textBytes);
-    data.setField(0, shape.id(row));
-    if (shape == Shape.NARROW || shape == Shape.UPSERT) {
-      data.setField(1, TimestampData.fromEpochMillis(Shape.EPOCH_MILLIS + row));
-      data.setField(2, shape.count(row));
-      data.setField(3, shape.number(row));
-      data.setField(4, text);
-      return data;
+    if (timed) {
+      return GenericRowData.of(
+          row, TimestampData.fromEpochMillis(0), shape.count(row), shape.number(row), text);
     }
-    data.setField(1, text);
-    for (int i = 2; i < data.getArity(); i++) {
-      data.setField(
-          i,
-          shape == Shape.VECTOR
-              ? new GenericArrayData(shape.vector(row))
-              : i % 2 == 0 ? (Object) (long) shape.count(row + i) : (Object) shape.number(row + i));
-    }
-    return data;
+    Stream<Object> rest =
+        IntStream.range(2, arity)
+            .mapToObj(
+                i ->
+                    shape == Shape.VECTOR
+                        ? new GenericArrayData(shape.vector(row))
+                        : i % 2 == 0
+                            ? (Object) (long) shape.count(row + i)
+                            : (Object) shape.number(row + i));
+    return GenericRowData.of(Stream.concat(Stream.of(row, text), rest).toArray());
   }
 }

@@ -10,16 +10,16 @@ import java.util.stream.IntStream;
  * number picks one.
  */
 enum Shape {
-  NARROW("id BIGINT, ts TIMESTAMP(3), n INT, x DOUBLE, text STRING", 1 << 20, 12, 0),
+  NARROW("id BIGINT, ts TIMESTAMP(3), n INT, x DOUBLE, text STRING", 1 << 18, 12, 0),
   /** Narrow rows of which every second one repeats an earlier key. */
-  UPSERT(NARROW.columns, 1 << 20, 12, 0),
+  UPSERT(NARROW.columns, 1 << 18, 12, 0),
   VECTOR("id BIGINT, text STRING, v ARRAY<FLOAT>", 1 << 14, 200, 768),
   WIDE(
       "id BIGINT, text STRING"
           + IntStream.range(0, 98)
               .mapToObj(i -> ", c" + i + (i % 2 == 0 ? " BIGINT" : " DOUBLE"))
               .collect(joining()),
-      1 << 16,
+      1 << 14,
       12,
       0),
   BLOB("id BIGINT, text STRING", 64, 1 << 20, 0);

@@ -10,6 +10,7 @@ import io.lancetier.lake.commit.SinkState;
 import io.lancetier.lake.commit.Sweep;
 import io.lancetier.lake.commit.TableState;
 import io.lancetier.lake.commit.Watermark;
+import io.lancetier.lake.compact.FileLimit;
 import io.lancetier.lake.cycle.CycleListener;
 import io.lancetier.lake.cycle.LeaseRecord;
 import io.lancetier.lake.index.IndexRecord;
@@ -80,6 +81,7 @@ class StoredFormsTest {
         Arguments.of(
             "commit-note", CommitNote.JSON, new CommitNote(ID, 10, false, 1_700_000_000_000L)),
         Arguments.of("watermark", Watermark.JSON, MARK),
+        Arguments.of("file-limit", FileLimit.JSON, new FileLimit(2000)),
         Arguments.of("sweep", Sweep.JSON, new Sweep(1, 20, 3, 15)),
         Arguments.of(
             "lease", LeaseRecord.JSON, new LeaseRecord("job", "attempt", 5, 4, "machine", 42)),

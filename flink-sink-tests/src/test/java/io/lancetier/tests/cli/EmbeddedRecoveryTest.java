@@ -2,6 +2,7 @@ package io.lancetier.tests.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.lake.Scratch;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.cycle.Lease;
 import io.lancetier.lake.schema.FileFormat;
@@ -112,6 +113,15 @@ class EmbeddedRecoveryTest {
       awaitRows(fresh, 2 * written);
       assertThat(fresh.terminate()).doesNotContain("Resuming");
     }
+
+    Scratch.deleteTree(dir.resolve(".state/job/savepoints"));
+    assertThat(Cli.run(Map.of("PARALLELISM", "1"), "run", job).err())
+        .contains("which is gone", "--fresh");
+    Files.move(dir.resolve(".state/job"), dir.resolve(".state/moved"));
+    assertThat(
+            Cli.run(Map.of("PARALLELISM", "1"), "run", Files.copy(job, dir.resolve("moved.yaml")))
+                .err())
+        .contains("was made in", "--from-savepoint");
   }
 
   @Test

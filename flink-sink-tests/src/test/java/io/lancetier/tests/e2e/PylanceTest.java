@@ -1,14 +1,13 @@
 package io.lancetier.tests.e2e;
 
-import io.lancetier.lake.testing.TestSink;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintain.Maintainer;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
+import io.lancetier.lake.testing.TestSink;
 import io.lancetier.tests.support.Cli;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -48,14 +47,17 @@ class PylanceTest {
 
   @Test
   void aTableWithADictionaryIsMaintainedAndScannedButNotWritten() throws Exception {
-    Tools.python(dir, """
+    Tools.python(
+        dir,
+        """
         for i in range(8):
             table = lance.write_dataset(pa.table({"kind": pa.array(["k%d" % i]).dictionary_encode(), "id": [i]}), "t.lance", mode="append")
         table.create_scalar_index("id", "BTREE")
         """);
     TableOptions table = Tables.options(dir.resolve("t.lance"));
     assertThat(Cli.run("maintain", table.location()).ok().out()).contains("1 fragment, 1 index");
-    assertThat(Cli.run("scan", table.location(), "--filter", "id = 3").ok().out()).isEqualTo("{\"kind\":\"k3\",\"id\":3}\n");
+    assertThat(Cli.run("scan", table.location(), "--filter", "id = 3").ok().out())
+        .isEqualTo("{\"kind\":\"k3\",\"id\":3}\n");
     assertThat(Tools.idsByPylance(dir, table, "id > 5")).containsExactly(6L, 7L);
     assertThatThrownBy(() -> TestSink.start(table)).hasMessageContaining("dictionary column");
   }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.Scratch;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Cli;
@@ -20,6 +21,7 @@ import org.apache.flink.api.common.JobID;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamNode;
 import org.junit.jupiter.api.BeforeEach;
@@ -108,6 +110,26 @@ class SavepointTest {
       commit(job, 800);
     }
     Sinks.assertRows(table, 800);
+  }
+
+  @Test
+  void aSinkAddedToARestoredJobCreatesItsTable() throws Exception {
+    String savepoint;
+    try (Cluster.Job job = Cluster.submit(graph(2), null)) {
+      emit(job, 50);
+      savepoint = job.stop(dir, SavepointFormatType.CANONICAL);
+    }
+    TableOptions added = Tables.options(dir.resolve("added"));
+    StreamExecutionEnvironment env = Cluster.env(2, "restart-strategy.type", "none");
+    DataStream<Long> numbers = feed.allow(80).in(env);
+    numbers.sinkTo(Sinks.of(table));
+    numbers.sinkTo(Sinks.of(added));
+    try (Faults faults = new Faults(added).before("create", Faults::storeFails);
+        Cluster.Job job = Cluster.submit(env, savepoint)) {
+      job.awaitRows(added, 30);
+      assertThat(faults.allFired()).isTrue();
+    }
+    assertThat(Tables.ids(added)).isEqualTo(Tables.range(50, 80));
   }
 
   @Test

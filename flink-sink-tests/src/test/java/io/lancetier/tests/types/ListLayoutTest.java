@@ -8,6 +8,7 @@ import io.lancetier.lake.maintain.Maintainer;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Supplier;
@@ -74,15 +75,19 @@ class ListLayoutTest {
                       new GenericArrayData(random.ints(400).toArray()),
                       new GenericArrayData(random.ints(300).toArray())
                     }));
+    Direct.write(
+        options,
+        Direct.type("list ARRAY<ARRAY<INT>>"),
+        Collections.nCopies(100, new GenericRowData(1)));
     for (int rows : List.of(6000, 200, 200, 200)) {
       Direct.write(
           options,
           Direct.type("list ARRAY<ARRAY<INT>>"),
           Stream.generate(row).limit(rows).toList());
     }
-    int fragments = Tables.report(options).fragments();
+
     Tables.maintain(options);
-    assertThat(Tables.report(options).fragments()).isBetween(3, fragments - 1);
+    assertThat(Tables.report(options).maintenance().rowsRewritten()).isBetween(6700L, 2 * 6700L);
     assertThat(elements(options)).isEqualTo(2 * 6600);
     assertThat(Tables.maintainer(options).runCycle(true))
         .isEqualTo(Maintainer.Outcome.NOTHING_TO_DO);

@@ -5,6 +5,7 @@ import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.cycle.Cycle;
 import io.lancetier.lake.table.Change;
+import io.lancetier.lake.table.Lineage;
 import io.lancetier.lake.table.Snapshot;
 import java.time.Duration;
 import java.time.Instant;
@@ -60,6 +61,10 @@ public final class Cleanup {
   }
 
   public static void run(Cycle cycle, Instant now) {
+    // The long read comes first: the commit below conflicts with any renewal or watermark that
+    // lands while it is prepared.
+    Lineage unswept = cycle.fresh(Sweep::unswept);
+    cycle.listener().progress("cleanup: read " + unswept.changes().size() + " versions");
     long horizon =
         cycle
             .table()
@@ -70,7 +75,7 @@ public final class Cleanup {
                   // have opened it then.
                   long keepFrom =
                       latest.versionAt(now.minus(retention(latest, cycle.options()).orElseThrow()));
-                  Sweep.Update update = Sweep.before(latest, keepFrom);
+                  Sweep.Update update = Sweep.before(latest, unswept, keepFrom);
                   cycle
                       .lease()
                       .write("write watermarks", latest, update.values(), update.removals());

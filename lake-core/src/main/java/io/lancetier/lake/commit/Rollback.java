@@ -65,7 +65,6 @@ record Rollback(LanceTable table, String sink, long target) {
                 Lineage.after(latest, target).changes().stream()
                     .noneMatch(change -> CommitNote.of(change, sink).isPresent());
             if (!done) {
-              lease.check(latest);
               guard.accept(latest);
               obstacle(latest)
                   .ifPresent(
@@ -78,6 +77,11 @@ record Rollback(LanceTable table, String sink, long target) {
                                 + ". "
                                 + Recovery.APPEND_OR_FRESH);
                       });
+              // Reading a long history can take longer than the lease's term, so this needs a fresh
+              // handle.
+              try (Snapshot fresh = table.latest()) {
+                lease.check(fresh);
+              }
               table.restore(
                   latest.version(),
                   target,

@@ -33,6 +33,13 @@ public record Sweep(long from, long through, long lastOverwrite, long removedBel
   /** The metadata that must be committed before versions are removed. */
   public record Update(Map<String, String> values, Set<String> removals) {}
 
+  /**
+   * The history that no sweep has recorded yet. After days of commits, reading it takes minutes.
+   */
+  public static Lineage unswept(Snapshot latest) {
+    return Lineage.after(latest, of(latest.metadata()).through);
+  }
+
   public static Sweep of(Map<String, String> metadata) {
     return JSON.find(metadata, KEY).orElse(new Sweep(0, 0, 0, 0));
   }
@@ -41,10 +48,11 @@ public record Sweep(long from, long through, long lastOverwrite, long removedBel
    * Moves every sink's watermark up to {@code latest}, and forgets the stalest when there are too
    * many.
    */
-  public static Update before(Snapshot latest, long removeBelow) {
+  public static Update before(Snapshot latest, Lineage unswept, long removeBelow) {
     Map<String, String> metadata = latest.metadata();
     Sweep last = of(metadata);
-    Lineage lineage = Lineage.after(latest, last.through);
+    Lineage lineage =
+        unswept.floor() == last.through ? unswept.extendedTo(latest) : unswept(latest);
     long from = Math.max(last.from, lineage.cleanedThrough());
     List<Watermark> marks =
         Watermark.all(metadata, lineage).values().stream()

@@ -37,6 +37,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Compactor {
   private static final int MOST_ROUNDS = 3;
+  private static final long LARGE_GROUP_BYTES = 64L << 20;
 
   /** What compaction needs from the keeper of the fragment reuse index. */
   public interface Reuse {
@@ -74,8 +75,8 @@ public final class Compactor {
   private final Duration maxTurn;
   private @Nullable Instant turnStart;
 
-  /** Whether a rewrite of this round had to wait for a mark in the schema. */
-  private boolean marked;
+  /** Whether this round has left a group for the next. */
+  private boolean leftOver;
 
   public Compactor(Cycle cycle, Reuse reuse) {
     this.cycle = cycle;
@@ -87,9 +88,9 @@ public final class Compactor {
     try {
       boolean lost = false;
       for (int round = 0;
-          round < MOST_ROUNDS && (round == 0 || ((lost || marked) && !turnHalfOver()));
+          round < MOST_ROUNDS && (round == 0 || ((lost || leftOver) && !turnHalfOver()));
           round++) {
-        marked = false;
+        leftOver = false;
         CompactionPlan plan = plan();
         if (reuse.makeRoom(plan)) {
           plan = plan();
@@ -103,6 +104,7 @@ public final class Compactor {
           plan = plan();
         }
         Map<Rewritten, CompactionPlan.Group> rewritten = rewrite(plan);
+        rewritten.keySet().forEach(result -> FileLimit.lower(cycle, result.mostRowsPerFile()));
         // An inline remap needs the reuse index empty, so it goes before the commit that adds an
         // entry.
         lost = commit(rewritten, false);
@@ -143,10 +145,19 @@ public final class Compactor {
                 .toList());
     Deque<Map.Entry<CompactionPlan.Group, Future<Rewritten>>> running = new ArrayDeque<>();
     int total = waiting.size();
+    long startedBytes = 0;
     int workers = cycle.options().get(Property.MAINTENANCE_PARALLELISM);
     while (!running.isEmpty() || !waiting.isEmpty()) {
       while (running.size() < workers && !waiting.isEmpty()) {
         CompactionPlan.Group group = waiting.remove();
+        if (turnStart != null
+            && startedBytes > 0
+            && group.bytes() > Math.max(LARGE_GROUP_BYTES, startedBytes)) {
+          // If it outlasted the turn, the small groups before it would lose too. They commit first.
+          leftOver = true;
+          continue;
+        }
+        startedBytes += group.bytes();
         running.add(
             Map.entry(
                 group,
@@ -154,7 +165,10 @@ public final class Compactor {
                     new RewriteTask(
                         plan.version(), group.ids(), group.bytes() / Math.max(1, group.rows())))));
       }
-      Map.Entry<CompactionPlan.Group, Future<Rewritten>> oldest = running.remove();
+      Map.Entry<CompactionPlan.Group, Future<Rewritten>> oldest = running.poll();
+      if (oldest == null) {
+        break;
+      }
       cycle.attempt(
           "rewrite",
           () -> {
@@ -163,7 +177,7 @@ public final class Compactor {
             } catch (SparseColumnsException e) {
               cycle.listener().progress(e.getMessage() + " They will use the full zip layout.");
               cycle.onFresh(e::markColumns);
-              marked = true;
+              leftOver = true;
             }
           });
       if (total > 1) {

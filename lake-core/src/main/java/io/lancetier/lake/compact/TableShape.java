@@ -1,10 +1,7 @@
 package io.lancetier.lake.compact;
 
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.ListLayout;
 import io.lancetier.lake.table.Batches;
 import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.Rewritten;
 import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.TableIndex;
@@ -44,26 +41,7 @@ public record TableShape(
         sized,
         TableIndex.of(snapshot),
         snapshot.hasStableRowIds(),
-        mostRowsPerFile(snapshot));
-  }
-
-  /**
-   * Lists within lists must fit one page of a file. Aiming below that leaves room for rows that are
-   * wider than the sample.
-   */
-  private static long mostRowsPerFile(Snapshot snapshot) {
-    if (!Rewritten.needsSmallFiles(snapshot)) {
-      return Long.MAX_VALUE;
-    }
-    List<String> nested =
-        Fields.names(
-            snapshot.schema().getFields().stream().filter(ListLayout::nestsLists).toList());
-    return Math.max(
-        1,
-        (long)
-            (ListLayout.ONE_PAGE_BYTES
-                * 0.7
-                / Math.max(1, sampledRowBytes(snapshot, new Scan().columns(nested)))));
+        FileLimit.of(snapshot));
   }
 
   /**
@@ -78,11 +56,7 @@ public record TableShape(
     if (sized.size() == fragments.size() || rows > (long) SAMPLED_ROWS * sized.size()) {
       return sized.stream().mapToLong(FragmentInfo::bytes).sum() / (double) Math.max(1, rows);
     }
-    return sampledRowBytes(snapshot, new Scan());
-  }
-
-  private static double sampledRowBytes(Snapshot snapshot, Scan scan) {
-    try (Batches sample = snapshot.scan(scan.limit(SAMPLED_ROWS))) {
+    try (Batches sample = snapshot.scan(new Scan().limit(SAMPLED_ROWS))) {
       return sample.next()
           ? sample.batch().getFieldVectors().stream().mapToLong(FieldVector::getBufferSize).sum()
               / Math.max(1.0, sample.batch().getRowCount())

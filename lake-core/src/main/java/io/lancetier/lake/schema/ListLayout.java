@@ -225,7 +225,7 @@ public final class ListLayout {
   }
 
   private static void count(Tally tally, List<FieldVector> lists, int rows) {
-    long mostEmpties = CHUNK_LEVEL_BITS / 2 / tally.bits - CHUNK_VALUES;
+    int mostEmpties = CHUNK_LEVEL_BITS / 2 / tally.bits - CHUNK_VALUES;
     for (int row = 0; row < rows; row++) {
       long from = row;
       long to = row + 1L;

@@ -130,9 +130,9 @@ public record SchemaMatch(Schema fileSchema, List<Field> newColumns) {
   }
 
   private static boolean hasOwnEncoding(Field column) {
-    return  Stream.of(
-                "ARROW:extension:name", "lance-encoding:blob", "lance-encoding:packed", "packed")
-            .anyMatch(column.getMetadata()::containsKey);
+    return Stream.of(
+            "ARROW:extension:name", "lance-encoding:blob", "lance-encoding:packed", "packed")
+        .anyMatch(column.getMetadata()::containsKey);
   }
 
   /**

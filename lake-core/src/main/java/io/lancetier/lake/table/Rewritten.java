@@ -43,10 +43,19 @@ public final class Rewritten implements Serializable {
    */
   private static final long LEAST_COPIED_BYTES = 256L << 10;
 
+  /**
+   * The engine counts a batch that is cut at a file's end in full on both sides, which must not end
+   * a page early.
+   */
+  private static final int BATCHES_PER_FILE = 16;
+
   private final RewriteResult result;
   private final boolean copied;
 
-  private Rewritten(RewriteResult result, boolean copied) {
+  private final long mostRowsPerFile;
+
+  private Rewritten(RewriteResult result, boolean copied, long mostRowsPerFile) {
+    this.mostRowsPerFile = mostRowsPerFile;
     this.result = result;
     this.copied = copied;
   }
@@ -81,7 +90,9 @@ public final class Rewritten implements Serializable {
                                 CompactionOptions.builder()
                                     .withTargetRowsPerFragment(fileRows)
                                     .withMaxBytesPerFile(maxBytes)
-                                    .withBatchSize(batchRows)
+                                    .withBatchSize(
+                                        Math.max(
+                                            1, Math.min(batchRows, fileRows / BATCHES_PER_FILE)))
                                     .withCompactionMode(mode)
                                     .build())
                             .execute(snapshot.dataset()));
@@ -89,7 +100,8 @@ public final class Rewritten implements Serializable {
       try {
         // Forcing the copy rules out a silent fall back to re-encoding, for which the lists have
         // not been checked.
-        return new Rewritten(rewrite.apply(CompactionMode.FORCE_BINARY_COPY, targetRows), true);
+        return new Rewritten(
+            rewrite.apply(CompactionMode.FORCE_BINARY_COPY, targetRows), true, Long.MAX_VALUE);
       } catch (EngineException e) {
         if (e.kind() != EngineException.Kind.REFUSED) {
           throw e;
@@ -99,16 +111,12 @@ public final class Rewritten implements Serializable {
     long safeRows =
         checkLists(snapshot, fragments.stream().map(FragmentMetadata::getId).toList(), batchRows);
     return new Rewritten(
-        rewrite.apply(CompactionMode.REENCODE, Math.min(targetRows, safeRows)), false);
+        rewrite.apply(CompactionMode.REENCODE, Math.min(targetRows, safeRows)), false, safeRows);
   }
 
-  /**
-   * Whether the table has columns that must stay within one page of each file. See {@link
-   * ListLayout}.
-   */
-  public static boolean needsSmallFiles(Snapshot snapshot) {
-    return isStructural(snapshot)
-        && snapshot.schema().getFields().stream().anyMatch(ListLayout::nestsLists);
+  /** The limit that the list columns put on the new files, or {@link Long#MAX_VALUE}. */
+  public long mostRowsPerFile() {
+    return mostRowsPerFile;
   }
 
   /**
@@ -125,7 +133,10 @@ public final class Rewritten implements Serializable {
     boolean plain =
         snapshot.schema().getFields().stream()
             .noneMatch(field -> ListLayout.hasList(field) || Fields.hasStruct(field));
-    if (!worthIt || !plain || snapshot.hasDictionaries() || !snapshot.formatLabel().equals(FileFormat.V2_1.label())) {
+    if (!worthIt
+        || !plain
+        || snapshot.hasDictionaries()
+        || !snapshot.formatLabel().equals(FileFormat.V2_1.label())) {
       return false;
     }
     int[] leaves =
@@ -175,9 +186,12 @@ public final class Rewritten implements Serializable {
     if (!lists.sparseColumns().isEmpty()) {
       throw new SparseColumnsException(lists.sparseColumns());
     }
-    return lists.nestedBytes() <= ListLayout.ONE_PAGE_BYTES
+    // The engine counts the capacity of the buffers that it has decoded, which can be twice their
+    // contents.
+    long pageBytes = ListLayout.ONE_PAGE_BYTES / 2;
+    return lists.nestedBytes() <= pageBytes
         ? Long.MAX_VALUE
-        : Math.max(1, (long) (ListLayout.ONE_PAGE_BYTES / widestRow));
+        : Math.max(1, (long) (pageBytes / widestRow));
   }
 
   /** Those of {@code groups} whose fragments are in {@code snapshot} exactly as they were read. */

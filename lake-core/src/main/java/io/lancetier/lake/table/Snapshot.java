@@ -1,15 +1,11 @@
 package io.lancetier.lake.table;
 
-import org.jspecify.annotations.Nullable;
-
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.SchemaException;
-import org.lance.index.IndexCriteria;
-
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.schema.FileFormat;
+import io.lancetier.lake.schema.SchemaException;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -24,11 +20,13 @@ import java.util.function.Function;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 import org.lance.Dataset;
 import org.lance.FragmentMetadata;
 import org.lance.Version;
 import org.lance.cleanup.CleanupPolicy;
 import org.lance.fragment.DataFile;
+import org.lance.index.IndexCriteria;
 import org.lance.ipc.LanceScanner;
 import org.lance.schema.LanceField;
 
@@ -58,9 +56,13 @@ public final class Snapshot implements AutoCloseable {
   }
 
   public Schema schema() {
-    if (!hasDictionaries()) { return read(dataset::getSchema); }
+    if (!hasDictionaries()) {
+      return read(dataset::getSchema);
+    }
     // The SDK would show a dictionary column as the integers of its codes.
-    try (Batches first = scan(new Scan().limit(1))) { return first.batch().getSchema(); }
+    try (Batches first = scan(new Scan().limit(1))) {
+      return first.batch().getSchema();
+    }
   }
 
   /** The SDK cannot list the fields of such a table, and that failure is the only sign of one. */
@@ -69,14 +71,22 @@ public final class Snapshot implements AutoCloseable {
       fields();
       return false;
     } catch (EngineException e) {
-      if (String.valueOf(e.getMessage()).contains("ArrowSchema conversion error")) { return true; }
+      if (String.valueOf(e.getMessage()).contains("ArrowSchema conversion error")) {
+        return true;
+      }
       throw e;
     }
   }
 
   /** Fails unless new files can be mapped onto this table's fields. */
   public void requireFieldIds() {
-    if (hasDictionaries()) { throw new SchemaException("The table " + table + " has a dictionary column, and the Lance SDK cannot write beside one. Copy it to a table with a plain column in its place."); }
+    if (hasDictionaries()) {
+      throw new SchemaException(
+          "The table "
+              + table
+              + " has a dictionary column, and the Lance SDK cannot write beside one. Copy it to a"
+              + " table with a plain column in its place.");
+    }
   }
 
   /** The dotted path of each field that is not inside a list, by field id. */
@@ -88,7 +98,8 @@ public final class Snapshot implements AutoCloseable {
     }
     // Indexed columns are the ones that callers ask about, and those can be looked up by name.
     for (String column : Fields.names(schema().getFields())) {
-      read(() -> dataset.describeIndices(new IndexCriteria.Builder().forColumn(column).build())).forEach(index -> index.getFieldIds().forEach(id -> paths.put(id, column)));
+      read(() -> dataset.describeIndices(new IndexCriteria.Builder().forColumn(column).build()))
+          .forEach(index -> index.getFieldIds().forEach(id -> paths.put(id, column)));
     }
     return paths;
   }

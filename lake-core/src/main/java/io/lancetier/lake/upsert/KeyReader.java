@@ -1,5 +1,6 @@
 package io.lancetier.lake.upsert;
 
+import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.schema.KeyCodec;
 import io.lancetier.lake.table.Batches;
@@ -11,6 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.util.MemoryUtil;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.jspecify.annotations.Nullable;
@@ -48,11 +50,17 @@ final class KeyReader {
     while (batches.next()) {
       VectorSchemaRoot batch = batches.batch();
       FieldVector[] vectors = columns.stream().map(batch::getVector).toArray(FieldVector[]::new);
+      ArrowBuf extras = extra == null ? null : batch.getVector(extra).getDataBuffer();
+      int width = Fields.width(vectors[0].getField().getType());
+      if (vectors.length == 1 && (width == Long.BYTES || width == Integer.BYTES)) {
+        readNumbers(vectors[0], width, extras, position, visitor);
+        position += batch.getRowCount();
+        continue;
+      }
       KeyCodec[] codecs =
           Arrays.stream(vectors)
               .map(vector -> new KeyCodec(vector.getField()))
               .toArray(KeyCodec[]::new);
-      ArrowBuf extras = extra == null ? null : batch.getVector(extra).getDataBuffer();
       for (int row = 0; row < batch.getRowCount(); row++) {
         key.clear();
         for (int i = 0; i < vectors.length; i++) {
@@ -64,6 +72,34 @@ final class KeyReader {
         }
         visitor.visit(
             key, position++, extras == null ? 0 : extras.getLong((long) row * Long.BYTES));
+      }
+    }
+  }
+
+  /**
+   * The commonest key, one number, is its own bytes. A null in another writer's row matches no key,
+   * and is left out.
+   */
+  private static void readNumbers(
+      FieldVector vector,
+      int width,
+      @Nullable ArrowBuf extras,
+      int firstPosition,
+      Visitor visitor) {
+    KeyBuffer key = new KeyBuffer();
+    long values = vector.getDataBuffer().memoryAddress();
+    long extraValues = extras == null ? 0 : extras.memoryAddress();
+    boolean hasNulls = vector.getNullCount() > 0;
+    for (int row = 0, rows = vector.getValueCount(); row < rows; row++) {
+      if (!hasNulls || !vector.isNull(row)) {
+        long at = values + (long) row * width;
+        key.clear();
+        key.append(
+            width == Long.BYTES ? MemoryUtil.getLong(at) : MemoryUtil.getInt(at), Long.BYTES);
+        visitor.visit(
+            key,
+            firstPosition + row,
+            extras == null ? 0 : MemoryUtil.getLong(extraValues + (long) row * Long.BYTES));
       }
     }
   }

@@ -3,11 +3,15 @@ package io.lancetier.lake.write;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lancetier.lake.schema.Fields;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.CharBuffer;
 import java.nio.charset.CharsetDecoder;
 import java.nio.charset.CoderResult;
 import java.util.List;
+import java.util.Objects;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.util.MemoryUtil;
 import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
@@ -17,6 +21,9 @@ import org.apache.arrow.vector.types.pojo.Field;
 /** Strings and binaries. */
 public final class BytesColumn extends ColumnBuilder {
   private static final long HIGH_BITS = 0x8080_8080_8080_8080L;
+
+  private static final VarHandle WORDS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
   private final Offsets offsets;
   private final GrowingBuffer data;
@@ -36,39 +43,45 @@ public final class BytesColumn extends ColumnBuilder {
   }
 
   public void append(byte[] value) {
-    long address = begin(value.length);
-    MemoryUtil.copyToMemory(value, 0, address, value.length);
-    end(address, value.length);
+    append(value, 0, value.length);
   }
 
-  /** Returns the address to which the caller must copy a value before it calls {@link #end}. */
-  public long begin(int length) {
-    context.meter().add((long) length * Byte.SIZE, path());
-    return data.claim(length);
-  }
-
-  public void end(long address, int length) {
+  public void append(byte[] source, int offset, int length) {
+    Objects.checkFromIndexSize(offset, length, source.length);
     // The engine stores malformed text unchecked, and then no reader can decode the page.
-    if (text && !isAscii(address, length) && !isUtf8(address, length)) {
+    if (text
+        && !isAscii(source, offset, length)
+        && !isUtf8(ByteBuffer.wrap(source, offset, length))) {
       throw bad("the text is not valid UTF-8");
+    }
+    context.meter().add((long) length * Byte.SIZE, path());
+    long address = data.claim(length);
+    if (length >= Long.BYTES && length <= 2 * Long.BYTES) {
+      // Two words that may overlap cost less than a call.
+      MemoryUtil.putLong(address, (long) WORDS.get(source, offset));
+      MemoryUtil.putLong(
+          address + length - Long.BYTES, (long) WORDS.get(source, offset + length - Long.BYTES));
+    } else {
+      MemoryUtil.copyToMemory(source, offset, address, length);
     }
     appendBlank();
   }
 
-  private static boolean isAscii(long address, int length) {
+  private static boolean isAscii(byte[] source, int offset, int length) {
     long seen = 0;
-    int i = 0;
-    for (; i + Long.BYTES <= length; i += Long.BYTES) {
-      seen |= MemoryUtil.getLong(address + i);
-    }
-    for (; i < length; i++) {
-      seen |= MemoryUtil.getByte(address + i);
+    if (length < Long.BYTES) {
+      for (int i = 0; i < length; i++) {
+        seen |= source[offset + i];
+      }
+    } else {
+      for (int i = 0; i < length; i += Long.BYTES) {
+        seen |= (long) WORDS.get(source, offset + Math.min(i, length - Long.BYTES));
+      }
     }
     return (seen & HIGH_BITS) == 0;
   }
 
-  private boolean isUtf8(long address, int length) {
-    ByteBuffer bytes = MemoryUtil.directBuffer(address, length);
+  private boolean isUtf8(ByteBuffer bytes) {
     decoder.reset();
     CoderResult result;
     do {

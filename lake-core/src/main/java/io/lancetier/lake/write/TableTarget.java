@@ -3,6 +3,7 @@ package io.lancetier.lake.write;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.schema.FileFormat;
 import io.lancetier.lake.schema.SchemaMatch;
+import io.lancetier.lake.table.EngineException;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Snapshot;
 import java.util.List;
@@ -24,6 +25,26 @@ public record TableTarget(
         create
             ? table.openOrCreate(stream, FileFormat.forNewTable(stream, options))
             : table.retry(table::latest)) {
+      return of(latest, options, stream);
+    }
+  }
+
+  /**
+   * For a restored writer. A sink that was added to a restored job has no table until its committer
+   * has made one, and a table that was dropped is the committer's to report.
+   */
+  public static TableTarget awaitOpen(TableOptions options, Schema stream) {
+    LanceTable table = new LanceTable(options);
+    try (Snapshot latest =
+        table.retry(
+            () ->
+                table
+                    .find()
+                    .orElseThrow(
+                        () ->
+                            new EngineException(
+                                EngineException.Kind.NOT_FOUND,
+                                "There is no Lance table at " + table + " yet.")))) {
       return of(latest, options, stream);
     }
   }

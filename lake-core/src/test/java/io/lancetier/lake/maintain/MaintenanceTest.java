@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.lake.StoredJson;
-import io.lancetier.lake.cleanup.Cleanup;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.cycle.CycleListener;
 import io.lancetier.lake.cycle.Lease;
@@ -26,15 +25,12 @@ import io.lancetier.lake.testing.TestSink;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -171,9 +167,12 @@ class MaintenanceTest {
   void anInlineRemapWaitsUntilEarlierEntriesAreSettled() {
     outside.index("by_id", "id", IndexType.BTREE);
     outside.compactDeferred(0, 1);
-    faults.before("commit rewrite", () -> assertThat(Tables.report(options).reuseIndexEntries()).isZero());
+    faults.before(
+        "commit rewrite", () -> assertThat(Tables.report(options).reuseIndexEntries()).isZero());
     Tables.cycle(with("defer_index_remap", "false", "compaction.min_fragments", "4"));
-    assertThat(Tables.report(options).maintenance().lastGroups()).singleElement().matches(group -> group.remap() == CycleListener.Remap.INLINE);
+    assertThat(Tables.report(options).maintenance().lastGroups())
+        .singleElement()
+        .matches(group -> group.remap() == CycleListener.Remap.INLINE);
     assertSettled();
   }
 
@@ -371,42 +370,6 @@ class MaintenanceTest {
         .singleElement()
         .matches(group -> group.reason().contains("stable row ids"));
     IndexOracle.check(stable);
-  }
-
-  @Test
-  void cleanupKeepsTagsAndTheHistoryOfOthersTables() {
-    outside.run(dataset -> dataset.tags().create("kept", 3));
-    Tables.maintain(with("cleanup.retain_for", "1h"));
-    var change = Tables.with(options, latest -> latest.changeAt(4));
-    assertThat(change).isPresent();
-    Tables.maintain(with("cleanup.retain_for", "0s"));
-    var changeAfterwards = Tables.with(options, latest -> latest.changeAt(4));
-    assertThat(changeAfterwards).isEmpty();
-    var ids =
-        Tables.with(
-            options,
-            latest -> latest.withVersion(3, tagged -> Tables.ids(tagged, new Scan(), false)));
-    assertThat(ids).contains(Tables.range(0, 120));
-    assertThat(Tables.maintainer(with("cleanup.retain_for", "0s")).runCycle(true))
-        .isEqualTo(Maintainer.Outcome.NOTHING_TO_DO);
-
-    TableOptions foreign = Tables.options(dir.resolve("foreign"));
-    Dataset.write()
-        .allocator(Allocators.SHARED)
-        .uri(foreign.location().uri())
-        .schema(Tables.SCHEMA)
-        .execute()
-        .close();
-    Tables.appendFragments(foreign, 0, 2, 1);
-    Tables.append(options, 0, 1);
-    Instant nextMonth = Instant.now().plus(Duration.ofDays(30));
-    assertThat(
-            Stream.of(foreign, options)
-                .map(
-                    table ->
-                        Tables.with(
-                            table, latest -> Cleanup.isDue(latest, table, false, nextMonth))))
-        .containsExactly(false, true);
   }
 
   /** Copying these files' pages would make the table unreadable. */

@@ -67,14 +67,16 @@ final class EmbeddedRun {
     this.console = console;
     this.config =
         JobGraphs.configuration(
-            job,
-            EmbeddedJob.baseConfiguration()
-                .set(
-                    CheckpointingOptions.CHECKPOINTS_DIRECTORY,
-                    StateDir.checkpointsIn(job.stateDir()))
-                .set(
-                    CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
-                    ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION));
+                job,
+                EmbeddedJob.baseConfiguration()
+                    .set(
+                        CheckpointingOptions.CHECKPOINTS_DIRECTORY,
+                        StateDir.checkpointsIn(job.stateDir())))
+            // Resuming looks for checkpoints under the job's id, and needs them kept.
+            .set(CheckpointingOptions.CREATE_CHECKPOINT_SUB_DIR, true)
+            .set(
+                CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
+                ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
   }
 
   void run(@Nullable String savepoint, boolean fresh) throws Exception {
@@ -104,15 +106,36 @@ final class EmbeddedRun {
           return;
         }
         boolean maintained = maintain(stop, progress);
-        job.tables().stream()
-            .map(table -> progress.summary(table.sink().options()))
-            .distinct()
-            .forEach(console::result);
+        summarize(progress);
         if (maintained) {
           state.complete();
         }
       }
     }
+  }
+
+  private void summarize(Progress progress) {
+    job.tables().stream()
+        .map(table -> progress.summary(table.sink().options()))
+        .distinct()
+        .forEach(console::result);
+  }
+
+  /**
+   * Without checkpoints each table commits at its own end, and nothing remembers that for the next
+   * run.
+   */
+  private void warnOfCommitted(Progress progress) {
+    job.tables().stream()
+        .map(table -> table.sink().options())
+        .filter(progress::hasCommitted)
+        .forEach(
+            table ->
+                console.note(
+                    "warning: "
+                        + table.location()
+                        + " has all of its rows already. Take it out of the job file, or another"
+                        + " run adds them again."));
   }
 
   private StreamGraph buildGraph() {
@@ -152,6 +175,7 @@ final class EmbeddedRun {
       try (EmbeddedJob embedded = new EmbeddedJob(config, graph)) {
         state.begin(
             new StateDir.Run(
+                job.stateDir().toString(),
                 embedded.id().toString(),
                 config.get(CheckpointingOptions.CHECKPOINTS_DIRECTORY) + "/" + embedded.id(),
                 from.orElse(null)));
@@ -170,6 +194,9 @@ final class EmbeddedRun {
         // Without checkpoints a new submission would be a new sink, which repeats what other tables
         // have committed.
         if (!checkpointed || restarts >= MOST_RESTARTS || stop.isRequested() || isPermanent(e)) {
+          if (!checkpointed) {
+            warnOfCommitted(progress);
+          }
           if (next.equals(start)) {
             // A start that was refused must not cost the job its newest state.
             state.revert();
@@ -191,20 +218,17 @@ final class EmbeddedRun {
       EmbeddedJob embedded, StateDir state, boolean checkpointed, Progress progress)
       throws Exception {
     if (!checkpointed) {
+      warnOfCommitted(progress);
       throw new LakeException(
-          "Stopped. A job without checkpoints commits only at its end, so run it again from the"
-              + " start.");
+          "Stopped. A job without checkpoints cannot resume, so another run starts anew.");
     }
     console.note("Stopping with a savepoint. Press Ctrl-C again to end at once.");
     Optional<String> savepoint = embedded.stop(state.savepointsOf(embedded.id().toString()));
-    savepoint.ifPresent(
-        path -> {
-          job.tables().stream()
-              .map(table -> progress.summary(table.sink().options()))
-              .distinct()
-              .forEach(console::result);
-          console.result("Savepoint: " + path.replaceFirst("^file:", ""));
-        });
+    if (savepoint.isPresent()) {
+      state.stoppedAt(savepoint.get());
+      summarize(progress);
+      console.result("Savepoint: " + savepoint.get().replaceFirst("^file:", ""));
+    }
     return savepoint.isPresent();
   }
 

@@ -38,7 +38,7 @@ final class StateDir implements AutoCloseable {
    * @param checkpoints the folder of its checkpoints
    * @param restoredFrom where to resume if it made none
    */
-  record Run(String jobId, String checkpoints, @Nullable String restoredFrom) {}
+  record Run(String stateDir, String jobId, String checkpoints, @Nullable String restoredFrom) {}
 
   private final Path root;
   private final FileChannel lock;
@@ -112,6 +112,16 @@ final class StateDir implements AutoCloseable {
       return Optional.empty();
     }
     Run run = last.get();
+    if (!run.stateDir.equals(root.toString())) {
+      // Checkpoints name their own files, and a source's, by absolute paths.
+      throw new UsageException(
+          "The state in "
+              + root
+              + " was made in "
+              + run.stateDir
+              + ". Move it back, name a savepoint or checkpoint with --from-savepoint, or start"
+              + " anew with --fresh.");
+    }
     Optional<FileStatus> checkpoint = newest(run.checkpoints);
     Optional<FileStatus> savepoint = newest(savepointsOf(run.jobId));
     boolean later =
@@ -120,9 +130,18 @@ final class StateDir implements AutoCloseable {
                 .filter(
                     saved -> saved.getModificationTime() >= checkpoint.get().getModificationTime())
                 .isEmpty();
-    return (later ? checkpoint : savepoint)
-        .map(metadata -> metadata.getPath().getParent().toString())
-        .or(() -> Optional.ofNullable(run.restoredFrom));
+    Optional<String> point =
+        (later ? checkpoint : savepoint)
+            .map(metadata -> metadata.getPath().getParent().toString())
+            .or(() -> Optional.ofNullable(run.restoredFrom));
+    if (point.isPresent() && !isRestorable(point.get())) {
+      throw new UsageException(
+          "The job would resume from "
+              + point.get()
+              + ", which is gone. Name its new place with --from-savepoint, or start anew with"
+              + " --fresh.");
+    }
+    return point;
   }
 
   /**
@@ -157,6 +176,15 @@ final class StateDir implements AutoCloseable {
     } else {
       Files.deleteIfExists(note());
     }
+  }
+
+  /**
+   * Notes a stop, so that the run is not taken for a finished one if its savepoint is later
+   * removed.
+   */
+  void stoppedAt(String savepoint) throws IOException {
+    Run run = lastRun().orElseThrow();
+    begin(new Run(run.stateDir, run.jobId, run.checkpoints, savepoint));
   }
 
   private Optional<Run> unfinishedRun() {

@@ -99,11 +99,11 @@ final class ScalarWriters {
   private static void writeString(StringData value, BytesColumn column) {
     if (value instanceof BinaryStringData binary && binary.getBinarySection() == null) {
       column.append(binary.getJavaObject().getBytes(UTF_8));
-    } else if (value instanceof BinaryStringData binary && binary.getSegments().length == 1) {
-      int length = binary.getSizeInBytes();
-      long address = column.begin(length);
-      copy(binary.getSegments()[0], binary.getOffset(), address, length);
-      column.end(address, length);
+    } else if (value instanceof BinaryStringData binary
+        && binary.getSegments().length == 1
+        && !binary.getSegments()[0].isOffHeap()) {
+      column.append(
+          binary.getSegments()[0].getArray(), binary.getOffset(), binary.getSizeInBytes());
     } else {
       column.append(value.toBytes());
     }

@@ -55,7 +55,7 @@ public record JobFile(String name, Path stateDir, Section flink, List<TableJob> 
   /**
    * One source and its table.
    *
-   * @param uid follows from the sink's path as it is written, so the job's folder can move
+   * @param uid follows from the sink's path as it is written, not from its place in the file
    */
   public record TableJob(Section source, SinkSpec sink, Section sinkOptions, String uid) {}
 

@@ -41,11 +41,13 @@ public final class LanceSinkWriter<T> implements CommittingSinkWriter<T, String>
     this.index = context.getTaskInfo().getIndexOfThisSubtask();
     this.onBadRow = spec.options().get(Property.ON_BAD_ROW);
     this.metrics = new WriterMetrics(context.metricGroup());
+    boolean restored = context.getRestoredCheckpointId().isPresent();
     this.writer =
         ChangeWriter.open(
             spec,
-            TableTarget.open(
-                spec.options(), spec.schema(), context.getRestoredCheckpointId().isEmpty()),
+            restored
+                ? TableTarget.awaitOpen(spec.options(), spec.schema())
+                : TableTarget.open(spec.options(), spec.schema(), true),
             metrics);
     metrics.watchBuffer(writer::bufferedBytes);
   }
