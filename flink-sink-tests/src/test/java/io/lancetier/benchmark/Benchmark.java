@@ -64,7 +64,9 @@ public final class Benchmark {
     try (Scratch scratch = new Scratch(null)) {
       Benchmark benchmark = new Benchmark(scratch.path());
       for (String part :
-          parts.isEmpty() ? List.of("narrow", "vector", "upsert", "shapes", "tables") : parts) {
+          parts.isEmpty()
+              ? List.of("narrow", "vector", "upsert", "shapes", "stream", "tables")
+              : parts) {
         benchmark.run(part);
       }
       if (parts.size() < args.length) {
@@ -148,24 +150,19 @@ public final class Benchmark {
             new Writer("generic", Shape.BLOB, 400),
             new Writer("blob/limit_4mb", "generic", Shape.BLOB, 400, "1 max_bytes_per_batch=4mb"));
       }
-      case "tables" -> {
-        for (String study :
-            List.of(
-                "stream 2000 true",
-                "stream 500 false",
-                "remap",
-                "btree 0",
-                "btree 1",
-                "btree 2",
-                "upsert 1000000",
-                "upsert 10000000",
-                "commits")) {
-          study(study);
-        }
-      }
+      case "stream" -> study("stream 2000 true", "stream 500 false", "paced");
+      case "tables" ->
+          study(
+              "remap",
+              "btree 0",
+              "btree 1",
+              "btree 2",
+              "upsert 1000000",
+              "upsert 10000000",
+              "commits");
       default ->
           throw new IllegalArgumentException(
-              "Usage: bin/benchmark [--json] [narrow|vector|upsert|shapes|tables]...");
+              "Usage: bin/benchmark [--json] [narrow|vector|upsert|shapes|stream|tables]...");
     }
   }
 
@@ -179,10 +176,12 @@ public final class Benchmark {
                 .orElseThrow());
   }
 
-  private void study(String arguments) throws Exception {
-    try (Scratch folder = new Scratch(scratch.toString());
-        Entrant entrant = new Entrant(folder.path(), classpath, TableStudies.class, arguments)) {
-      report(arguments.replace(' ', '/'), entrant.run(folder.path().resolve("table")));
+  private void study(String... studies) throws Exception {
+    for (String arguments : studies) {
+      try (Scratch folder = new Scratch(scratch.toString());
+          Entrant entrant = new Entrant(folder.path(), classpath, TableStudies.class, arguments)) {
+        report(arguments.replace(' ', '/'), entrant.run(folder.path().resolve("table")));
+      }
     }
   }
 

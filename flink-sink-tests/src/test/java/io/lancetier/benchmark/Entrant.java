@@ -36,6 +36,10 @@ final class Entrant implements AutoCloseable {
                 classpath));
     Stream.of("nio", "util", "lang")
         .forEach(name -> command.add("--add-opens=java.base/java." + name + "=ALL-UNNAMED"));
+    if (arguments.startsWith("stream")) {
+      // With the whole heap resident from the start, any growth is native.
+      command.add("-XX:+AlwaysPreTouch");
+    }
     command.add(main.getName());
     command.addAll(List.of(arguments.split(" ")));
     process = new ProcessBuilder(command).redirectError(log.toFile()).start();

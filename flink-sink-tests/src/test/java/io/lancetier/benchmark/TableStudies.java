@@ -3,6 +3,8 @@ package io.lancetier.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.flink.internal.maintain.MaintenanceTopology;
+import io.lancetier.lake.commit.CommitListener;
+import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintain.Maintainer;
 import io.lancetier.lake.maintain.TableReport;
@@ -23,6 +25,7 @@ import io.lancetier.tests.support.Feed;
 import io.lancetier.tests.support.Metrics;
 import io.lancetier.tests.support.Sinks;
 import java.nio.file.Path;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -54,6 +57,7 @@ final class TableStudies {
             switch (args[0]) {
               case "stream" ->
                   stream(folder, Integer.parseInt(args[1]), Boolean.parseBoolean(args[2]));
+              case "paced" -> paced(folder);
               case "remap" -> remap(folder);
               case "btree" -> btree(folder, Integer.parseInt(args[1]));
               case "upsert" -> upsert(folder, Integer.parseInt(args[1]));
@@ -151,6 +155,38 @@ final class TableStudies {
           Meter.fileSizes(folder.resolve(part)).getSum() / 1e6);
     }
     return figures;
+  }
+
+  /** The same 2,000 commits with a cycle after every tenth, as when maintenance is not outrun. */
+  private static Map<String, Double> paced(Path folder) {
+    TableOptions table = Tables.options(folder, TWO_INDEXES);
+    SinkCommits.Setup setup =
+        new SinkCommits.Setup(table, SMALL, List.of(), CommitListener.NONE, InstantSource.system());
+    TestSink sink = TestSink.start(setup, null);
+    Maintainer maintainer = Tables.maintainer(table);
+    double most = 0;
+    for (long id = 0; id < 200_000; id += 100) {
+      sink.collect(
+              new Changes(
+                  0,
+                  Tables.write(
+                      table,
+                      SMALL,
+                      Tables.range(id, id + 100),
+                      (columns, row) -> Tables.fill(columns, row, 0)),
+                  List.of()))
+          .checkpoint();
+      if (id % 1000 == 900) {
+        most = Math.max(most, Tables.with(table, Snapshot::fragmentIds).size());
+        Tables.cycle(maintainer);
+      }
+    }
+    assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, 200_000));
+    return Map.of(
+        "most_fragments",
+        most,
+        "rewrites_per_row",
+        Tables.report(table).maintenance().rowsRewritten() / 200_000.0);
   }
 
   private static double p99(List<Double> values) {

@@ -38,6 +38,7 @@ public final class Maintainer {
 
   /** How a cycle went. */
   public enum Outcome {
+    NO_TABLE,
     NOTHING_TO_DO,
     /** Another maintainer holds the lease. */
     BUSY,
@@ -113,7 +114,13 @@ public final class Maintainer {
     Instant now = Instant.now();
     MaintenancePlan plan;
     boolean idle;
-    try (Snapshot latest = table.retry(table::latest)) {
+    // In a job, the first cycle can come before the committer has made the table.
+    Optional<Snapshot> found =
+        thorough ? Optional.of(table.retry(table::latest)) : table.retry(table::find);
+    if (found.isEmpty()) {
+      return Outcome.NO_TABLE;
+    }
+    try (Snapshot latest = found.get()) {
       idle = latest.version() == restingVersion;
       restingVersion = latest.version();
       plan = MaintenancePlan.of(latest, options, thorough, idle, now);

@@ -27,7 +27,12 @@ import org.slf4j.LoggerFactory;
  */
 final class Encoder implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Encoder.class);
-  private static final int MOST_QUEUED = 8;
+
+  /**
+   * The engine encodes a page at a time, so the queue must last through a pause of many batches.
+   */
+  private static final int MOST_QUEUED = 256;
+
   private static final long CLOSE_WAIT_MILLIS = 5_000;
 
   private record Work(@Nullable ArrowRecordBatch batch, long bytes, boolean endsFile) {}

@@ -54,7 +54,7 @@ final class MaintenanceMetrics implements CycleListener {
   }
 
   void cycleEnded(Maintainer.Outcome outcome) {
-    if (outcome == Maintainer.Outcome.FAILED) {
+    if (outcome == Maintainer.Outcome.FAILED || outcome == Maintainer.Outcome.NO_TABLE) {
       return;
     }
     TableReport latest =
