@@ -110,7 +110,7 @@ class JobFileTest {
       strings = {
         "\uFEFFid,text\r\n1,\"a,\nb\"\r\n\r\n2,c",
         "Text,extra, ID \n\"a,\nb\",x,1\nc,x,2\n",
-        "1,\"a,\nb\"\n2,c\n"
+        "1,\"a,\nb\"\n,\n2,c\n"
       })
   void aCsvHeaderNeverBecomesARow(String input) throws IOException {
     run(CSV_JOB, input).ok();

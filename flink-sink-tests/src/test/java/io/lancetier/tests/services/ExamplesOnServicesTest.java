@@ -1,5 +1,7 @@
 package io.lancetier.tests.services;
 
+import org.junit.jupiter.api.Assumptions;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -24,6 +26,7 @@ import java.util.function.BinaryOperator;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
+import org.apache.flink.FlinkVersion;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -176,6 +179,9 @@ class ExamplesOnServicesTest {
 
   @Test
   void aFlussLogTableAndPrimaryKeyTableInOneJob(@TempDir Path data) throws Exception {
+    Assumptions.assumeTrue(
+        FlinkVersion.current() == FlinkVersion.v2_2,
+        "Fluss's connector for Flink 2.2 does not link against other versions");
     TablePath orders = TablePath.of("shop", "orders");
     TablePath people = TablePath.of("shop", "customers");
     try (FlussCluster fluss = new FlussCluster(data)) {

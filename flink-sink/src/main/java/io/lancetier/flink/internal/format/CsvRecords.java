@@ -70,8 +70,8 @@ final class CsvRecords implements StreamFormat.Reader<RowData> {
   @Override
   public @Nullable RowData read() throws IOException {
     for (List<String> fields = nextLine(); fields != null; fields = nextLine()) {
-      // Files that were joined end to end repeat their header.
-      if ((fields.size() == 1 && fields.get(0).isBlank())
+      // A spreadsheet saves an empty row as separators alone, and joined files repeat their header.
+      if (fields.stream().allMatch(String::isBlank)
           || (!started && takeHeader(fields))
           || fields.equals(header)) {
         continue;

@@ -165,7 +165,8 @@ public final class JobGraphs {
       Throwable cause = e;
       while (cause.getCause() != null
           && (cause.getCause() instanceof ValidationException
-              || String.valueOf(cause.getMessage()).contains("Table options are"))) {
+              || String.valueOf(cause.getMessage())
+                  .matches("(?s).*(Table|Catalog) options are.*"))) {
         cause = cause.getCause();
       }
       throw section.error(
