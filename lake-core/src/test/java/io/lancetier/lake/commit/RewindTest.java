@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.cycle.Lease;
+import io.lancetier.lake.cycle.LeaseRecord;
+import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
@@ -14,6 +17,8 @@ import io.lancetier.lake.write.WriteResult;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -113,6 +118,22 @@ class RewindTest {
     assertThatThrownBy(() -> TestSink.restore(rollback, savepoint))
         .hasMessageContaining("nothing was rolled back");
     assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 150));
+  }
+
+  @Test
+  void aRollbackThatHasLostItsLeaseRestoresNothing() {
+    TableOptions rollback = rollback();
+    LanceTable table = new LanceTable(options);
+    try (Faults faults = new Faults(options)) {
+      faults.after(
+          "take lease",
+          () ->
+              table.updateMetadata(
+                  "expire", Tables.version(options), Map.of(), Set.of(LeaseRecord.KEY)));
+      assertThatThrownBy(() -> TestSink.restore(rollback, savepoint))
+          .isInstanceOf(Lease.LostException.class);
+    }
+    assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 100));
   }
 
   @Test
