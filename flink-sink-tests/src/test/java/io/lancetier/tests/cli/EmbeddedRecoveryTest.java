@@ -1,7 +1,9 @@
 package io.lancetier.tests.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import io.lancetier.lake.LakeException;
 import io.lancetier.lake.Scratch;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.cycle.Lease;
@@ -18,6 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
@@ -166,5 +169,59 @@ class EmbeddedRecoveryTest {
           .contains("will restart");
     }
     assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, written));
+  }
+
+  @Test
+  void aBatchRunThatFailedWritesOnlyTheTablesThatAreLeft() throws Exception {
+    table = Tables.options(dir.resolve("t.lance"));
+    TableOptions second = Tables.options(dir.resolve("second.lance"));
+    String streaming = JOB.replace("source.monitor-interval: 100ms", "");
+    streaming +=
+        streaming.substring(streaming.indexOf("  - source")).replace("t.lance", "second.lance");
+    String batch =
+        streaming.replace(
+            "execution.checkpointing.interval: 200ms", "execution.runtime-mode: batch");
+    Path job = Files.writeString(dir.resolve("job.yaml"), batch);
+    Map<String, String> environment = Map.of("PARALLELISM", "2");
+    addInput();
+    AtomicInteger commits = new AtomicInteger();
+    Runnable failSecondCommit =
+        () -> {
+          if (commits.incrementAndGet() == 2) {
+            throw new LakeException("injected");
+          }
+        };
+    try (Faults first = new Faults(table);
+        Faults other = new Faults(second)) {
+      first.before("commit rows", failSecondCommit);
+      other.before("commit rows", failSecondCommit);
+      assertThat(Cli.run(environment, "run", job).status()).isOne();
+    }
+    await().until(() -> Tables.ids(table).size() + Tables.ids(second).size() == written);
+
+    Files.writeString(job, streaming);
+    assertThat(Cli.run(environment, "run", job).err()).contains("had no checkpoints", "--fresh");
+    Files.writeString(job, batch);
+    assertThat(Cli.run(environment, "run", job).ok().err()).contains("not written again");
+    assertThat(List.of(Tables.ids(table), Tables.ids(second)))
+        .containsOnly(Tables.range(0, written));
+
+    Cli.run(environment, "run", job).ok();
+    assertThat(Tables.ids(table)).hasSize(2 * (int) written);
+  }
+
+  @Test
+  void theFirstFormatOfTheRunNoteIsRead() throws Exception {
+    Path job = Files.writeString(dir.resolve("job.yaml"), JOB);
+    addInput();
+    Path note = Files.createDirectories(dir.resolve(".state/job")).resolve("run.json");
+    String golden =
+        Files.readString(
+            Cli.ROOT.resolve("flink-sink-tests/src/test/resources/golden/format-1/run.json"));
+    Files.writeString(note, golden);
+    assertThat(Cli.run(Map.of("PARALLELISM", "1"), "run", job).err())
+        .contains("was made in /srv/state");
+    Files.writeString(note, golden.replace("\"format\":1", "\"format\":2"));
+    assertThat(Cli.run(Map.of("PARALLELISM", "1"), "run", job).err()).contains("has format 2");
   }
 }

@@ -1,5 +1,6 @@
 package io.lancetier.lake.commit;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.lake.config.TableOptions;
@@ -40,9 +41,14 @@ public final class SinkCommits {
    * The identity of a job without checkpoints, minted when its graph is built. A retried task
    * rewrites its input into other files, so there the sink id alone says that the commit is done.
    */
-  public record Once(String sink, Instant builtAt) implements Serializable {
+  public record Once(String sink, long builtAt) implements Serializable {
     public static Once mint() {
-      return new Once(UUID.randomUUID().toString(), Instant.now());
+      return new Once(UUID.randomUUID().toString(), System.currentTimeMillis());
+    }
+
+    /** Another identity, which follows from this one and {@code name}. */
+    public Once part(String name) {
+      return new Once(UUID.nameUUIDFromBytes((sink + name).getBytes(UTF_8)).toString(), builtAt);
     }
   }
 
@@ -127,7 +133,7 @@ public final class SinkCommits {
 
   /** A version from before any attempt of this job can have committed. */
   private static long startOf(Once once, Snapshot latest) {
-    return latest.versionAt(once.builtAt.minus(CLOCK_SKEW));
+    return latest.versionAt(Instant.ofEpochMilli(once.builtAt).minus(CLOCK_SKEW));
   }
 
   private CommitQueue queue(

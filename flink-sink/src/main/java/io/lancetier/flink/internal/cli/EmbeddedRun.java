@@ -1,9 +1,11 @@
 package io.lancetier.flink.internal.cli;
 
+import io.lancetier.flink.internal.commit.CommitOperator;
 import io.lancetier.flink.internal.job.JobFile;
 import io.lancetier.flink.internal.job.JobGraphs;
 import io.lancetier.flink.internal.job.UsageException;
 import io.lancetier.lake.LakeException;
+import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableOptions;
@@ -40,6 +42,9 @@ final class EmbeddedRun {
   private final JobFile job;
   private final Console console;
   private final Configuration config;
+
+  /** Set for a job without checkpoints. */
+  private SinkCommits.@Nullable Once once;
 
   /** Flink calls this before it removes a finished job's checkpoints. */
   private record MarkFinished(String marker) implements JobStatusHook {
@@ -95,15 +100,15 @@ final class EmbeddedRun {
         if (resume && state.lastRunFinished()) {
           console.note(
               "The last run wrote all of its rows before it was ended. Finishing that run.");
-        } else if (!runUntilEnd(
-            graph,
-            state,
-            resume
-                ? state.resumePoint()
-                : Optional.ofNullable(savepoint).map(EmbeddedRun::absolute),
-            stop,
-            progress)) {
-          return;
+        } else {
+          Optional<String> from =
+              resume
+                  ? state.resumePoint()
+                  : Optional.ofNullable(savepoint).map(EmbeddedRun::absolute);
+          once = identity(graph, resume ? state.lastRun() : Optional.empty());
+          if (!runUntilEnd(graph, state, from, stop, progress)) {
+            return;
+          }
         }
         boolean maintained = maintain(stop, progress);
         summarize(progress);
@@ -114,28 +119,34 @@ final class EmbeddedRun {
     }
   }
 
+  /**
+   * Without checkpoints each table commits at its own end. Under the identity of the unfinished
+   * run, a table that has done so is not written again.
+   */
+  private SinkCommits.@Nullable Once identity(
+      StreamGraph graph, Optional<StateDir.Run> unfinished) {
+    Optional<SinkCommits.Once> earlier = unfinished.map(StateDir.Run::once);
+    if (graph.getCheckpointConfig().isCheckpointingEnabled()) {
+      if (earlier.isPresent()) {
+        throw new UsageException(
+            "The last run had no checkpoints and did not finish, so a run with checkpoints cannot"
+                + " tell which tables have their rows. Finish it with its own settings, or start"
+                + " anew with --fresh.");
+      }
+      return null;
+    }
+    earlier.ifPresent(
+        run ->
+            console.note(
+                "Resuming the last run. The tables that it committed are not written again."));
+    return earlier.orElseGet(SinkCommits.Once::mint);
+  }
+
   private void summarize(Progress progress) {
     job.tables().stream()
         .map(table -> progress.summary(table.sink().options()))
         .distinct()
         .forEach(console::result);
-  }
-
-  /**
-   * Without checkpoints each table commits at its own end, and nothing remembers that for the next
-   * run.
-   */
-  private void warnOfCommitted(Progress progress) {
-    job.tables().stream()
-        .map(table -> table.sink().options())
-        .filter(progress::hasCommitted)
-        .forEach(
-            table ->
-                console.note(
-                    "warning: "
-                        + table.location()
-                        + " has all of its rows already. Take it out of the job file, or another"
-                        + " run adds them again."));
   }
 
   private StreamGraph buildGraph() {
@@ -166,11 +177,13 @@ final class EmbeddedRun {
   private boolean runUntilEnd(
       StreamGraph first, StateDir state, Optional<String> start, StopSignal stop, Progress progress)
       throws Exception {
-    boolean checkpointed = first.getCheckpointConfig().isCheckpointingEnabled();
     StreamGraph graph = first;
     Optional<String> from = start;
     for (int restarts = 0; ; restarts++) {
       from.ifPresent(path -> console.note("Resuming from " + path));
+      if (once != null) {
+        CommitOperator.joinRun(graph, once);
+      }
       graph.registerJobStatusHook(new MarkFinished(state.finishedMarker().toString()));
       try (EmbeddedJob embedded = new EmbeddedJob(config, graph)) {
         state.begin(
@@ -178,7 +191,8 @@ final class EmbeddedRun {
                 job.stateDir().toString(),
                 embedded.id().toString(),
                 config.get(CheckpointingOptions.CHECKPOINTS_DIRECTORY) + "/" + embedded.id(),
-                from.orElse(null)));
+                from.orElse(null),
+                once));
         embedded.submit(
             from.map(
                     path ->
@@ -186,18 +200,12 @@ final class EmbeddedRun {
                             path,
                             config.get(StateRecoveryOptions.SAVEPOINT_IGNORE_UNCLAIMED_STATE)))
                 .orElse(SavepointRestoreSettings.none()));
-        return embedded.awaitEnd(stop, progress::tick)
-            || !stop(embedded, state, checkpointed, progress);
+        return embedded.awaitEnd(stop, progress::tick) || !stop(embedded, state, progress);
       } catch (org.apache.flink.runtime.client.JobExecutionException e) {
         Optional<String> next = state.resumePoint();
         restarts = next.equals(from) ? restarts : 0;
-        // Without checkpoints a new submission would be a new sink, which repeats what other tables
-        // have committed.
-        if (!checkpointed || restarts >= MOST_RESTARTS || stop.isRequested() || isPermanent(e)) {
-          if (!checkpointed) {
-            warnOfCommitted(progress);
-          }
-          if (next.equals(start)) {
+        if (restarts >= MOST_RESTARTS || stop.isRequested() || isPermanent(e)) {
+          if (next.equals(start) && (once == null || start.isPresent())) {
             // A start that was refused must not cost the job its newest state.
             state.revert();
           }
@@ -214,13 +222,11 @@ final class EmbeddedRun {
   }
 
   /** Returns false if the job finished before it could be stopped. */
-  private boolean stop(
-      EmbeddedJob embedded, StateDir state, boolean checkpointed, Progress progress)
-      throws Exception {
-    if (!checkpointed) {
-      warnOfCommitted(progress);
+  private boolean stop(EmbeddedJob embedded, StateDir state, Progress progress) throws Exception {
+    if (once != null) {
       throw new LakeException(
-          "Stopped. A job without checkpoints cannot resume, so another run starts anew.");
+          "Stopped without a savepoint, since the job has no checkpoints. The same command writes"
+              + " the tables that are not committed yet.");
     }
     console.note("Stopping with a savepoint. Press Ctrl-C again to end at once.");
     Optional<String> savepoint = embedded.stop(state.savepointsOf(embedded.id().toString()));

@@ -101,10 +101,6 @@ final class Progress implements LocalEvents, AutoCloseable {
     return Duration.between(time, Instant.now()).toSeconds();
   }
 
-  boolean hasCommitted(TableOptions options) {
-    return tally(options.location().uri()).rows.sum() > 0;
-  }
-
   /** What this run did to a table. */
   String summary(TableOptions options) {
     Tally tally = tally(options.location().uri());

@@ -6,6 +6,7 @@ import io.lancetier.flink.internal.job.UsageException;
 import io.lancetier.lake.LakeException;
 import io.lancetier.lake.Scratch;
 import io.lancetier.lake.StoredJson;
+import io.lancetier.lake.commit.SinkCommits;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
@@ -37,8 +38,14 @@ final class StateDir implements AutoCloseable {
    *
    * @param checkpoints the folder of its checkpoints
    * @param restoredFrom where to resume if it made none
+   * @param once for a job without checkpoints, the identity under which its tables commit
    */
-  record Run(String stateDir, String jobId, String checkpoints, @Nullable String restoredFrom) {}
+  record Run(
+      String stateDir,
+      String jobId,
+      String checkpoints,
+      @Nullable String restoredFrom,
+      SinkCommits.@Nullable Once once) {}
 
   private final Path root;
   private final FileChannel lock;
@@ -184,7 +191,7 @@ final class StateDir implements AutoCloseable {
    */
   void stoppedAt(String savepoint) throws IOException {
     Run run = lastRun().orElseThrow();
-    begin(new Run(run.stateDir, run.jobId, run.checkpoints, savepoint));
+    begin(new Run(run.stateDir, run.jobId, run.checkpoints, savepoint, null));
   }
 
   private Optional<Run> unfinishedRun() {

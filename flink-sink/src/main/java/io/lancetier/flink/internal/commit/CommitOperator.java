@@ -19,10 +19,13 @@ import org.apache.flink.runtime.state.CheckpointStreamFactory;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
 import org.apache.flink.streaming.api.connector.sink2.CommittableWithLineage;
+import org.apache.flink.streaming.api.graph.StreamGraph;
+import org.apache.flink.streaming.api.graph.StreamNode;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
+import org.apache.flink.streaming.api.operators.SimpleOperatorFactory;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -44,7 +47,7 @@ public final class CommitOperator extends AbstractStreamOperator<CommittableMess
   private static final String STATE_NAME = "lance-tier-sink";
 
   private final SinkSpec spec;
-  private final SinkCommits.@Nullable Once once;
+  private SinkCommits.@Nullable Once once;
 
   private transient ListState<byte[]> state;
   private transient SinkCommits commits;
@@ -55,6 +58,20 @@ public final class CommitOperator extends AbstractStreamOperator<CommittableMess
   public CommitOperator(SinkSpec spec, boolean checkpointed) {
     this.spec = spec;
     this.once = checkpointed ? null : SinkCommits.Once.mint();
+  }
+
+  /**
+   * Gives the sinks of a job without checkpoints identities that follow from {@code run}. Of all
+   * the jobs that share a run, one commits for each sink.
+   */
+  public static void joinRun(StreamGraph graph, SinkCommits.Once run) {
+    for (StreamNode node : graph.getStreamNodes()) {
+      if (node.getOperatorFactory() instanceof SimpleOperatorFactory<?> factory
+          && factory.getOperator() instanceof CommitOperator operator
+          && !operator.isCheckpointed()) {
+        operator.once = run.part(node.getTransformationUID());
+      }
+    }
   }
 
   @Initializer
