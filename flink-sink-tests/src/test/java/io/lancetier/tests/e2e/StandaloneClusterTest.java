@@ -74,6 +74,7 @@ class StandaloneClusterTest {
                 "\n",
                 "",
                 "rest.port: " + Ports.free(),
+                "rest.bind-address: " + Ports.LOOPBACK,
                 "heartbeat.interval: 1s",
                 "heartbeat.timeout: 20s",
                 "execution.checkpointing.dir: " + dir.resolve("checkpoints").toUri(),
