@@ -21,7 +21,12 @@ import org.apache.arrow.vector.types.pojo.Schema;
  */
 public final class RowWriter implements AutoCloseable {
   private static final int JOIN_ROWS = 8192;
-  private static final long JOIN_BYTES = 1L << 20;
+
+  /**
+   * The engine makes a page of 8 MiB of a column, and copies each batch aside that does not finish
+   * one. A batch of this size is a page by itself where vectors or blobs make up most of a row.
+   */
+  private static final long JOIN_BYTES = 12L << 20;
 
   private final int batchRows;
   private final long batchBytes;
