@@ -250,7 +250,15 @@ public final class IndexBuilder {
       return btrees.commit(segment, record);
     }
     if (centroids == null) {
-      new IndexBuilds(fresh).mergeShards(segment);
+      try {
+        new IndexBuilds(fresh).mergeShards(segment);
+      } catch (EngineException e) {
+        // The shards of a column without a word have no files. A single build makes an empty index.
+        if (String.valueOf(e.getMessage()).contains("No partition metadata files")) {
+          return fromTable(fresh, recipe, record, 1);
+        }
+        throw e;
+      }
     }
     SegmentCommit.run(cycle, segment);
     return segment.uuid();

@@ -2,11 +2,14 @@ package io.lancetier.lake.index;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintain.Maintainer;
 import io.lancetier.lake.maintain.TableReport;
+import io.lancetier.lake.schema.FileFormat;
 import io.lancetier.lake.table.IndexRecipe;
+import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.table.TableIndex;
 import io.lancetier.lake.testing.Faults;
@@ -18,6 +21,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.function.Function;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -143,5 +147,35 @@ class IndexUpkeepTest {
                     .toList());
     assertThat(found)
         .containsExactly(new IndexRecipe.Summary("ivf_hnsw_sq", IndexSpec.Metric.COSINE));
+  }
+
+  @Test
+  void aParallelFullTextBuildWaitsForWords() {
+    TableOptions options =
+        Tables.options(
+            dir,
+            "index.text.type",
+            "inverted",
+            "index.text.build",
+            "by_fragment",
+            "max_rows_per_file",
+            "50");
+    new LanceTable(options).openOrCreate(Tables.SCHEMA, FileFormat.V2_1).close();
+    Tables.commit(
+        options,
+        Tables.write(
+            options,
+            new Schema(List.of(Tables.SCHEMA.findField("id"))),
+            Tables.range(0, 100),
+            (columns, id) -> Tables.fill(columns, id, 0)));
+    Tables.maintain(options);
+    Tables.append(options, 100, 110);
+    Tables.maintain(options);
+    assertThat(Tables.report(options).indexes())
+        .extracting(TableReport.Index::unindexedRows)
+        .containsExactly(0L);
+    List<JsonNode> found =
+        Tables.with(options, latest -> Tables.rows(latest, new Scan().matching("text", "common")));
+    assertThat(found).hasSize(10);
   }
 }
