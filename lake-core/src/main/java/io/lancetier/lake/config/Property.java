@@ -79,7 +79,7 @@ public final class Property<T> {
   public static final Property<Duration> MAX_INDEX_LAG =
       of("indexing.max_lag", "6h", Values.durationFrom(0));
   public static final Property<Duration> RETAIN_FOR =
-      of("cleanup.retain_for", null, Values.durationFrom(0));
+      of("cleanup.retain_for", null, Values::retention);
 
   /** The values of {@code write_mode}. */
   public enum WriteMode {

@@ -24,6 +24,7 @@ public record TableLocation(String uri, Map<String, String> storage) implements 
   private static final Pattern SECRET_KEY =
       Pattern.compile(
           "(?i)secret|token|password|credential|jaas|sas|(access|account|master|api).?key|key.?id");
+  private static final Pattern PASSWORD_IN_ADDRESS = Pattern.compile("://[^/@:\\s]*:[^/@\\s]*@");
   private static final Set<String> S3_KEYS =
       Set.of("endpoint", "region", "access_key_id", "secret_access_key", "session_token");
 
@@ -53,6 +54,14 @@ public record TableLocation(String uri, Map<String, String> storage) implements 
     return !hasScheme(uri);
   }
 
+  /**
+   * Whether {@code other} lies below this table's folder, where cleanup takes files that it does
+   * not know.
+   */
+  public boolean encloses(TableLocation other) {
+    return other.uri.startsWith(uri + "/");
+  }
+
   /** Whether {@code path} is an address such as {@code s3://bucket/x} and not a plain path. */
   public static boolean hasScheme(String path) {
     return ADDRESS.matcher(path).matches();
@@ -63,9 +72,12 @@ public record TableLocation(String uri, Map<String, String> storage) implements 
     return SECRET_KEY.matcher(key).find();
   }
 
-  /** {@code text} with the values of the secret keys in {@code options} blanked out. */
+  /**
+   * {@code text} with the values of the secret keys in {@code options}, and the credentials in any
+   * address, blanked out.
+   */
   public static String hideSecrets(String text, Map<String, String> options) {
-    String hidden = text;
+    String hidden = PASSWORD_IN_ADDRESS.matcher(text).replaceAll("://******@");
     for (Map.Entry<String, String> option : options.entrySet()) {
       if (isSecret(option.getKey()) && option.getValue().length() >= SHORTEST_HIDDEN) {
         hidden = hidden.replace(option.getValue(), "******");
@@ -90,7 +102,7 @@ public record TableLocation(String uri, Map<String, String> storage) implements 
               : rest);
     }
     // The value is left out of these messages, because it may hold a credential.
-    if (host.matches(".*:.*@.*") || rest.contains("?") || rest.contains("#")) {
+    if ((host.contains(":") && path.contains("@")) || rest.contains("?") || rest.contains("#")) {
       throw new ConfigException(
           key,
           "'"

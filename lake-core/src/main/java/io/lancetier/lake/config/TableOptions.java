@@ -206,9 +206,14 @@ public final class TableOptions implements Serializable {
           Property.ON_BAD_ROW.key(),
           "'on_bad_row' = dead_letter needs 'dead_letter_path' as well.");
     }
-    if (deadLetters != null && (deadLetters.uri() + "/").startsWith(location.uri() + "/")) {
+    if (deadLetters != null
+        && (deadLetters.equals(location)
+            || location.encloses(deadLetters)
+            || deadLetters.encloses(location))) {
       throw new ConfigException(
-          Property.DEAD_LETTER_PATH.key(), "'dead_letter_path' must lie outside the table itself.");
+          Property.DEAD_LETTER_PATH.key(),
+          "'dead_letter_path' must be a table of its own, neither inside the sink's table nor"
+              + " around it.");
     }
   }
 

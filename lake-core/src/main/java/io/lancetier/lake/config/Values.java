@@ -60,6 +60,14 @@ final class Values {
     };
   }
 
+  /** A bare number would mean milliseconds, and cost a user who means days the table's history. */
+  static Duration retention(String text) {
+    if (text.matches("\\+?0*[1-9][0-9]*")) {
+      throw new IllegalArgumentException("a duration with its unit, such as 30d");
+    }
+    return durationFrom(0).apply(text);
+  }
+
   static Double ratio(String text) {
     if (!text.matches("[0-9]*\\.?[0-9]+([eE]-?[0-9]+)?") || Double.parseDouble(text) > 1) {
       throw new IllegalArgumentException("a number from 0 to 1, such as 0.1");

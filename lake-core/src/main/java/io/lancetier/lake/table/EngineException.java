@@ -20,6 +20,12 @@ public final class EngineException extends RuntimeException {
           "403 Forbidden|401"
               + " Unauthorized|AccessDenied|InvalidAccessKeyId|SignatureDoesNotMatch|NoSuchBucket|Permission"
               + " denied|Read-only file system|Not a directory");
+
+  /** The HTTP client would not even send the request. */
+  private static final String BAD_REQUEST = "HTTP error: builder error";
+
+  private static final Pattern XML_ANSWER =
+      Pattern.compile("(?s)(<\\?xml.*?\\?>\\s*)?<Error>.*?<Code>(\\w+)</Code>.*</Error>");
   private static final Pattern NOT_FOUND =
       Pattern.compile(
           "was not found: |Object at location .* not found|^(LanceError\\(\\w+\\): )?Not found: ");
@@ -56,10 +62,16 @@ public final class EngineException extends RuntimeException {
   static EngineException of(String action, TableLocation location, Exception cause) {
     String raw = Objects.toString(cause.getMessage(), cause.toString());
     String text =
-        TableLocation.hideSecrets(SOURCE_POSITION.matcher(raw).replaceAll(""), location.storage());
+        TableLocation.hideSecrets(
+            XML_ANSWER.matcher(SOURCE_POSITION.matcher(raw).replaceAll("")).replaceAll("$2."),
+            location.storage());
     Kind kind = classify(raw.replace(location.uri().substring(1), ""), cause);
     String cure =
-        kind == Kind.DENIED ? " Check the path, its permissions and the storage.* properties." : "";
+        raw.contains(BAD_REQUEST)
+            ? " Check 'endpoint'. One with http:// needs 'allow_http' = true."
+            : kind == Kind.DENIED
+                ? " Check the path, its permissions and the storage.* properties."
+                : "";
     EngineException exception =
         new EngineException(kind, "Cannot " + action + " " + location + ": " + text + cure);
     exception.setStackTrace(cause.getStackTrace());
@@ -67,7 +79,7 @@ public final class EngineException extends RuntimeException {
   }
 
   private static Kind classify(String message, Exception cause) {
-    if (DENIED.matcher(message).find()) {
+    if (DENIED.matcher(message).find() || message.contains(BAD_REQUEST)) {
       return Kind.DENIED;
     }
     if (CONFLICT.matcher(message).find()) {

@@ -3,6 +3,8 @@ package io.lancetier.lake.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.lake.table.EngineException;
+import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.testing.Tables;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -35,6 +37,7 @@ class TableOptionsTest {
     "max_bytes_per_batch,9999999999tb",
     "maintenance.interval,soon",
     "compaction.deleted_ratio,NaN",
+    "cleanup.retain_for,30",
     "on_rewind,maybe",
     "file_format_version,2.3",
     "v.arrow.fixed-size-list.size,0",
@@ -92,6 +95,10 @@ class TableOptionsTest {
         .hasMessageContaining("not both");
     assertThatThrownBy(() -> Tables.options("/t", "on_bad_row", "dead_letter"))
         .hasMessageContaining("dead_letter_path");
+    for (String path : List.of("/lake/data/t", "/lake/data/t/dead", "/lake")) {
+      assertThatThrownBy(() -> Tables.options("/lake/data/t", "dead_letter_path", path))
+          .hasMessageContaining("a table of its own");
+    }
     assertThatThrownBy(
             () -> Tables.options("/t", "index.a.type", "bitmap", "index.a.range_partitions", "4"))
         .hasMessageContainingAll("range_partitions", "btree");
@@ -117,9 +124,34 @@ class TableOptionsTest {
         .containsOnly(
             Map.entry("aws_secret_access_key", "hunter22"), Map.entry("aws_region", "r1"));
     assertThat(options + " " + options.location()).doesNotContain("hunter22");
-    assertThatThrownBy(() -> Tables.options("s3://me:hunter22@b/t"))
+    for (String path : List.of("s3://me:hunter22@b/t", "s3://me:hunter22/x@b/t")) {
+      assertThatThrownBy(() -> Tables.options(path))
+          .message()
+          .contains("storage.*")
+          .doesNotContain("hunter22");
+    }
+  }
+
+  @Test
+  void plainHttpWithoutConsentIsRefusedAtOnceAndShowsNoPassword() {
+    LanceTable table =
+        new LanceTable(
+            Tables.options(
+                "s3://b/t",
+                "endpoint",
+                "http://me:hunter22@127.0.0.1:1",
+                "region",
+                "r1",
+                "access_key_id",
+                "key-id",
+                "secret_access_key",
+                "secret",
+                "allow_http",
+                "false"));
+    assertThatThrownBy(table::find)
+        .matches(e -> !((EngineException) e).isTransient())
         .message()
-        .contains("storage.*")
+        .contains("'allow_http'")
         .doesNotContain("hunter22");
   }
 
