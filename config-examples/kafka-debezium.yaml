@@ -9,8 +9,6 @@ tables:
       properties.bootstrap.servers: ${KAFKA_SERVERS}
       scan.startup.mode: earliest-offset
       format: debezium-json
-      # Needed when Kafka Connect wraps each event in "schema" and "payload":
-      # debezium-json.schema-include: true
     columns:
       id: BIGINT NOT NULL
       name: STRING

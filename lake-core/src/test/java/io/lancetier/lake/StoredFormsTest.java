@@ -52,8 +52,8 @@ class StoredFormsTest {
   private static final Changes CHANGES =
       new Changes(
           3,
-          List.of(new WrittenFile("a.lance", FileFormat.V2_1, 10, 2000)),
-          List.of(new WrittenFile("b.lance", FileFormat.V2_1, 1, 300)));
+          List.of(new WrittenFile("a.lance", FileFormat.V2_1, 10, 2000, 250)),
+          List.of(new WrittenFile("b.lance", FileFormat.V2_1, 1, 300, 8)));
   private static final TableState TABLE =
       new TableState(
           MARK,

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.flink.internal.cli.Main;
 import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
@@ -12,6 +13,8 @@ import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Cli;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -19,6 +22,8 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class CommandsTest {
   @TempDir Path dir;
@@ -140,5 +145,25 @@ class CommandsTest {
           assertThat(result.status()).as("%s: %s", args, result.err()).isEqualTo(2);
           assertThat(result.err()).contains(cure).doesNotContain("\tat ");
         });
+  }
+
+  @ParameterizedTest
+  @CsvSource({"No space left on device,1", "Broken pipe,0"})
+  void outputThatCannotBeWrittenFailsTheCommand(String cause, int status) {
+    Tables.append(Tables.options(dir), 0, 5);
+    OutputStream failing =
+        new OutputStream() {
+          @Override
+          public void write(int value) throws IOException {
+            throw new IOException(cause);
+          }
+        };
+    assertThat(
+            Main.run(
+                new String[] {"scan", dir.toString()},
+                failing,
+                new PrintStream(OutputStream.nullOutputStream()),
+                Map.of()))
+        .isEqualTo(status);
   }
 }

@@ -61,13 +61,22 @@ class JobFileTest {
         Arguments.of("100", "lots", "14:7", "whole number"),
         Arguments.of("STRING", "STRNG", "11:7", "Did you mean 'STRING'"),
         Arguments.of("STRING", "INTERVAL YEAR", "11:7", "column 'text'"),
+        Arguments.of("STRING", "TEXT", "11:7", "Did you mean 'STRING'"),
+        Arguments.of("STRING", "VECTOR<FLOAT, 2>", "11:7", "text.arrow.fixed-size-list.size"),
+        Arguments.of("json", "jsonl", "8:7", "LANCE_TIER_CLASSPATH"),
+        Arguments.of(
+            "batch_size: 100",
+            "batch_size: 100\n"
+                + JOB.substring(JOB.indexOf("  - source")).replace("out/t.lance", "out"),
+            "12:5",
+            "inside another table"),
         Arguments.of("text:", "id:", "11:7", "duplicate key 'id'"),
         Arguments.of("      batch_size", "\tbatch_size", "14:1", "tab"),
         Arguments.of("100", "${MISSING}", "14:7", "MISSING is not set"),
         Arguments.of("path: input", "path: absent", "7:7", "does not exist"),
         Arguments.of(
             "format: json", "format: json\n      formt: x", "9:7", "has no option 'formt'"),
-        Arguments.of("filesystem", "filesytem", "5:5", "filesystem"),
+        Arguments.of("filesystem", "filesytem", "6:7", "filesystem"),
         Arguments.of("default: 1", "default: many", "3:3", "parallelism.default"),
         Arguments.of("    sink:", "    primary_key: [di]\n    sink:", "12:5", "Did you mean 'id'"),
         Arguments.of("json", "debezium-json", "5:5", "'primary_key'"),
@@ -126,6 +135,39 @@ class JobFileTest {
     assertThat(rows("t.lance")).isEqualTo("[{id:1,text:a}]");
   }
 
+  @Test
+  void aHeaderThatNamesOnlySomeColumnsIsNeitherARowNorMisread() throws IOException {
+    assertThat(run(CSV_JOB, "2024,text\n1,a\n").err()).contains("'csv.header'");
+    assertThat(
+            run(
+                    CSV_JOB.replace("format: csv", "format: csv\n      csv.header: true"),
+                    "text,key\n1,2\n")
+                .err())
+        .contains("not in their order");
+    assertThat(rows("t.lance")).isEqualTo("[]");
+  }
+
+  @Test
+  void aStrayQuoteSpoilsOneLineUnlessItSpansLines() throws IOException {
+    String job = CSV_JOB.replace("batch_size: 100", "on_bad_row: skip");
+    assertThat(run(job, "1,a\n2,\"b\n3,c\n4,\"d\"\n").err()).contains("Check its quotes");
+    assertThat(run(job, "1,a\n2,\"5\" disk\n\"3\"x,c\n4,\"d\"e\n5,f\n").ok().out())
+        .contains("3 bad rows skipped");
+    assertThat(rows("t.lance")).isEqualTo("[{id:1,text:a}, {id:5,text:f}]");
+  }
+
+  @Test
+  void anObjectIsKeptAsItsTextAndASlipInAFlinkSettingIsPointedOut() throws IOException {
+    assertThat(
+            run(
+                    JOB.replace("parallelism", "paralelism"),
+                    "{\"id\":1,\"text\":[1e99999999999,1.10]}")
+                .ok()
+                .err())
+        .contains("job.yaml:3:3", "Did you mean 'parallelism.default'");
+    assertThat(rows("t.lance")).isEqualTo("[{id:1,text:[1e99999999999,1.10]}]");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -146,7 +188,10 @@ class JobFileTest {
     String job =
         JOB.replace(
                 "text: STRING",
-                "small: TINYINT\n      price: DECIMAL(4, 2)\n      at: TIMESTAMP_LTZ(3)")
+                "small: TINYINT\n"
+                    + "      price: DECIMAL(4, 2)\n"
+                    + "      at: TIMESTAMP_LTZ(3)\n"
+                    + "      clock: TIME(6)")
             .replace(
                 "batch_size: 100",
                 "on_bad_row: dead_letter\n      dead_letter_path: out/dead.lance");
@@ -156,13 +201,15 @@ class JobFileTest {
                 "{\"id\":1,\"small\":200}\n"
                     + "{\"id\":2,\"price\":100}\n"
                     + "not json\n"
+                    + "{\"id\":3,\"clock\":\"12:00:00.123456\"}\n"
                     + "{\"id\":\"4\",\"small\":-1.0,\"price\":1.5,\"at\":\"2026-01-01"
                     + " 01:00:00+01:00\"}\n")
             .ok();
-    assertThat(result.out()).contains("3 bad rows went to");
-    assertThat(rows("t.lance")).isEqualTo("[{id:4,small:-1,price:1.5,at:2026-01-01T00:00:00Z}]");
+    assertThat(result.out()).contains("4 bad rows went to");
+    assertThat(rows("t.lance"))
+        .isEqualTo("[{id:4,small:-1,price:1.5,at:2026-01-01T00:00:00Z,clock:null}]");
     assertThat(rows("dead.lance"))
-        .contains("column:small", "column:price", "row:not json", "input, line 3");
+        .contains("column:small", "column:price", "column:clock", "row:not json", "input, line 3");
   }
 
   @Test

@@ -108,6 +108,28 @@ class SqlTest {
   }
 
   @Test
+  void anUpdateThatChangesTheKeyLeavesNoOldRow() throws Exception {
+    Path events =
+        Files.writeString(
+            dir.resolve("events"),
+            """
+            {"op":"c","after":{"id":1,"revision":1}}
+            {"op":"u","before":{"id":1,"revision":1},"after":{"id":2,"revision":2}}
+            """);
+    String columns = "id BIGINT, revision INT, PRIMARY KEY (id) NOT ENFORCED";
+    TableEnvironment tables = tables(EnvironmentSettings.newInstance());
+    tables.executeSql(ddl(columns, ""));
+    tables.executeSql(
+        "CREATE TABLE s ("
+            + columns
+            + ") WITH ('connector' = 'filesystem', 'format' = 'debezium-json', 'path' = '"
+            + events
+            + "')");
+    tables.executeSql("INSERT INTO t SELECT * FROM s").await();
+    assertThat(Tables.revisions(Tables.options(dir.resolve("t")))).isEqualTo(Map.of(2L, 2));
+  }
+
+  @Test
   void aBadOptionIsNamedAndNoSecretIsShown() {
     TableEnvironment tables = tables(EnvironmentSettings.newInstance());
     tables.executeSql(

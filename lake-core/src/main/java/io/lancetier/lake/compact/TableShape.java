@@ -1,12 +1,10 @@
 package io.lancetier.lake.compact;
 
-import io.lancetier.lake.table.Batches;
 import io.lancetier.lake.table.FragmentInfo;
 import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.TableIndex;
 import java.util.List;
-import org.apache.arrow.vector.FieldVector;
 
 /**
  * What the planners need to know of one version.
@@ -56,11 +54,6 @@ public record TableShape(
     if (sized.size() == fragments.size() || rows > (long) SAMPLED_ROWS * sized.size()) {
       return sized.stream().mapToLong(FragmentInfo::bytes).sum() / (double) Math.max(1, rows);
     }
-    try (Batches sample = snapshot.scan(new Scan().limit(SAMPLED_ROWS))) {
-      return sample.next()
-          ? sample.batch().getFieldVectors().stream().mapToLong(FieldVector::getBufferSize).sum()
-              / Math.max(1.0, sample.batch().getRowCount())
-          : 0;
-    }
+    return snapshot.rowBytes(new Scan(), SAMPLED_ROWS);
   }
 }

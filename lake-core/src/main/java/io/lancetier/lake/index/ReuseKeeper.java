@@ -2,6 +2,7 @@ package io.lancetier.lake.index;
 
 import static java.util.stream.Collectors.toSet;
 
+import io.lancetier.lake.Spelling;
 import io.lancetier.lake.compact.CompactionPlan;
 import io.lancetier.lake.compact.Compactor;
 import io.lancetier.lake.config.Property;
@@ -55,8 +56,11 @@ public final class ReuseKeeper implements Compactor.Reuse {
         cycle
             .listener()
             .progress(
-                "catch the index '%s' up with %d deferred compactions"
-                    .formatted(index.name(), status.entries()));
+                "catch the index '%s' up with %s"
+                    .formatted(
+                        index.name(),
+                        Spelling.count(
+                            status.entries(), "deferred compaction", "deferred compactions")));
         caughtUp.addAll(
             cycle.fresh(
                 fresh ->
@@ -122,7 +126,9 @@ public final class ReuseKeeper implements Compactor.Reuse {
                   return go;
                 });
     if (trimmed) {
-      cycle.listener().progress("trimmed " + status.entries() + " reuse entries");
+      cycle
+          .listener()
+          .progress("trimmed " + Spelling.count(status.entries(), "reuse entry", "reuse entries"));
       // An index that landed between the last look and the trim has had its coverage moved, and not
       // its data.
       cycle.fresh(needy).forEach(index -> repair(index.name()));

@@ -1,5 +1,6 @@
 package io.lancetier.lake.maintain;
 
+import io.lancetier.lake.Spelling;
 import io.lancetier.lake.cleanup.Cleanup;
 import io.lancetier.lake.compact.CompactionPlan;
 import io.lancetier.lake.compact.CompactionPlanner;
@@ -84,11 +85,11 @@ public record MaintenancePlan(
                             group.choice().reason())));
     if (settle) {
       reuse.stale().forEach(index -> lines.add("catch the index '" + index.name() + "' up"));
-      lines.add("trim " + reuse.entries() + " reuse entries");
+      lines.add("trim " + Spelling.count(reuse.entries(), "reuse entry", "reuse entries"));
     }
     indexing.forEach(work -> lines.add(work.describe()));
     if (cleanup) {
-      lines.add("remove the versions that have expired");
+      lines.add("remove the versions that were replaced more than 'cleanup.retain_for' ago");
     }
     return lines;
   }

@@ -53,6 +53,7 @@ public final class FileAppender {
                             table.location().storage())));
     long rows;
     long arrowBytes;
+    long rowBytes;
     boolean closed;
   }
 
@@ -99,6 +100,7 @@ public final class FileAppender {
                 new VectorSchemaRoot(schema, batch.getFieldVectors(), batch.getRowCount())));
     open.rows += batch.getRowCount();
     open.arrowBytes += bytes;
+    open.rowBytes = Math.max(open.rowBytes, bytes / Math.max(1, batch.getRowCount()));
   }
 
   /** Ends the open file, and returns the files finished since the last call. */
@@ -125,7 +127,8 @@ public final class FileAppender {
                     open.rows,
                     table.location().isLocal()
                         ? Files.size(Path.of(table.dataFileUri(open.name)))
-                        : open.arrowBytes);
+                        : open.arrowBytes,
+                    open.rowBytes);
               }));
       file = null;
     }

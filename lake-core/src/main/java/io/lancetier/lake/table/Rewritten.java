@@ -36,6 +36,7 @@ public final class Rewritten implements Serializable {
   private static final long BATCH_BYTES = 16L << 20;
 
   private static final long MOST_BATCH_ROWS = 8192;
+  private static final int SAMPLED_ROWS = 8;
 
   /**
    * A copy keeps the pages as small as they were, so smaller fragments are re-encoded. That is
@@ -75,8 +76,13 @@ public final class Rewritten implements Serializable {
     // The engine maps old rows to new ones in the order of their addresses.
     List<FragmentMetadata> fragments =
         ids.stream().sorted().map(id -> requireNonNull(all.get(id))).toList();
+    // Compressed rows are larger in memory than on disk.
+    double sampled = snapshot.rowBytes(new Scan().fragments(ids), SAMPLED_ROWS);
     int batchRows =
-        (int) Math.max(1, Math.min(MOST_BATCH_ROWS, BATCH_BYTES / Math.max(1, rowBytes)));
+        (int)
+            Math.max(
+                1,
+                Math.min(MOST_BATCH_ROWS, BATCH_BYTES / Math.max(Math.max(1, rowBytes), sampled)));
     BiFunction<CompactionMode, Long, RewriteResult> rewrite =
         (mode, fileRows) ->
             snapshot

@@ -17,6 +17,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
+import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -225,6 +226,18 @@ public final class Snapshot implements AutoCloseable {
             throw e;
           }
         });
+  }
+
+  /**
+   * The mean size in memory of the first {@code rows} rows of {@code scan}, or 0 if it has none.
+   */
+  public double rowBytes(Scan scan, int rows) {
+    try (Batches sample = scan(scan.limit(rows))) {
+      return sample.next()
+          ? sample.batch().getFieldVectors().stream().mapToLong(FieldVector::getBufferSize).sum()
+              / Math.max(1.0, sample.batch().getRowCount())
+          : 0;
+    }
   }
 
   /**

@@ -7,5 +7,6 @@ import io.lancetier.lake.schema.FileFormat;
  *
  * @param bytes its size on disk where the store is local, and otherwise the size of the Arrow data
  *     in it
+ * @param rowBytes the Arrow bytes of a row in its widest batch, which compression can hide
  */
-public record WrittenFile(String name, FileFormat format, long rows, long bytes) {}
+public record WrittenFile(String name, FileFormat format, long rows, long bytes, long rowBytes) {}

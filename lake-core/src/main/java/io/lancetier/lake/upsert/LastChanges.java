@@ -54,11 +54,19 @@ public final class LastChanges {
     }
   }
 
-  /** Copies what is left of a writer's staged files into {@code table}. */
+  /**
+   * Copies what is left of a writer's staged files into {@code table}. {@code revoked} numbers the
+   * deletes that do not count.
+   */
   static Changes ofStaged(
-      LanceTable staging, Changes staged, LanceTable table, List<String> key, long memory) {
+      LanceTable staging,
+      Changes staged,
+      RoaringBitmap revoked,
+      LanceTable table,
+      List<String> key,
+      long memory) {
     LastChanges last = new LastChanges(staging, key, List.of(staged));
-    last.rank(ROWS_BEFORE, memory);
+    last.rank(ROWS_BEFORE, revoked, memory);
     return last.copy(staged.writer(), table);
   }
 
@@ -70,11 +78,11 @@ public final class LastChanges {
   public static Changes merge(
       LanceTable table, List<Changes> ordered, List<String> key, long memory) {
     LastChanges last = new LastChanges(table, key, ordered);
-    last.rank(null, memory);
+    last.rank(null, new RoaringBitmap(), memory);
     return last.copy(0, table);
   }
 
-  private void rank(@Nullable String positionColumn, long memory) {
+  private void rank(@Nullable String positionColumn, RoaringBitmap revoked, long memory) {
     long keys = rowCount + deletes.stream().mapToLong(part -> part.file.rows()).sum();
     KeyTable.inSlices(
         keys,
@@ -90,14 +98,21 @@ public final class LastChanges {
                           null,
                           (bytes, row, none) ->
                               ranks.putMax(bytes, 2 * (part.rowsBefore + row) + 1)));
-          deletes.forEach(
-              part ->
-                  KeyReader.readFile(
-                      source,
-                      part.file,
-                      key,
-                      positionColumn,
-                      (bytes, row, before) -> ranks.putMax(bytes, 2 * (part.rowsBefore + before))));
+          int deletesBefore = 0;
+          for (Part part : deletes) {
+            int first = deletesBefore;
+            KeyReader.readFile(
+                source,
+                part.file,
+                key,
+                positionColumn,
+                (bytes, row, before) -> {
+                  if (!revoked.contains(first + row)) {
+                    ranks.putMax(bytes, 2 * (part.rowsBefore + before));
+                  }
+                });
+            deletesBefore += (int) part.file.rows();
+          }
         },
         ranks -> {
           ranks
@@ -140,7 +155,7 @@ public final class LastChanges {
   }
 
   private List<WrittenFile> copy(Part part, LanceTable target) {
-    long rowBytes = Math.max(1, part.file.bytes() / part.file.rows());
+    long rowBytes = Math.max(1, part.file.rowBytes());
     int batchRows = (int) Math.max(1, Math.min(KeyReader.BATCH_ROWS, COPY_BATCH_BYTES / rowBytes));
     FileAppender copy = new FileAppender(target, part.file.format(), Allocators.SHARED);
     try (LanceFile file = PendingFiles.open(source, part.file);

@@ -18,6 +18,7 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.roaringbitmap.RoaringBitmap;
 
 /**
  * Stages a changelog on local disk, and at each barrier moves the last change of each key to the
@@ -31,7 +32,9 @@ public final class UpsertWriter implements AutoCloseable {
   private final RowWriter rows;
   private final RowWriter deletes;
   private final FixedColumn rowsBefore;
+  private final RoaringBitmap revoked = new RoaringBitmap();
   private long staged;
+  private int stagedDeletes;
 
   public UpsertWriter(TableTarget target, List<String> key, WriteListener listener) {
     this.target = target;
@@ -73,18 +76,34 @@ public final class UpsertWriter implements AutoCloseable {
     staged++;
   }
 
-  /** Deletes a key. {@code filler} appends to {@link #keyColumns}. */
-  public <R> void delete(R row, Consumer<R> filler) {
+  /**
+   * Deletes a key, and returns the number of this delete. {@code filler} appends to {@link
+   * #keyColumns}.
+   */
+  public <R> int delete(R row, Consumer<R> filler) {
     deletes.write(row, filler.andThen(filled -> rowsBefore.append(staged)));
+    return stagedDeletes++;
+  }
+
+  /** Takes back a delete that was made since the last {@link #finish}. */
+  public void revoke(int delete) {
+    revoked.add(delete);
   }
 
   public Changes finish(int writer) {
     Changes changes = new Changes(writer, rows.finish(), deletes.finish());
     staged = 0;
+    stagedDeletes = 0;
     try {
       return LastChanges.ofStaged(
-          staging, changes, target.table(), key, target.options().get(Property.MAX_KEY_MEMORY));
+          staging,
+          changes,
+          revoked,
+          target.table(),
+          key,
+          target.options().get(Property.MAX_KEY_MEMORY));
     } finally {
+      revoked.clear();
       Scratch.deleteTree(scratch.path().resolve("data"));
     }
   }

@@ -21,7 +21,8 @@ public final class DeadLetterWriter implements AutoCloseable {
               Field.nullable("column", ArrowType.Utf8.INSTANCE),
               Field.nullable("reason", ArrowType.Utf8.INSTANCE),
               Field.nullable("time", new ArrowType.Timestamp(TimeUnit.MICROSECOND, "UTC")),
-              Field.nullable("table", ArrowType.Utf8.INSTANCE)));
+              Field.nullable("table", ArrowType.Utf8.INSTANCE),
+              Field.nullable("kind", ArrowType.Utf8.INSTANCE)));
 
   private final RowWriter writer;
   private final String table;
@@ -38,9 +39,22 @@ public final class DeadLetterWriter implements AutoCloseable {
     table = options.location().uri();
   }
 
-  public void write(String rowJson, BadRowException bad) {
+  /**
+   * {@code kind} says which change the row was, and is empty for a record that could not be read.
+   */
+  public void write(String rowJson, String kind, BadRowException bad) {
     Map<String, String> texts =
-        Map.of("row", rowJson, "column", bad.column(), "reason", bad.reason(), "table", table);
+        Map.of(
+            "row",
+            rowJson,
+            "column",
+            bad.column(),
+            "reason",
+            bad.reason(),
+            "table",
+            table,
+            "kind",
+            kind);
     writer.write(
         texts,
         values -> {
@@ -51,7 +65,7 @@ public final class DeadLetterWriter implements AutoCloseable {
                       ? 1_000
                       : 1_000_000;
               time.append(System.currentTimeMillis() * perMilli);
-            } else if (column.field().getName().equals("column") && bad.column().isEmpty()) {
+            } else if ("".equals(values.get(column.field().getName()))) {
               column.appendNull(true);
             } else {
               ((BytesColumn) column)

@@ -1,5 +1,6 @@
 package io.lancetier.lake.upsert;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.config.TableOptions;
@@ -16,6 +17,10 @@ import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
+import io.lancetier.lake.write.BytesColumn;
+import io.lancetier.lake.write.FixedColumn;
+import io.lancetier.lake.write.TableTarget;
+import io.lancetier.lake.write.WriteListener;
 import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -26,6 +31,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -173,5 +179,30 @@ class UpsertTest {
     sink.checkpoint();
     assertThat(Tables.revisions(options)).isEqualTo(model);
     IndexOracle.check(options);
+  }
+
+  @Test
+  void rowsThatCompressWellAreStillCopiedInSmallBatches() {
+    TableOptions options = Tables.options(dir);
+    Schema schema =
+        new Schema(List.of(Tables.SCHEMA.findField("id"), Tables.SCHEMA.findField("text")));
+    byte[] text = "a".repeat(1 << 20).getBytes(UTF_8);
+    try (Faults faults = new Faults(options);
+        UpsertWriter writer =
+            new UpsertWriter(
+                TableTarget.open(options, schema, true), List.of("id"), WriteListener.NONE)) {
+      for (long id = 0; id < 20; id++) {
+        writer.upsert(
+            id,
+            key -> {
+              ((FixedColumn) writer.columns().get(0)).append(key);
+              ((BytesColumn) writer.columns().get(1)).append(text);
+            });
+      }
+      assertThat(writer.finish(0).rows())
+          .singleElement()
+          .matches(file -> file.rows() == 20 && file.bytes() < text.length);
+      assertThat(faults.count("write batch")).isGreaterThanOrEqualTo(10);
+    }
   }
 }

@@ -85,36 +85,35 @@ final class EmbeddedRun {
   }
 
   void run(@Nullable String savepoint, boolean fresh) throws Exception {
+    // Nothing has been created yet, so a signal may simply end the process.
+    StreamGraph graph = buildGraph();
+    job.tables().forEach(this::checkTable);
+    if (savepoint != null && !StateDir.isRestorable(savepoint)) {
+      throw new UsageException(
+          savepoint
+              + " is not a savepoint: it has no _metadata file. Give the path that the stop"
+              + " printed.");
+    }
     try (StopSignal stop = new StopSignal();
-        Progress progress = new Progress(console)) {
-      StreamGraph graph = buildGraph();
-      job.tables().forEach(EmbeddedRun::checkTable);
-      if (savepoint != null && !StateDir.isRestorable(savepoint)) {
-        throw new UsageException(
-            savepoint
-                + " is not a savepoint: it has no _metadata file. Give the path that the stop"
-                + " printed.");
+        Progress progress = new Progress(console);
+        StateDir state = new StateDir(job.stateDir())) {
+      boolean resume = !fresh && savepoint == null;
+      if (resume && state.lastRunFinished()) {
+        console.note("The last run wrote all of its rows before it was ended. Finishing that run.");
+      } else {
+        Optional<String> from =
+            resume
+                ? state.resumePoint()
+                : Optional.ofNullable(savepoint).map(EmbeddedRun::absolute);
+        once = identity(graph, resume ? state.lastRun() : Optional.empty());
+        if (!runUntilEnd(graph, state, from, stop, progress)) {
+          return;
+        }
       }
-      try (StateDir state = new StateDir(job.stateDir())) {
-        boolean resume = !fresh && savepoint == null;
-        if (resume && state.lastRunFinished()) {
-          console.note(
-              "The last run wrote all of its rows before it was ended. Finishing that run.");
-        } else {
-          Optional<String> from =
-              resume
-                  ? state.resumePoint()
-                  : Optional.ofNullable(savepoint).map(EmbeddedRun::absolute);
-          once = identity(graph, resume ? state.lastRun() : Optional.empty());
-          if (!runUntilEnd(graph, state, from, stop, progress)) {
-            return;
-          }
-        }
-        boolean maintained = maintain(stop, progress);
-        summarize(progress);
-        if (maintained) {
-          state.complete();
-        }
+      boolean maintained = maintain(stop, progress);
+      summarize(progress);
+      if (maintained) {
+        state.complete();
       }
     }
   }
@@ -158,11 +157,17 @@ final class EmbeddedRun {
   }
 
   /** Refuses a stream that does not fit its existing table, before anything is created. */
-  private static void checkTable(JobFile.TableJob table) {
+  private void checkTable(JobFile.TableJob table) {
     TableOptions options = table.sink().options();
     LanceTable lance = new LanceTable(options);
     lance
-        .retry(lance::find)
+        .retry(
+            () ->
+                console.note(
+                    "The store of "
+                        + lance
+                        + " does not answer. Trying again until 'retry_timeout'."),
+            lance::find)
         .ifPresent(
             latest -> {
               try (latest) {

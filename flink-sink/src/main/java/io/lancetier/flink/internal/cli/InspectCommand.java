@@ -1,6 +1,7 @@
 package io.lancetier.flink.internal.cli;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
+import io.lancetier.lake.Spelling;
 import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintain.TableReport;
@@ -65,7 +66,9 @@ final class InspectCommand implements Callable<Integer> {
                 .formatted(bucket.from(), bucket.from() * 10 - 1, bucket.fragments()));
     section(
         lines,
-        "Indexes, with %d fragment reuse entries".formatted(report.reuseIndexEntries()),
+        "Indexes, with "
+            + Spelling.count(
+                report.reuseIndexEntries(), "fragment reuse entry", "fragment reuse entries"),
         report.indexes(),
         index ->
             "%s: %s on %s, %,d rows indexed, %,d unindexed, %d dead fragments"

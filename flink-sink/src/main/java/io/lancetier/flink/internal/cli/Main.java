@@ -3,10 +3,12 @@ package io.lancetier.flink.internal.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lancetier.flink.internal.job.UsageException;
+import io.lancetier.lake.LakeException;
 import io.lancetier.lake.config.ConfigException;
 import io.lancetier.lake.schema.SchemaException;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
+import java.io.OutputStream;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.util.Map;
@@ -53,11 +55,10 @@ public final class Main implements CommandLine.IVersionProvider {
   }
 
   public static void main(String[] args) {
-    // JSON is UTF-8 whatever the locale.
     int status =
         run(
             args,
-            new PrintStream(new FileOutputStream(FileDescriptor.out), true, UTF_8),
+            new FileOutputStream(FileDescriptor.out),
             new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8),
             System.getenv());
     if (!ClusterRun.isActive()) {
@@ -71,14 +72,22 @@ public final class Main implements CommandLine.IVersionProvider {
 
   /** Runs one command and returns its exit status. */
   public static int run(
-      String[] args, PrintStream out, PrintStream err, Map<String, String> environment) {
+      String[] args, OutputStream output, PrintStream err, Map<String, String> environment) {
+    ResultStream results = new ResultStream(output);
+    // JSON is UTF-8 whatever the locale.
+    PrintStream out = new PrintStream(results, true, UTF_8);
     Main main = new Main(out, err, environment);
-    return new CommandLine(main)
-        .setOut(new PrintWriter(out, true, UTF_8))
-        .setErr(new PrintWriter(err, true, UTF_8))
-        .setExpandAtFiles(false)
-        .setExecutionExceptionHandler((failure, command, parsed) -> main.report(failure))
-        .execute(args);
+    int status =
+        new CommandLine(main)
+            .setOut(new PrintWriter(out, true, UTF_8))
+            .setErr(new PrintWriter(err, true, UTF_8))
+            .setExpandAtFiles(false)
+            .setExecutionExceptionHandler((failure, command, parsed) -> main.report(failure))
+            .execute(args);
+    return results
+        .loss()
+        .map(why -> main.report(new LakeException("The output is incomplete: " + why + ".")))
+        .orElse(status);
   }
 
   private int report(Exception failure) {

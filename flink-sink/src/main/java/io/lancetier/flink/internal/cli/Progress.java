@@ -1,5 +1,7 @@
 package io.lancetier.flink.internal.cli;
 
+import static io.lancetier.lake.Spelling.count;
+
 import io.lancetier.flink.internal.LocalEvents;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintain.TableReport;
@@ -111,10 +113,10 @@ final class Progress implements LocalEvents, AutoCloseable {
     String bad =
         tally.bad.sum() == 0
             ? ""
-            : "\n  %,d bad rows %s"
+            : "\n  %s %s"
                 .formatted(
-                    tally.bad.sum(),
-                    options.deadLetters().map(place -> "went to " + place).orElse("were skipped"));
+                    count(tally.bad.sum(), "bad row", "bad rows"),
+                    options.deadLetters().map(place -> "went to " + place).orElse("skipped"));
     return "Wrote %s%s to %s%s"
         .formatted(count(tally.rows.sum(), "row", "rows"), replaced, describe(options), bad);
   }
@@ -129,10 +131,6 @@ final class Progress implements LocalEvents, AutoCloseable {
             count(report.rows(), "row", "rows"),
             count(report.fragments(), "fragment", "fragments"),
             count(report.indexes().size(), "index", "indexes"));
-  }
-
-  private static String count(long number, String one, String many) {
-    return "%,d %s".formatted(number, number == 1 ? one : many);
   }
 
   private Tally tally(String table) {

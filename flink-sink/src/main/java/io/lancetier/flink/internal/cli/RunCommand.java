@@ -43,6 +43,7 @@ final class RunCommand implements Callable<Integer> {
     }
     JobFile job = JobFileReader.read(file, main.environment());
     main.console().hide(job::hideSecrets);
+    job.warnings().forEach(warning -> main.console().note("warning: " + warning));
     if (ClusterRun.isActive()) {
       ClusterRun.run(job, savepoint);
     } else {

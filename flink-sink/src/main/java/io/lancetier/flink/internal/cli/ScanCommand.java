@@ -36,7 +36,9 @@ import picocli.CommandLine.ParentCommand;
 /** Prints rows. */
 @Command(name = "scan", description = "Print a table's rows as JSON Lines.")
 final class ScanCommand implements Callable<Integer> {
-  private static final int BATCH_ROWS = 1024;
+  private static final int MOST_BATCH_ROWS = 1024;
+  private static final int BATCH_BYTES = 8 << 20;
+  private static final int SAMPLED_ROWS = 8;
 
   @ParentCommand private Main main = new Main();
   @Mixin private TableArguments table = new TableArguments();
@@ -91,7 +93,11 @@ final class ScanCommand implements Callable<Integer> {
 
   private Scan scan(Snapshot latest, long rows) {
     List<Field> fields = latest.schema().getFields();
-    Scan scan = new Scan().batchRows(BATCH_ROWS).limit(rows);
+    double rowBytes = Math.max(1, latest.rowBytes(new Scan(), SAMPLED_ROWS));
+    Scan scan =
+        new Scan()
+            .batchRows((int) Math.max(1, Math.min(MOST_BATCH_ROWS, BATCH_BYTES / rowBytes)))
+            .limit(rows);
     if (!columns.isEmpty()) {
       scan.columns(
           columns.stream()
@@ -197,7 +203,7 @@ final class ScanCommand implements Callable<Integer> {
           .setRootValueSeparator(null)
           .setCodec(null);
       ArrowJson values = new ArrowJson(json, batches.dictionaries());
-      // An error on the stream means that its reader has gone, as after `| head`.
+      // After an error on the stream there is no point in reading on.
       while (!out.checkError() && batches.next()) {
         for (int row = 0; row < batches.batch().getRowCount(); row++) {
           values.writeObject(batches.batch().getFieldVectors(), row);

@@ -37,6 +37,8 @@ public final class KeyHash<T> implements KeySelector<T, Integer> {
     RowData row;
     try {
       row = mapper.map(element);
+    } catch (PartialRowException e) {
+      row = e.row();
     } catch (BadRowException e) {
       // Whichever writer gets it deals with it.
       return 0;

@@ -3,6 +3,7 @@ package io.lancetier.flink.internal.convert;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lancetier.lake.schema.Fields;
+import io.lancetier.lake.schema.Unicode;
 import io.lancetier.lake.write.BadRowException;
 import io.lancetier.lake.write.BooleanColumn;
 import io.lancetier.lake.write.BytesColumn;
@@ -98,6 +99,9 @@ final class ScalarWriters {
 
   private static void writeString(StringData value, BytesColumn column) {
     if (value instanceof BinaryStringData binary && binary.getBinarySection() == null) {
+      if (!Unicode.isWellFormed(binary.getJavaObject())) {
+        throw column.bad(Unicode.ILL_FORMED);
+      }
       column.append(binary.getJavaObject().getBytes(UTF_8));
     } else if (value instanceof BinaryStringData binary
         && binary.getSegments().length == 1

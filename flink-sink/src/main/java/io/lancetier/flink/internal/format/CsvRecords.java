@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.dataformat.csv.CsvParser;
 import com.fasterxml.jackson.dataformat.csv.CsvSchema;
 import io.lancetier.lake.LakeException;
+import io.lancetier.lake.Spelling;
 import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
@@ -55,6 +56,7 @@ final class CsvRecords implements StreamFormat.Reader<RowData> {
   private int width;
   private List<String> header = List.of();
   private boolean started;
+  private boolean strayQuote;
   private long line;
 
   CsvRecords(Settings settings, Reader text, String file, RowType type) throws IOException {
@@ -71,9 +73,10 @@ final class CsvRecords implements StreamFormat.Reader<RowData> {
   public @Nullable RowData read() throws IOException {
     for (List<String> fields = nextLine(); fields != null; fields = nextLine()) {
       // A spreadsheet saves an empty row as separators alone, and joined files repeat their header.
-      if (fields.stream().allMatch(String::isBlank)
-          || (!started && takeHeader(fields))
-          || fields.equals(header)) {
+      if (!strayQuote
+          && (fields.stream().allMatch(String::isBlank)
+              || (!started && takeHeader(fields))
+              || fields.equals(header))) {
         continue;
       }
       try {
@@ -97,8 +100,8 @@ final class CsvRecords implements StreamFormat.Reader<RowData> {
         return null;
       }
       List<String> fields = new ArrayList<>();
-      while (parser.nextToken() == JsonToken.VALUE_STRING) {
-        line = fields.isEmpty() ? parser.currentTokenLocation().getLineNr() : line;
+      strayQuote = false;
+      while (nextField(fields)) {
         fields.add(fields.isEmpty() ? InputText.withoutMark(parser.getText()) : parser.getText());
       }
       return fields;
@@ -106,6 +109,28 @@ final class CsvRecords implements StreamFormat.Reader<RowData> {
       throw new LakeException(
           "%s is malformed near line %d: %s. Check its quotes."
               .formatted(file, parser.currentTokenLocation().getLineNr(), e.getOriginalMessage()));
+    }
+  }
+
+  /**
+   * Text after a closing quote spoils one line, and reading goes on. After quotes that span lines
+   * there is no telling where the next record starts.
+   */
+  private boolean nextField(List<String> before) throws IOException {
+    while (true) {
+      try {
+        boolean found = parser.nextToken() == JsonToken.VALUE_STRING;
+        line = found && before.isEmpty() ? parser.currentTokenLocation().getLineNr() : line;
+        return found;
+      } catch (JsonProcessingException e) {
+        line = before.isEmpty() ? parser.currentTokenLocation().getLineNr() : line;
+        if (!started
+            || !e.getOriginalMessage().startsWith("Unexpected character")
+            || parser.currentLocation().getLineNr() != line) {
+          throw e;
+        }
+        strayQuote = true;
+      }
     }
   }
 
@@ -126,10 +151,16 @@ final class CsvRecords implements StreamFormat.Reader<RowData> {
     if (matches == found.length) {
       places = found;
       width = fields.size();
+    } else if (IntStream.range(0, found.length).anyMatch(i -> found[i] >= 0 && found[i] != i)
+        && settings.header != null) {
+      throw new LakeException(
+          "The header of %s names only %d of the columns %s, and not in their order. Give each column its name in the header."
+              .formatted(file, matches, type.getFieldNames()));
     } else if (settings.header == null) {
-      // A header would not pass for a row that has a value which is not text.
+      // A header can have numbers for names, as years are, so any column's name raises a doubt.
       boolean data =
-          fields.size() == width
+          matches == 0
+              && fields.size() == width
               && IntStream.range(0, width)
                   .anyMatch(i -> isTypedValue(fields.get(i), type.getTypeAt(i)));
       if (data) {
@@ -162,9 +193,16 @@ final class CsvRecords implements StreamFormat.Reader<RowData> {
   }
 
   private RowData row(List<String> fields) {
+    if (strayQuote) {
+      throw new BadRowException("", "a field goes on after its closing quote");
+    }
     if (fields.size() != width) {
       throw new BadRowException(
-          "", "the line has " + fields.size() + " fields instead of " + width);
+          "",
+          "the line has "
+              + Spelling.count(fields.size(), "field", "fields")
+              + " instead of "
+              + width);
     }
     GenericRowData row = new GenericRowData(places.length + 1);
     for (int i = 0; i < places.length; i++) {

@@ -37,7 +37,7 @@ final class FileFormatAdapter implements BulkFormat<RowData, FileSourceSplit> {
     this.produced = produced;
   }
 
-  static BulkDecodingFormat<RowData> of(Opener opener) {
+  static BulkDecodingFormat<RowData> of(Opener opener, ChangelogMode mode) {
     return new BulkDecodingFormat<>() {
       @Override
       public BulkFormat<RowData, FileSourceSplit> createRuntimeDecoder(
@@ -48,7 +48,7 @@ final class FileFormatAdapter implements BulkFormat<RowData, FileSourceSplit> {
 
       @Override
       public ChangelogMode getChangelogMode() {
-        return ChangelogMode.insertOnly();
+        return mode;
       }
     };
   }

@@ -12,6 +12,9 @@ import org.apache.flink.table.factories.DynamicTableFactory;
 public final class JsonLinesFactory implements BulkReaderFormatFactory {
   public static final String ID = "lance-tier-json-lines";
 
+  /** The option that makes the JSON formats read Debezium's change events. */
+  public static final String DEBEZIUM_KEY = "debezium-key-positions";
+
   @Override
   public String factoryIdentifier() {
     return ID;
@@ -30,6 +33,7 @@ public final class JsonLinesFactory implements BulkReaderFormatFactory {
   @Override
   public BulkDecodingFormat<RowData> createDecodingFormat(
       DynamicTableFactory.Context context, ReadableConfig options) {
-    return FileFormatAdapter.of(new JsonRecords(options)::lines);
+    JsonRecords records = new JsonRecords(options);
+    return FileFormatAdapter.of(records::lines, records.changelogMode());
   }
 }

@@ -14,6 +14,7 @@ import org.apache.flink.table.factories.DeserializationFormatFactory;
 import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.util.Collector;
 import org.jspecify.annotations.Nullable;
 
 /** One JSON object in each message, as from Kafka. */
@@ -48,7 +49,7 @@ public final class JsonMessagesFactory implements DeserializationFormatFactory {
 
       @Override
       public ChangelogMode getChangelogMode() {
-        return ChangelogMode.insertOnly();
+        return records.changelogMode();
       }
     };
   }
@@ -59,7 +60,7 @@ public final class JsonMessagesFactory implements DeserializationFormatFactory {
     private final JsonRecords records;
     private final RowType declared;
     private final TypeInformation<RowData> produced;
-    private transient @Nullable JsonValues values;
+    private transient JsonRecords.@Nullable Decoder decoder;
 
     Messages(JsonRecords records, RowType declared, TypeInformation<RowData> produced) {
       this.records = records;
@@ -68,11 +69,16 @@ public final class JsonMessagesFactory implements DeserializationFormatFactory {
     }
 
     @Override
-    public @Nullable RowData deserialize(byte @Nullable [] message) throws IOException {
-      values = values != null ? values : records.newValues();
-      return message == null
-          ? null
-          : records.read(values, InputText.decode(message), declared, () -> "");
+    public void deserialize(byte @Nullable [] message, Collector<RowData> out) throws IOException {
+      decoder = decoder != null ? decoder : records.decoder(declared);
+      if (message != null) {
+        decoder.rows(InputText.decode(message), () -> "").forEach(out::collect);
+      }
+    }
+
+    @Override
+    public RowData deserialize(byte[] message) {
+      throw new UnsupportedOperationException("A message can hold several rows");
     }
 
     @Override

@@ -5,12 +5,16 @@ import java.io.IOException;
 import java.io.LineNumberReader;
 import java.io.Reader;
 import java.io.Serializable;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.connector.file.src.reader.StreamFormat;
+import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
@@ -28,51 +32,74 @@ final class JsonRecords implements Serializable {
   private static final ConfigOption<String> TIMESTAMP_FORMAT =
       ConfigOptions.key("timestamp-format.standard").stringType().noDefaultValue();
 
+  /** Kafka Connect's envelope is recognized without it. */
+  private static final ConfigOption<Boolean> SCHEMA_INCLUDE =
+      ConfigOptions.key("schema-include").booleanType().noDefaultValue();
+
+  /** The positions of the primary key. With it, the records are Debezium's change events. */
+  static final ConfigOption<List<Integer>> DEBEZIUM_KEY =
+      ConfigOptions.key(JsonLinesFactory.DEBEZIUM_KEY).intType().asList().noDefaultValue();
+
   static final Set<ConfigOption<?>> OPTIONS =
-      Set.of(IGNORE_PARSE_ERRORS, FAIL_ON_MISSING_FIELD, TIMESTAMP_FORMAT);
+      Set.of(
+          IGNORE_PARSE_ERRORS,
+          FAIL_ON_MISSING_FIELD,
+          TIMESTAMP_FORMAT,
+          SCHEMA_INCLUDE,
+          DEBEZIUM_KEY);
+
+  /** Gives a record's rows: none if it is blank or to be ignored. It is for one thread. */
+  interface Decoder {
+    List<RowData> rows(String json, Supplier<String> place);
+  }
 
   private final boolean ignoreErrors;
   private final boolean requireAllFields;
+  private final @Nullable List<Integer> debeziumKey;
 
   JsonRecords(ReadableConfig options) {
     ignoreErrors = options.get(IGNORE_PARSE_ERRORS);
     requireAllFields = options.get(FAIL_ON_MISSING_FIELD);
+    debeziumKey = options.get(DEBEZIUM_KEY);
   }
 
-  JsonValues newValues() {
-    return new JsonValues(requireAllFields);
+  ChangelogMode changelogMode() {
+    return debeziumKey == null ? ChangelogMode.insertOnly() : ChangelogMode.all();
   }
 
-  /** The record's row, or null if it is blank or to be ignored. */
-  @Nullable RowData read(JsonValues values, String json, RowType type, Supplier<String> place) {
-    if (json.isBlank()) {
-      return null;
-    }
-    try {
-      return values.record(json, type);
-    } catch (BadRowException e) {
-      return ignoreErrors ? null : BadRecords.carry(type, e, place.get(), json);
-    }
+  Decoder decoder(RowType type) {
+    JsonValues values = new JsonValues(requireAllFields);
+    DebeziumEvents events = debeziumKey == null ? null : new DebeziumEvents(type, debeziumKey);
+    return (json, place) -> {
+      if (json.isBlank()) {
+        return List.of();
+      }
+      try {
+        return events == null ? List.of(values.record(json, type)) : events.read(values, json);
+      } catch (BadRowException e) {
+        return ignoreErrors ? List.of() : List.of(BadRecords.carry(type, e, place.get(), json));
+      }
+    };
   }
 
   StreamFormat.Reader<RowData> lines(Reader text, String file, RowType type) {
     LineNumberReader lines = new LineNumberReader(text);
-    JsonValues values = newValues();
+    Decoder decoder = decoder(type);
+    Deque<RowData> ready = new ArrayDeque<>();
     return new StreamFormat.Reader<>() {
       @Override
       public @Nullable RowData read() throws IOException {
-        for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-          RowData row =
-              JsonRecords.this.read(
-                  values,
-                  InputText.withoutMark(line),
-                  type,
-                  () -> " (" + file + ", line " + lines.getLineNumber() + ")");
-          if (row != null) {
-            return row;
+        while (ready.isEmpty()) {
+          String line = lines.readLine();
+          if (line == null) {
+            return null;
           }
+          ready.addAll(
+              decoder.rows(
+                  InputText.withoutMark(line),
+                  () -> " (" + file + ", line " + lines.getLineNumber() + ")"));
         }
-        return null;
+        return ready.remove();
       }
 
       @Override

@@ -53,7 +53,7 @@ final class JsonValues {
                   .build())
           .build();
 
-  private interface Body<T> {
+  interface Body<T> {
     T read(JsonParser parser) throws IOException;
   }
 
@@ -83,7 +83,7 @@ final class JsonValues {
         .orElse(null);
   }
 
-  private static <T> T whole(String json, String column, Body<T> body) {
+  static <T> T whole(String json, String column, Body<T> body) {
     try (JsonParser parser = JSON.createParser(json)) {
       parser.nextToken();
       T value = body.read(parser);
@@ -135,7 +135,11 @@ final class JsonValues {
     StringWriter text = new StringWriter();
     try (JsonGenerator copy = JSON.createGenerator(text)) {
       for (int depth = 0; ; parser.nextToken()) {
-        copy.copyCurrentEventExact(parser);
+        if (parser.currentToken().isNumeric()) {
+          copy.writeNumber(parser.getText());
+        } else {
+          copy.copyCurrentEvent(parser);
+        }
         depth +=
             parser.currentToken().isStructStart()
                 ? 1
@@ -151,7 +155,7 @@ final class JsonValues {
     return TextValues.parse(text.toString(), type, column);
   }
 
-  private GenericRowData row(JsonParser parser, RowType type, String prefix, int spareFields)
+  GenericRowData row(JsonParser parser, RowType type, String prefix, int spareFields)
       throws IOException {
     Map<String, Integer> byName =
         positions.computeIfAbsent(

@@ -1,5 +1,6 @@
 package io.lancetier.flink.internal.format;
 
+import io.lancetier.lake.schema.Unicode;
 import io.lancetier.lake.write.BadRowException;
 import java.math.BigDecimal;
 import java.time.DateTimeException;
@@ -20,6 +21,7 @@ import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.DecimalType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
+import org.apache.flink.table.types.logical.TimeType;
 
 /**
  * Reads a scalar from text. What does not fit its type exactly is refused, never wrapped, cut or
@@ -52,7 +54,7 @@ final class TextValues {
         case DECIMAL -> decimal(number(text), (DecimalType) type);
         case BINARY, VARBINARY -> Base64.getDecoder().decode(text);
         case DATE -> Math.toIntExact(LocalDate.parse(text).toEpochDay());
-        case TIME_WITHOUT_TIME_ZONE -> LocalTime.parse(text).get(ChronoField.MILLI_OF_DAY);
+        case TIME_WITHOUT_TIME_ZONE -> time(LocalTime.parse(text), (TimeType) type);
         case TIMESTAMP_WITHOUT_TIME_ZONE -> timestamp(text, false);
         case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> timestamp(text, true);
         case INTERVAL_DAY_TIME ->
@@ -71,11 +73,17 @@ final class TextValues {
         switch (type.getTypeRoot()) {
           case BOOLEAN -> ", which is true or false";
           case DATE -> ", such as 2026-01-31";
-          case TIME_WITHOUT_TIME_ZONE -> ", such as 23:59:30";
+          case TIME_WITHOUT_TIME_ZONE ->
+              ", such as 23:59:30.123; Flink carries milliseconds at most, so finer times need"
+                  + " STRING";
           case TIMESTAMP_WITHOUT_TIME_ZONE ->
-              ", such as 2026-01-31 23:59:30; a time with a zone needs TIMESTAMP_LTZ";
+              ", such as 2026-01-31 23:59:30"
+                  + (text.contains(":") && OFFSET.matcher(text).find()
+                      ? "; a time with a zone needs TIMESTAMP_LTZ"
+                      : "");
           case TIMESTAMP_WITH_LOCAL_TIME_ZONE ->
-              ", such as 2026-01-31T23:59:30Z; a time without a zone needs TIMESTAMP";
+              ", such as 2026-01-31T23:59:30Z"
+                  + (text.matches(".*:[0-9.]+") ? "; a time without a zone needs TIMESTAMP" : "");
           case BINARY, VARBINARY -> " in Base64";
           default -> "";
         };
@@ -90,24 +98,12 @@ final class TextValues {
   }
 
   private static StringData string(String text, String column) {
-    if (!isWellFormed(text)) {
-      throw new BadRowException(column, "the text is not valid Unicode; save the file as UTF-8");
+    if (!Unicode.isWellFormed(text)) {
+      throw new BadRowException(
+          column,
+          Unicode.ILL_FORMED + ": it has bytes that are not UTF-8, or half of a surrogate pair");
     }
     return StringData.fromString(text);
-  }
-
-  /** A half of a surrogate pair would be stored as a question mark. */
-  private static boolean isWellFormed(String text) {
-    for (int i = 0; i < text.length(); i++) {
-      char c = text.charAt(i);
-      if (Character.isSurrogate(c)
-          && !(Character.isHighSurrogate(c)
-              && ++i < text.length()
-              && Character.isLowSurrogate(text.charAt(i)))) {
-        return false;
-      }
-    }
-    return true;
   }
 
   private static boolean flag(String text) {
@@ -147,6 +143,14 @@ final class TextValues {
       throw new ArithmeticException();
     }
     return data;
+  }
+
+  /** Flink carries a time as milliseconds, whatever precision it is declared with. */
+  private static int time(LocalTime time, TimeType type) {
+    if (type.getPrecision() > 3 && time.getNano() % 1_000_000 != 0) {
+      throw new ArithmeticException();
+    }
+    return time.get(ChronoField.MILLI_OF_DAY);
   }
 
   private static TimestampData timestamp(String text, boolean zoned) {

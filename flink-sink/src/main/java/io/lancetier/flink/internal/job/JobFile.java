@@ -1,6 +1,7 @@
 package io.lancetier.flink.internal.job;
 
 import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.lake.Spelling;
 import io.lancetier.lake.config.TableLocation;
 import java.nio.file.Path;
 import java.util.Comparator;
@@ -10,6 +11,14 @@ import java.util.regex.Pattern;
 
 /** A job file, checked as far as that is possible without Flink and without the tables. */
 public record JobFile(String name, Path stateDir, Section flink, List<TableJob> tables) {
+  private static final List<String> COMMON_SETTINGS =
+      List.of(
+          "parallelism.default",
+          "execution.checkpointing.interval",
+          "execution.checkpointing.dir",
+          "execution.checkpointing.mode",
+          "execution.runtime-mode",
+          "pipeline.object-reuse");
 
   /** Options, with the places in the file where they stand. */
   public record Section(Map<String, String> values, Map<String, String> places, String place) {
@@ -58,6 +67,20 @@ public record JobFile(String name, Path stateDir, Section flink, List<TableJob> 
    * @param uid follows from the sink's path as it is written, not from its place in the file
    */
   public record TableJob(Section source, SinkSpec sink, Section sinkOptions, String uid) {}
+
+  /** Flink ignores a setting that it does not know, so a slip in a common one is pointed out. */
+  public List<String> warnings() {
+    return flink.places.entrySet().stream()
+        .flatMap(
+            entry ->
+                Spelling.slipOf(entry.getKey(), COMMON_SETTINGS)
+                    .map(
+                        meant ->
+                            "%s: Flink ignores '%s'. Did you mean '%s'?"
+                                .formatted(entry.getValue(), entry.getKey(), meant))
+                    .stream())
+        .toList();
+  }
 
   /** {@code text} without the secrets of this job. */
   public String hideSecrets(String text) {

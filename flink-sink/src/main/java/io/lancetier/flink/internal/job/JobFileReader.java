@@ -7,6 +7,7 @@ import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.SinkTopology;
 import io.lancetier.lake.Spelling;
 import io.lancetier.lake.config.ConfigException;
+import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableOptions;
@@ -94,11 +95,9 @@ public final class JobFileReader {
         Optional.ofNullable(entries.get("flink"))
             .map(YamlNode::section)
             .orElse(new JobFile.Section(Map.of(), Map.of(), root.place()));
-    return new JobFile(
-        name,
-        Path.of(reader.resolve(stateDir)),
-        flink,
-        tables.items().stream().map(reader::table).toList());
+    List<JobFile.TableJob> jobs = tables.items().stream().map(reader::table).toList();
+    refuseNesting(jobs);
+    return new JobFile(name, Path.of(reader.resolve(stateDir)), flink, jobs);
   }
 
   private JobFile.TableJob table(YamlNode table) {
@@ -181,7 +180,7 @@ public final class JobFileReader {
             + "' is not a Flink SQL type for column '"
             + column.name()
             + "'."
-            + Spelling.suggest(text, TYPE_NAMES);
+            + hint(text, column.name());
     // The parser recurses.
     int depth = 0;
     for (int i = 0; i < text.length(); i++) {
@@ -203,7 +202,41 @@ public final class JobFileReader {
       }
       return new RowType.RowField(column.name(), type);
     } catch (ValidationException e) {
-      throw column.error(refusal + " " + e.getMessage());
+      throw column.error(
+          refusal + " " + String.valueOf(e.getMessage()).lines().findFirst().orElse(""));
+    }
+  }
+
+  private static String hint(String type, String column) {
+    if (type.matches("(?is)VECTOR.*")) {
+      return " Use ARRAY<FLOAT>, and set '" + column + OptionKey.VECTOR_SUFFIX + "' under 'sink'.";
+    }
+    return Spelling.suggest(
+        type.matches("(?i)TEXT|JSONB?|UUID")
+            ? "STRING"
+            : type.replaceFirst("(?i)^DATETIME$", "TIMESTAMP"),
+        TYPE_NAMES);
+  }
+
+  /** The cleanup of a table would take the files of one inside it for its own leftovers. */
+  private static void refuseNesting(List<JobFile.TableJob> tables) {
+    List<TableLocation> places =
+        tables.stream()
+            .flatMap(table -> table.sink().tables().stream())
+            .map(TableOptions::location)
+            .toList();
+    for (JobFile.TableJob table : tables) {
+      for (TableOptions inner : table.sink().tables()) {
+        if (places.stream().anyMatch(place -> place.encloses(inner.location()))) {
+          throw table
+              .sinkOptions()
+              .errorAt(
+                  "",
+                  inner.location()
+                      + " lies inside another table of this job. Give each table a folder of its"
+                      + " own.");
+        }
+      }
     }
   }
 

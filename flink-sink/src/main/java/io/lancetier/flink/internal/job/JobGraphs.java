@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.CheckpointingOptions;
@@ -75,6 +76,9 @@ public final class JobGraphs {
     for (JobFile.TableJob table : job.tables()) {
       DataStream<Row> rows = blame(table.source(), () -> rows(tables, table));
       identify(rows, table.uid());
+      if (SourceTables.readsInOrder(table)) {
+        steps(rows).forEach(step -> step.setParallelism(1));
+      }
       RowType type = table.sink().rowType();
       LanceSink<Row> sink =
           LanceSink.forType(DataTypes.of(type), new InternalFields(type.getFieldCount()))
@@ -127,15 +131,19 @@ public final class JobGraphs {
     }
   }
 
+  private static Stream<Transformation<?>> steps(DataStream<Row> rows) {
+    return rows.getTransformation().getTransitivePredecessors().stream()
+        .sorted(Comparator.comparingInt(Transformation::getId))
+        .filter(step -> step instanceof PhysicalTransformation);
+  }
+
   /**
    * Flink derives missing uids from the graph's shape, so a new table or another parallelism would
    * orphan a source's state.
    */
   private static void identify(DataStream<Row> rows, String uid) {
     Map<String, Integer> seen = new HashMap<>();
-    rows.getTransformation().getTransitivePredecessors().stream()
-        .sorted(Comparator.comparingInt(Transformation::getId))
-        .filter(step -> step instanceof PhysicalTransformation)
+    steps(rows)
         .forEach(
             step ->
                 step.setUid(
@@ -171,7 +179,8 @@ public final class JobGraphs {
       }
       throw section.error(
           TableLocation.hideSecrets(
-              condense(SourceTables.inUsersWords(String.valueOf(cause.getMessage()))),
+              condense(
+                  StrictFormats.inUsersWords(String.valueOf(cause.getMessage()), section.values())),
               section.values()));
     }
   }
@@ -185,6 +194,21 @@ public final class JobGraphs {
     if (unknown.find()) {
       return "the %s connector has no option '%s'.".formatted(unknown.group(1), unknown.group(2))
           + Spelling.suggest(unknown.group(2), unknown.group(3).strip().lines().toList());
+    }
+    Matcher missing =
+        Pattern.compile(
+                "Could not find any (format )?factory for identifier '(.*?)'( that implements"
+                    + " '.*?Format)?")
+            .matcher(message);
+    if (missing.find()) {
+      boolean format = missing.group(1) != null || missing.group(3) != null;
+      return "the '%s' cannot be '%s'. Those built in include %s; for another, name its jar in LANCE_TIER_CLASSPATH, or put it in Flink's lib."
+          .formatted(
+              format ? "format" : "connector",
+              missing.group(2),
+              format
+                  ? "json, csv and debezium-json"
+                  : "filesystem, kafka, upsert-kafka, fluss and datagen");
     }
     return message
         .strip()

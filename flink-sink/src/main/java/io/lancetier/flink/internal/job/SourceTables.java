@@ -3,9 +3,6 @@ package io.lancetier.flink.internal.job;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.flink.internal.format.BadRecords;
-import io.lancetier.flink.internal.format.CsvFactory;
-import io.lancetier.flink.internal.format.JsonLinesFactory;
-import io.lancetier.flink.internal.format.JsonMessagesFactory;
 import io.lancetier.lake.Spelling;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -79,46 +76,23 @@ final class SourceTables {
                     DataTypes.of(
                         nullable(field.getType())
                             .copy(!keyed || !job.sink().key().contains(field.getName())))));
-    if (useStrictFormat(connector, options)) {
+    if (StrictFormats.apply(connector, options, job.sink())) {
       schema.column(BadRecords.COLUMN, DataTypes.STRING());
     }
     if (keyed) {
       schema.primaryKey(job.sink().key());
     }
-    return new Source(env.from(descriptor(connector, schema.build(), options)), keyed);
+    return new Source(
+        env.from(
+            descriptor(
+                readsInOrder(job) ? OrderedFilesFactory.ID : connector, schema.build(), options)),
+        keyed);
   }
 
-  /** Swaps Flink's JSON and CSV formats for the strict ones, which take the same options. */
-  private static boolean useStrictFormat(String connector, Map<String, String> options) {
-    String key = options.containsKey("value.format") ? "value.format" : "format";
-    String format = options.getOrDefault(key, "");
-    String strict =
-        switch (connector + "/" + format) {
-          case "filesystem/json" -> JsonLinesFactory.ID;
-          case "filesystem/csv" -> CsvFactory.ID;
-          case "kafka/json" -> JsonMessagesFactory.ID;
-          default -> "";
-        };
-    if (strict.isEmpty()) {
-      return false;
-    }
-    String side = key.substring(0, key.length() - "format".length());
-    options.put(key, strict);
-    for (String option : List.copyOf(options.keySet())) {
-      if (option.startsWith(side + format + ".")) {
-        options.put(
-            side + strict + option.substring((side + format).length()), options.remove(option));
-      }
-    }
-    return true;
-  }
-
-  /** The user's words for the formats in a message from Flink. */
-  static String inUsersWords(String message) {
-    return message
-        .replace(JsonLinesFactory.ID, "json")
-        .replace(JsonMessagesFactory.ID, "json")
-        .replace(CsvFactory.ID, "csv");
+  /** Whether the source is files of changes, which one subtask must read one after the other. */
+  static boolean readsInOrder(JobFile.TableJob job) {
+    return "filesystem".equals(job.source().values().get("connector"))
+        && !job.sink().key().isEmpty();
   }
 
   /**

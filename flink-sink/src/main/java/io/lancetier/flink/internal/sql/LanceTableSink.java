@@ -44,7 +44,8 @@ final class LanceTableSink implements DynamicTableSink, SupportsOverwrite {
               + name
               + " has no primary key to apply that by. Declare PRIMARY KEY (...) NOT ENFORCED.");
     }
-    return ChangelogMode.upsert();
+    // Without the first half of an update, one that changes the key would leave the old row.
+    return ChangelogMode.all();
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.lancetier.flink.internal.write;
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.convert.RowCopier;
 import io.lancetier.lake.LakeException;
+import io.lancetier.lake.config.Property;
 import io.lancetier.lake.upsert.UpsertWriter;
 import io.lancetier.lake.write.Changes;
 import io.lancetier.lake.write.RowWriter;
@@ -11,6 +12,7 @@ import io.lancetier.lake.write.WriteListener;
 import java.util.List;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.types.RowKind;
+import org.jspecify.annotations.Nullable;
 
 /** Writes rows for one table: as they come without a primary key, and as a changelog with one. */
 sealed interface ChangeWriter extends AutoCloseable {
@@ -23,10 +25,16 @@ sealed interface ChangeWriter extends AutoCloseable {
     return new Upserts(
         writer,
         new RowCopier(spec.rowType(), writer.columns()),
-        new RowCopier(spec.rowType(), writer.keyColumns()));
+        new RowCopier(spec.rowType(), writer.keyColumns()),
+        spec.options().get(Property.ON_BAD_ROW) == Property.OnBadRow.FAIL
+            ? null
+            : new OpenUpdates(spec.rowType(), spec.key()));
   }
 
   void write(RowData row);
+
+  /** Hears of a bad row that the job goes on without. */
+  default void leaveOut(RowData row) {}
 
   Changes finish(int writerIndex);
 
@@ -67,18 +75,40 @@ sealed interface ChangeWriter extends AutoCloseable {
   /**
    * The first half of an update deletes its key, so an update that changes the key leaves no old
    * row.
+   *
+   * @param updates null if a bad row fails the job
    */
-  record Upserts(UpsertWriter writer, RowCopier rows, RowCopier keys) implements ChangeWriter {
+  record Upserts(UpsertWriter writer, RowCopier rows, RowCopier keys, @Nullable OpenUpdates updates)
+      implements ChangeWriter {
     @Override
     public void write(RowData row) {
       switch (row.getRowKind()) {
         case INSERT, UPDATE_AFTER -> writer.upsert(row, rows);
-        case DELETE, UPDATE_BEFORE -> writer.delete(row, keys);
+        case DELETE -> writer.delete(row, keys);
+        case UPDATE_BEFORE -> {
+          int delete = writer.delete(row, keys);
+          if (updates != null) {
+            updates.open(row, delete);
+          }
+        }
+      }
+      if (updates != null && row.getRowKind() != RowKind.UPDATE_BEFORE) {
+        updates.close(row);
+      }
+    }
+
+    @Override
+    public void leaveOut(RowData row) {
+      if (updates != null && row.getRowKind() == RowKind.UPDATE_AFTER) {
+        updates.close(row).ifPresent(writer::revoke);
       }
     }
 
     @Override
     public Changes finish(int writerIndex) {
+      if (updates != null) {
+        updates.clear();
+      }
       return writer.finish(writerIndex);
     }
 

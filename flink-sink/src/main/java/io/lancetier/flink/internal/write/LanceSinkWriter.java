@@ -3,6 +3,7 @@ package io.lancetier.flink.internal.write;
 import io.lancetier.flink.RowMapper;
 import io.lancetier.flink.internal.LocalEvents;
 import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.flink.internal.convert.PartialRowException;
 import io.lancetier.flink.internal.convert.RowJson;
 import io.lancetier.lake.LakeException;
 import io.lancetier.lake.config.Property;
@@ -14,6 +15,8 @@ import io.lancetier.lake.write.WriteResult;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.api.connector.sink2.CommittingSinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.table.data.RowData;
@@ -25,6 +28,7 @@ import org.slf4j.LoggerFactory;
 public final class LanceSinkWriter<T> implements CommittingSinkWriter<T, String> {
   private static final Logger LOG = LoggerFactory.getLogger(LanceSinkWriter.class);
   private static final int MOST_BAD_ROWS_LOGGED = 10;
+  private static final int LONGEST_QUOTE = 120;
 
   private final SinkSpec spec;
   private final RowMapper<T> mapper;
@@ -58,6 +62,8 @@ public final class LanceSinkWriter<T> implements CommittingSinkWriter<T, String>
     try {
       row = mapper.map(element);
       writer.write(row);
+    } catch (PartialRowException e) {
+      reject(e.row(), e.bad());
     } catch (BadRowException e) {
       reject(row, e);
     }
@@ -71,18 +77,30 @@ public final class LanceSinkWriter<T> implements CommittingSinkWriter<T, String>
               + spec.options().location()
               + ": "
               + bad.getMessage()
+              + (row == null
+                  ? ""
+                  : ". The row: " + StringUtils.abbreviate(asJson(row, bad), LONGEST_QUOTE))
               + ". Nothing since the last checkpoint was committed. Mend the row, or set"
               + " 'on_bad_row' to dead_letter or skip.");
     }
     if (badRows++ < MOST_BAD_ROWS_LOGGED) {
       LOG.warn("A row does not fit {}: {}", spec.options().location(), bad.getMessage());
     }
+    if (row != null) {
+      writer.leaveOut(row);
+    }
     LocalEvents.get().badRow(spec.options().location().uri());
     if (onBadRow == Property.OnBadRow.DEAD_LETTER) {
       deadLetters = deadLetters != null ? deadLetters : new DeadLetterWriter(spec.options());
       deadLetters.write(
-          row != null ? RowJson.of(row, spec.rowType()) : bad.record().orElse("null"), bad);
+          asJson(row, bad),
+          row == null ? "" : row.getRowKind().name().toLowerCase(Locale.ROOT),
+          bad);
     }
+  }
+
+  private String asJson(@Nullable RowData row, BadRowException bad) {
+    return bad.record().orElseGet(() -> row == null ? "null" : RowJson.of(row, spec.rowType()));
   }
 
   /** Flink calls {@link #prepareCommit} next, which does the work. */
