@@ -150,7 +150,7 @@ class JobFileTest {
   @Test
   void aStrayQuoteSpoilsOneLineUnlessItSpansLines() throws IOException {
     String job = CSV_JOB.replace("batch_size: 100", "on_bad_row: skip");
-    assertThat(run(job, "1,a\n2,\"b\n3,c\n4,\"d\"\n").err()).contains("Check its quotes");
+    assertThat(run(job, "1,a\n2,\"b\n3,c\n4,\"de\"\n").err()).contains("Check its quotes");
     assertThat(run(job, "1,a\n2,\"5\" disk\n\"3\"x,c\n4,\"d\"e\n5,f\n").ok().out())
         .contains("3 bad rows skipped");
     assertThat(rows("t.lance")).isEqualTo("[{id:1,text:a}, {id:5,text:f}]");
