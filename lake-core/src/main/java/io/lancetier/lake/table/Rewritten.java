@@ -82,7 +82,9 @@ public final class Rewritten implements Serializable {
         (int)
             Math.max(
                 1,
-                Math.min(MOST_BATCH_ROWS, BATCH_BYTES / Math.max(Math.max(1, rowBytes), sampled)));
+                Math.min(
+                    MOST_BATCH_ROWS,
+                    BATCH_BYTES / Math.max(Math.max(1.0, (double) rowBytes), sampled)));
     BiFunction<CompactionMode, Long, RewriteResult> rewrite =
         (mode, fileRows) ->
             snapshot

@@ -147,7 +147,7 @@ final class TextValues {
 
   /** Flink carries a time as milliseconds, whatever precision it is declared with. */
   private static int time(LocalTime time, TimeType type) {
-    if (type.getPrecision() > 3 && time.getNano() % 1_000_000 != 0) {
+    if (type.getPrecision() > 3 && time.toNanoOfDay() % 1_000_000 != 0) {
       throw new ArithmeticException();
     }
     return time.get(ChronoField.MILLI_OF_DAY);
