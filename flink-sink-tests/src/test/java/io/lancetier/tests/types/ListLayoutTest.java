@@ -11,7 +11,6 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.SplittableRandom;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.table.data.ArrayData;
@@ -45,6 +44,20 @@ class ListLayoutTest {
         .toList();
   }
 
+  private static List<RowData> nestedRows(int count) {
+    SplittableRandom random = new SplittableRandom(count);
+    return Stream.<RowData>generate(
+            () ->
+                GenericRowData.of(
+                    new GenericArrayData(
+                        new ArrayData[] {
+                          new GenericArrayData(random.ints(400).toArray()),
+                          new GenericArrayData(random.ints(300).toArray())
+                        })))
+        .limit(count)
+        .toList();
+  }
+
   private static long elements(TableOptions options) {
     return Tables.rows(options).stream().mapToLong(row -> row.get("list").size()).sum();
   }
@@ -66,24 +79,12 @@ class ListLayoutTest {
   @Test
   void listsWithinListsStayReadableInFilesOfOnePage() {
     TableOptions options = Tables.options(dir, "compaction.min_fragments", "2");
-    SplittableRandom random = new SplittableRandom(1);
-    Supplier<RowData> row =
-        () ->
-            GenericRowData.of(
-                new GenericArrayData(
-                    new ArrayData[] {
-                      new GenericArrayData(random.ints(400).toArray()),
-                      new GenericArrayData(random.ints(300).toArray())
-                    }));
     Direct.write(
         options,
         Direct.type("list ARRAY<ARRAY<INT>>"),
         Collections.nCopies(100, new GenericRowData(1)));
     for (int rows : List.of(6000, 200, 200, 200)) {
-      Direct.write(
-          options,
-          Direct.type("list ARRAY<ARRAY<INT>>"),
-          Stream.generate(row).limit(rows).toList());
+      Direct.write(options, Direct.type("list ARRAY<ARRAY<INT>>"), nestedRows(rows));
     }
 
     Tables.maintain(options);
@@ -91,6 +92,14 @@ class ListLayoutTest {
     assertThat(elements(options)).isEqualTo(2 * 6600);
     assertThat(Tables.maintainer(options).runCycle(true))
         .isEqualTo(Maintainer.Outcome.NOTHING_TO_DO);
+  }
+
+  @Test
+  void listsWithinListsStayReadableWhenOneBatchIsLargerThanAPage() {
+    TableOptions options = Tables.options(dir, "batch_size", "5000");
+    Direct.write(options, Direct.type("list ARRAY<ARRAY<INT>>"), nestedRows(6000));
+    assertThat(elements(options)).isEqualTo(2 * 6000);
+    assertThat(Tables.report(options).fragments()).isEqualTo(2);
   }
 
   @ParameterizedTest

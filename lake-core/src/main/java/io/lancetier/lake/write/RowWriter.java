@@ -3,6 +3,7 @@ package io.lancetier.lake.write;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.schema.FileFormat;
+import io.lancetier.lake.schema.ListLayout;
 import io.lancetier.lake.table.Allocators;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.WrittenFile;
@@ -61,7 +62,9 @@ public final class RowWriter implements AutoCloseable {
     this.batchBytes = byteLimit > 0 ? byteLimit : Long.MAX_VALUE;
     // One part is being filled and two are queued. A buffer's capacity can be twice its contents.
     this.memoryBytes = Math.min(memory / 6, BatchMeter.MAX_ROW_BYTES);
-    this.joinBytes = Math.min(JOIN_BYTES, memoryBytes);
+    // Lists within lists end a file before its page is full, which takes small batches to hit.
+    boolean nested = schema.getFields().stream().anyMatch(ListLayout::nestsLists);
+    this.joinBytes = Math.min(nested ? ListLayout.ONE_PAGE_BYTES / 6 : JOIN_BYTES, memoryBytes);
     this.fileRows = options.get(Property.MAX_ROWS_PER_FILE);
     this.fileBytes = options.get(Property.MAX_BYTES_PER_FILE);
     this.listener = listener;
