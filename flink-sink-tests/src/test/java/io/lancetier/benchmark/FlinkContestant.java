@@ -7,7 +7,6 @@ import io.lancetier.flink.LanceSink;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.tests.support.Cluster;
 import io.lancetier.tests.support.Metrics;
-import io.lancetier.tests.support.Ports;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
@@ -132,14 +131,7 @@ final class FlinkContestant {
    */
   private static void verifyPeer(String peer, Path folder, Shape shape, long rows)
       throws Exception {
-    Configuration config = new Configuration().set(CoreOptions.DEFAULT_PARALLELISM, 2);
-    Stream.of(
-            "rest.bind-address",
-            "rest.address",
-            "jobmanager.bind-host",
-            "taskmanager.bind-host",
-            "taskmanager.host")
-        .forEach(key -> config.setString(key, Ports.LOOPBACK));
+    Configuration config = Cluster.onLoopback().set(CoreOptions.DEFAULT_PARALLELISM, 2);
     TableEnvironment tables =
         TableEnvironment.create(
             EnvironmentSettings.newInstance().inBatchMode().withConfiguration(config).build());

@@ -19,7 +19,6 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.core.execution.JobClient;
@@ -37,14 +36,7 @@ class SqlTest {
   @TempDir Path dir;
 
   private static TableEnvironment tables(EnvironmentSettings.Builder settings) {
-    Configuration config = new Configuration().set(CoreOptions.DEFAULT_PARALLELISM, 2);
-    Stream.of(
-            "rest.bind-address",
-            "rest.address",
-            "jobmanager.bind-host",
-            "taskmanager.bind-host",
-            "taskmanager.host")
-        .forEach(key -> config.setString(key, "127.0.0.1"));
+    Configuration config = Cluster.onLoopback().set(CoreOptions.DEFAULT_PARALLELISM, 2);
     return TableEnvironment.create(settings.withConfiguration(config).build());
   }
 

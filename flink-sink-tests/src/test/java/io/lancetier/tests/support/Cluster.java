@@ -18,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.JobManagerOptions;
@@ -34,7 +35,6 @@ import org.apache.flink.util.ExceptionUtils;
 
 /** One MiniCluster on loopback for the whole test run. */
 public final class Cluster {
-  private static final String LOOPBACK = "127.0.0.1";
   private static MiniCluster cluster;
 
   private Cluster() {}
@@ -44,21 +44,30 @@ public final class Cluster {
     return cluster;
   }
 
+  /** Without the bind settings, the REST and blob servers listen on every interface. */
+  public static Configuration onLoopback() {
+    Configuration config = new Configuration().set(RestOptions.BIND_PORT, "0");
+    Stream.of(
+            RestOptions.BIND_ADDRESS,
+            RestOptions.ADDRESS,
+            JobManagerOptions.BIND_HOST,
+            JobManagerOptions.ADDRESS,
+            TaskManagerOptions.BIND_HOST,
+            TaskManagerOptions.HOST)
+        .forEach(option -> config.set(option, Ports.LOOPBACK));
+    return config;
+  }
+
   /** Starts a cluster for one test alone. */
   public static MiniCluster start() throws Exception {
-    Configuration config =
-        new Configuration()
-            .set(RestOptions.BIND_PORT, "0")
-            .set(RestOptions.ADDRESS, LOOPBACK)
-            .set(JobManagerOptions.ADDRESS, LOOPBACK)
-            .set(TaskManagerOptions.HOST, LOOPBACK);
+    Configuration config = onLoopback();
     config.setString("metrics.reporter.test.factory.class", Metrics.class.getName());
     MiniCluster started =
         new MiniCluster(
             new MiniClusterConfiguration.Builder()
                 .setConfiguration(config)
                 .setNumSlotsPerTaskManager(12)
-                .setCommonBindAddress(LOOPBACK)
+                .setCommonBindAddress(Ports.LOOPBACK)
                 .build());
     started.start();
     return started;
