@@ -21,6 +21,8 @@ import java.util.stream.Stream;
  */
 public final class Benchmark {
   private static final int RUNS = 3;
+  private static final double WARM_UP_SECONDS = 10;
+  private static final int MOST_WARM_UP_RUNS = 10;
   private static final long NARROW_ROWS = 8_000_000;
   private static final long VECTOR_ROWS = 102_400;
   private static final long UPSERT_ROWS = 3_000_000;
@@ -185,16 +187,24 @@ public final class Benchmark {
     }
   }
 
-  /** One run each to warm up, then the measured runs in turn. */
+  /**
+   * Warms each writer up, then measures them in turn. Warm-up goes by time, since the compiler
+   * needs longer than one run of a fast writer.
+   */
   private void race(Writer... writers) throws Exception {
     Map<Writer, Entrant> entrants = new LinkedHashMap<>();
     Map<Writer, List<Map<String, Double>>> runs = new LinkedHashMap<>();
     try {
-      for (int run = 0; run <= RUNS; run++) {
+      for (Writer writer : writers) {
+        entrants.put(writer, start(writer));
+        double seconds = 0;
+        for (int run = 0; run < MOST_WARM_UP_RUNS && seconds < WARM_UP_SECONDS; run++) {
+          seconds += measure(writer, entrants.get(writer)).get("seconds");
+        }
+      }
+      for (int run = 0; run < RUNS; run++) {
         for (Writer writer : writers) {
-          if (run == 0) {
-            entrants.put(writer, start(writer));
-          }
+          Meter.touchFreeMemory(scratch);
           runs.computeIfAbsent(writer, key -> new ArrayList<>())
               .add(measure(writer, entrants.get(writer)));
         }
@@ -213,8 +223,7 @@ public final class Benchmark {
                   key ->
                       medians.put(
                           key,
-                          Meter.median(
-                              all.stream().skip(1).map(figures -> figures.get(key)).toList())));
+                          Meter.median(all.stream().map(figures -> figures.get(key)).toList())));
           report(writer.name, medians);
         });
   }

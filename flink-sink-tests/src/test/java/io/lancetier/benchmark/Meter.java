@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,6 +30,21 @@ final class Meter {
     } catch (IOException e) {
       throw new UncheckedIOException("The benchmark needs Linux", e);
     }
+  }
+
+  /**
+   * Writes and deletes 1 GiB. A virtual machine may give idle memory back to its host, and the run
+   * that next fills the page cache would pay to fetch it.
+   */
+  static void touchFreeMemory(Path folder) throws IOException {
+    Path file = folder.resolve("filler");
+    byte[] mebibyte = new byte[1 << 20];
+    try (OutputStream out = Files.newOutputStream(file)) {
+      for (int i = 0; i < 1024; i++) {
+        out.write(mebibyte);
+      }
+    }
+    Files.delete(file);
   }
 
   static void start() {
