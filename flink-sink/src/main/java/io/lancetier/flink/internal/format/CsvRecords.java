@@ -18,7 +18,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import org.apache.flink.connector.file.src.reader.StreamFormat;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.ArrayType;
@@ -28,7 +27,7 @@ import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one CSV file. A header line sets the order of the columns, and never becomes a row. */
-final class CsvRecords implements StreamFormat.Reader<RowData> {
+final class CsvRecords implements TextRecords {
   private static final com.fasterxml.jackson.dataformat.csv.CsvFactory CSV =
       com.fasterxml.jackson.dataformat.csv.CsvFactory.builder()
           .streamReadConstraints(
@@ -57,6 +56,7 @@ final class CsvRecords implements StreamFormat.Reader<RowData> {
   private List<String> header = List.of();
   private boolean started;
   private boolean strayQuote;
+  private int textHash;
   private long line;
 
   CsvRecords(Settings settings, Reader text, String file, RowType type) throws IOException {
@@ -70,6 +70,11 @@ final class CsvRecords implements StreamFormat.Reader<RowData> {
   }
 
   @Override
+  public int textHash() {
+    return textHash;
+  }
+
+  @Override
   public @Nullable RowData read() throws IOException {
     for (List<String> fields = nextLine(); fields != null; fields = nextLine()) {
       // A spreadsheet saves an empty row as separators alone, and joined files repeat their header.
@@ -79,6 +84,7 @@ final class CsvRecords implements StreamFormat.Reader<RowData> {
               || fields.equals(header))) {
         continue;
       }
+      textHash = fields.hashCode();
       try {
         return row(fields);
       } catch (BadRowException e) {

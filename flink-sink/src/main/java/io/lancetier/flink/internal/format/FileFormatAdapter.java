@@ -8,14 +8,14 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.file.src.FileSourceSplit;
 import org.apache.flink.connector.file.src.impl.StreamFormatAdapter;
 import org.apache.flink.connector.file.src.reader.BulkFormat;
-import org.apache.flink.connector.file.src.reader.SimpleStreamFormat;
-import org.apache.flink.connector.file.src.reader.StreamFormat;
+import org.apache.flink.connector.file.src.util.RecordAndPosition;
 import org.apache.flink.connector.file.table.format.BulkDecodingFormat;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
 
 /** Lets a reader of text serve Flink's filesystem connector, and tells it the name of its file. */
 final class FileFormatAdapter implements BulkFormat<RowData, FileSourceSplit> {
@@ -23,8 +23,7 @@ final class FileFormatAdapter implements BulkFormat<RowData, FileSourceSplit> {
 
   /** Starts reading one file. */
   interface Opener extends Serializable {
-    StreamFormat.Reader<RowData> open(java.io.Reader text, String file, RowType declared)
-        throws IOException;
+    TextRecords open(java.io.Reader text, String file, RowType declared) throws IOException;
   }
 
   private final Opener opener;
@@ -56,31 +55,42 @@ final class FileFormatAdapter implements BulkFormat<RowData, FileSourceSplit> {
   @Override
   public Reader<RowData> createReader(Configuration config, FileSourceSplit split)
       throws IOException {
-    return forFile(split).createReader(config, split);
+    // Flink opens, inflates and batches the file. The positions are those of ResumableFile.
+    Reader<RecordAndPosition<RowData>> batches =
+        new StreamFormatAdapter<>(new ResumableFile(opener, declared, split))
+            .createReader(config, split);
+    return new Reader<>() {
+      @Override
+      public @Nullable RecordIterator<RowData> readBatch() throws IOException {
+        RecordIterator<RecordAndPosition<RowData>> batch = batches.readBatch();
+        return batch == null ? null : new Unwrapped(batch);
+      }
+
+      @Override
+      public void close() throws IOException {
+        batches.close();
+      }
+    };
   }
 
   @Override
   public Reader<RowData> restoreReader(Configuration config, FileSourceSplit split)
       throws IOException {
-    return forFile(split).restoreReader(config, split);
+    return createReader(config, split);
   }
 
-  private BulkFormat<RowData, FileSourceSplit> forFile(FileSourceSplit split) {
-    String file = split.path().getPath();
-    return new StreamFormatAdapter<>(
-        new SimpleStreamFormat<>() {
-          @Override
-          public StreamFormat.Reader<RowData> createReader(
-              Configuration config, org.apache.flink.core.fs.FSDataInputStream stream)
-              throws IOException {
-            return opener.open(InputText.limitLines(InputText.open(stream), file), file, declared);
-          }
+  private record Unwrapped(RecordIterator<RecordAndPosition<RowData>> batch)
+      implements RecordIterator<RowData> {
+    @Override
+    public @Nullable RecordAndPosition<RowData> next() {
+      RecordAndPosition<RecordAndPosition<RowData>> next = batch.next();
+      return next == null ? null : next.getRecord();
+    }
 
-          @Override
-          public TypeInformation<RowData> getProducedType() {
-            return produced;
-          }
-        });
+    @Override
+    public void releaseBatch() {
+      batch.releaseBatch();
+    }
   }
 
   @Override

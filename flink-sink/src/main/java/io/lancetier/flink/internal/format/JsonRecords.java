@@ -13,7 +13,6 @@ import java.util.function.Supplier;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.ReadableConfig;
-import org.apache.flink.connector.file.src.reader.StreamFormat;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
@@ -82,11 +81,18 @@ final class JsonRecords implements Serializable {
     };
   }
 
-  StreamFormat.Reader<RowData> lines(Reader text, String file, RowType type) {
+  TextRecords lines(Reader text, String file, RowType type) {
     LineNumberReader lines = new LineNumberReader(text);
     Decoder decoder = decoder(type);
     Deque<RowData> ready = new ArrayDeque<>();
-    return new StreamFormat.Reader<>() {
+    return new TextRecords() {
+      private String last = "";
+
+      @Override
+      public int textHash() {
+        return last.hashCode();
+      }
+
       @Override
       public @Nullable RowData read() throws IOException {
         while (ready.isEmpty()) {
@@ -94,10 +100,9 @@ final class JsonRecords implements Serializable {
           if (line == null) {
             return null;
           }
+          last = InputText.withoutMark(line);
           ready.addAll(
-              decoder.rows(
-                  InputText.withoutMark(line),
-                  () -> " (" + file + ", line " + lines.getLineNumber() + ")"));
+              decoder.rows(last, () -> " (" + file + ", line " + lines.getLineNumber() + ")"));
         }
         return ready.remove();
       }
