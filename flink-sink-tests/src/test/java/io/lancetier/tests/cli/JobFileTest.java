@@ -177,7 +177,9 @@ class JobFileTest {
         "{\"id\": 2.5} | column 'id': '2.5'"
       })
   void aBadRecordFailsTheJobAtOnce(String record, String cause) throws IOException {
-    Cli result = run(JOB, "{\"id\": 1}\n" + record + "\n");
+    // The first checkpoint comes at a random time within the interval, and would commit row 1.
+    String job = JOB.replace("parallelism.default: 1", "execution.checkpointing.interval: 1000d");
+    Cli result = run(job, "{\"id\": 1}\n" + record + "\n");
     assertThat(result.status()).isOne();
     assertThat(result.err()).contains(cause, "on_bad_row").hasLineCount(1);
     assertThat(rows("t.lance")).isEqualTo("[]");
