@@ -20,7 +20,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
-import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -205,13 +204,7 @@ class ObjectStoreTest {
             "4000000",
             "index.id.type",
             "btree");
-    Tables.commit(
-        table,
-        Tables.write(
-            table,
-            new Schema(List.of(Tables.SCHEMA.findField("id"))),
-            Tables.range(0, 1_800_000),
-            (columns, id) -> Tables.fill(columns, id, 0)));
+    Tables.appendIds(table, 0, 1_800_000);
     Tables.maintain(table);
     new Outside(table).delete("id % 3 = 0");
     try (Faults watch = new Faults(table)) {

@@ -59,4 +59,9 @@ public final class Batches implements AutoCloseable {
           }
         });
   }
+
+  /** How many rows of {@code rowBytes} each fit {@code bytes}, from one to {@code mostRows}. */
+  public static int rowsWithin(long bytes, double rowBytes, long mostRows) {
+    return (int) Math.max(1, Math.min((double) mostRows, bytes / Math.max(1, rowBytes)));
+  }
 }

@@ -79,12 +79,7 @@ public final class Rewritten implements Serializable {
     // Compressed rows are larger in memory than on disk.
     double sampled = snapshot.rowBytes(new Scan().fragments(ids), SAMPLED_ROWS);
     int batchRows =
-        (int)
-            Math.max(
-                1,
-                Math.min(
-                    MOST_BATCH_ROWS,
-                    BATCH_BYTES / Math.max(Math.max(1.0, (double) rowBytes), sampled)));
+        Batches.rowsWithin(BATCH_BYTES, Math.max((double) rowBytes, sampled), MOST_BATCH_ROWS);
     BiFunction<CompactionMode, Long, RewriteResult> rewrite =
         (mode, fileRows) ->
             snapshot

@@ -91,20 +91,16 @@ public final class LastChanges {
           rows.values()
               .forEach(
                   part ->
-                      KeyReader.readFile(
-                          source,
-                          part.file,
-                          key,
+                      readKeys(
+                          part,
                           null,
                           (bytes, row, none) ->
                               ranks.putMax(bytes, 2 * (part.rowsBefore + row) + 1)));
           int deletesBefore = 0;
           for (Part part : deletes) {
             int first = deletesBefore;
-            KeyReader.readFile(
-                source,
-                part.file,
-                key,
+            readKeys(
+                part,
                 positionColumn,
                 (bytes, row, before) -> {
                   if (!revoked.contains(first + row)) {
@@ -125,10 +121,8 @@ public final class LastChanges {
                   });
           deletes.forEach(
               part ->
-                  KeyReader.readFile(
-                      source,
-                      part.file,
-                      key,
+                  readKeys(
+                      part,
                       positionColumn,
                       (bytes, row, before) -> {
                         if (ranks.get(bytes) == 2 * (part.rowsBefore + before)) {
@@ -136,6 +130,10 @@ public final class LastChanges {
                         }
                       }));
         });
+  }
+
+  private void readKeys(Part part, @Nullable String positionColumn, KeyReader.Visitor visitor) {
+    KeyReader.readFile(source, part.file, key, positionColumn, visitor);
   }
 
   private Changes copy(int writer, LanceTable target) {
@@ -156,7 +154,7 @@ public final class LastChanges {
 
   private List<WrittenFile> copy(Part part, LanceTable target) {
     long rowBytes = Math.max(1, part.file.rowBytes());
-    int batchRows = (int) Math.max(1, Math.min(KeyReader.BATCH_ROWS, COPY_BATCH_BYTES / rowBytes));
+    int batchRows = Batches.rowsWithin(COPY_BATCH_BYTES, (double) rowBytes, KeyReader.BATCH_ROWS);
     FileAppender copy = new FileAppender(target, part.file.format(), Allocators.SHARED);
     try (LanceFile file = PendingFiles.open(source, part.file);
         Batches batches = file.read(part.kept, batchRows)) {

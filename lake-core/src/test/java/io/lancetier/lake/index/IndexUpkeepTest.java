@@ -21,7 +21,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.function.Function;
-import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -161,13 +160,7 @@ class IndexUpkeepTest {
             "max_rows_per_file",
             "50");
     new LanceTable(options).openOrCreate(Tables.SCHEMA, FileFormat.V2_1).close();
-    Tables.commit(
-        options,
-        Tables.write(
-            options,
-            new Schema(List.of(Tables.SCHEMA.findField("id"))),
-            Tables.range(0, 100),
-            (columns, id) -> Tables.fill(columns, id, 0)));
+    Tables.appendIds(options, 0, 100);
     Tables.maintain(options);
     Tables.append(options, 100, 110);
     Tables.maintain(options);

@@ -265,4 +265,15 @@ public final class Tables {
       throw new UncheckedIOException(e);
     }
   }
+
+  /** Commits rows that have the id column alone. */
+  public static void appendIds(TableOptions options, long from, long to) {
+    commit(
+        options,
+        write(
+            options,
+            new Schema(List.of(SCHEMA.findField("id"))),
+            range(from, to),
+            (columns, id) -> fill(columns, id, 0)));
+  }
 }

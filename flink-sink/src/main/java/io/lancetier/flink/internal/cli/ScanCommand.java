@@ -93,10 +93,10 @@ final class ScanCommand implements Callable<Integer> {
 
   private Scan scan(Snapshot latest, long rows) {
     List<Field> fields = latest.schema().getFields();
-    double rowBytes = Math.max(1, latest.rowBytes(new Scan(), SAMPLED_ROWS));
+    double rowBytes = latest.rowBytes(new Scan(), SAMPLED_ROWS);
     Scan scan =
         new Scan()
-            .batchRows((int) Math.max(1, Math.min(MOST_BATCH_ROWS, BATCH_BYTES / rowBytes)))
+            .batchRows(Batches.rowsWithin(BATCH_BYTES, rowBytes, MOST_BATCH_ROWS))
             .limit(rows);
     if (!columns.isEmpty()) {
       scan.columns(
