@@ -113,6 +113,8 @@ final class InspectCommand implements Callable<Integer> {
         "%,d bytes rewritten, %d conflicts, %d failures"
             .formatted(
                 maintenance.bytesRewritten(), maintenance.conflicts(), maintenance.failures()));
+    Optional.ofNullable(maintenance.notCompacted())
+        .ifPresent(why -> status.add("never compacted, as " + why));
     Optional.ofNullable(maintenance.lastFailure())
         .ifPresent(failure -> status.add("last failure: " + failure));
     maintenance

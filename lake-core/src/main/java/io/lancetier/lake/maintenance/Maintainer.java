@@ -221,7 +221,7 @@ public final class Maintainer {
     }
   }
 
-  /** Says once for each index that it is left alone. */
+  /** Says once for each thing that it is left alone. */
   private void reportLeftAlone(Snapshot latest) {
     TableReport.leftAlone(latest).stream()
         .filter(reported::add)

@@ -16,6 +16,7 @@ import io.lancetier.lake.table.IndexRecipe;
 import io.lancetier.lake.table.Lineage;
 import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.table.ReuseIndex;
+import io.lancetier.lake.table.RewritableColumns;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.TableIndex;
 import java.time.Instant;
@@ -76,7 +77,11 @@ public record TableReport(
   /** A sink's last commit. */
   public record Sink(String id, long sequence, long version, String time) {}
 
-  /** How maintenance has gone over the table's life. */
+  /**
+   * How maintenance has gone over the table's life.
+   *
+   * @param notCompacted why the table is never compacted; null if it is
+   */
   public record Maintenance(
       boolean running,
       @Nullable String lastSuccess,
@@ -86,7 +91,8 @@ public record TableReport(
       long failures,
       @Nullable String lastFailure,
       List<CycleListener.Compacted> lastGroups,
-      List<WaitingStep> backoff) {}
+      List<WaitingStep> backoff,
+      @Nullable String notCompacted) {}
 
   /**
    * Reports on a version. Finding each sink's last commit reads recent history, which {@code
@@ -159,17 +165,20 @@ public record TableReport(
                             step.getValue().failures(),
                             Instant.ofEpochMilli(step.getValue().notBefore()).toString(),
                             step.getValue().reason()))
-                .toList()));
+                .toList(),
+            shape.objection()));
   }
 
-  /** A line for each index that maintenance leaves alone. */
+  /** A line for each thing that maintenance leaves alone. */
   public static List<String> leftAlone(Snapshot snapshot) {
-    return TableIndex.of(snapshot).stream()
-        .filter(index -> !index.isMaintained())
-        .map(
-            index ->
-                "leaving the index '%s' and the fragments that it covers alone, as %s"
-                    .formatted(index.name(), index.objection()))
+    return Stream.concat(
+            RewritableColumns.objection(snapshot).map(why -> "not compacting, as " + why).stream(),
+            TableIndex.of(snapshot).stream()
+                .filter(index -> !index.isMaintained())
+                .map(
+                    index ->
+                        "leaving the index '%s' and the fragments that it covers alone, as %s"
+                            .formatted(index.name(), index.objection())))
         .toList();
   }
 

@@ -10,9 +10,12 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
+import org.lance.FragmentMetadata;
+import org.lance.fragment.DataFile;
 import org.lance.index.Index;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -24,6 +27,8 @@ final class Manifest {
   private static final int FIELDS = 1;
   private static final int FRAGMENTS = 2;
   private static final int INDEX_SECTION = 6;
+  private static final int READER_FLAGS = 9;
+  private static final int WRITER_FLAGS = 10;
   private static final int WRITER_VERSION = 13;
 
   private static final int DELETION_FILE = 3;
@@ -198,13 +203,40 @@ final class Manifest {
         .build();
   }
 
+  /** This manifest with fragments that are not committed yet in place of its own, and no index. */
+  UnknownFieldSet withOnly(List<FragmentMetadata> uncommitted) {
+    List<UnknownFieldSet> fragments = new ArrayList<>();
+    for (FragmentMetadata fragment : uncommitted) {
+      fragments.add(
+          UnknownFieldSet.newBuilder()
+              .addField(1, Protos.of(fragments.size()))
+              .addField(2, Protos.of(fragment.getFiles().stream().map(Manifest::dataFile).toList()))
+              .addField(4, Protos.of(fragment.getPhysicalRows()))
+              .build());
+    }
+    // The flags would ask for the stable row ids that these fragments are given without.
+    return message.toBuilder()
+        .addField(FRAGMENTS, Protos.of(fragments))
+        .clearField(INDEX_SECTION)
+        .clearField(READER_FLAGS)
+        .clearField(WRITER_FLAGS)
+        .build();
+  }
+
   private static UnknownFieldSet dataFile(WrittenFile file, int fieldId) {
+    return dataFile(
+        new DataFile(
+            file.name(), new int[] {fieldId}, new int[] {0}, 2, file.format().minor(), null, null));
+  }
+
+  private static UnknownFieldSet dataFile(DataFile file) {
     return UnknownFieldSet.newBuilder()
-        .addField(1, Protos.of(file.name()))
-        .addField(2, Protos.of(fieldId))
-        .addField(3, Protos.of(0))
-        .addField(4, Protos.of(2))
-        .addField(5, Protos.of(file.format().minor()))
+        .addField(1, Protos.of(file.getPath()))
+        .addField(2, Protos.of(file.getFields()))
+        .addField(3, Protos.of(file.getColumnIndices()))
+        .addField(4, Protos.of(file.getFileMajorVersion()))
+        .addField(5, Protos.of(file.getFileMinorVersion()))
+        .addField(6, Protos.of(Objects.requireNonNullElse(file.getFileSizeBytes(), 0L)))
         .build();
   }
 }

@@ -7,6 +7,7 @@ import com.google.protobuf.UnknownFieldSet;
 import io.lancetier.lake.LakeException;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -57,6 +58,12 @@ final class Protos {
 
   static UnknownFieldSet.Field of(long number) {
     return UnknownFieldSet.Field.newBuilder().addVarint(number).build();
+  }
+
+  static UnknownFieldSet.Field of(int[] numbers) {
+    UnknownFieldSet.Field.Builder field = UnknownFieldSet.Field.newBuilder();
+    Arrays.stream(numbers).forEach(field::addVarint);
+    return field.build();
   }
 
   static UnknownFieldSet.Field of(String text) {

@@ -55,8 +55,10 @@ public final class Rewritten implements Serializable {
   private final boolean copied;
 
   private final long mostRowsPerFile;
+  private final double widestRow;
 
-  private Rewritten(RewriteResult result, boolean copied, long mostRowsPerFile) {
+  private Rewritten(RewriteResult result, boolean copied, long mostRowsPerFile, double widestRow) {
+    this.widestRow = widestRow;
     this.mostRowsPerFile = mostRowsPerFile;
     this.result = result;
     this.copied = copied;
@@ -77,6 +79,8 @@ public final class Rewritten implements Serializable {
     // The engine maps old rows to new ones in the order of their addresses.
     List<FragmentMetadata> fragments =
         ids.stream().sorted().map(id -> requireNonNull(all.get(id))).toList();
+    List<Integer> sorted = fragments.stream().map(FragmentMetadata::getId).toList();
+    double widestRow = Math.max((double) rowBytes, RowSizes.widest(snapshot, sorted));
     if (canCopyPages(snapshot, fragments, rowBytes)) {
       try {
         // Forcing the copy rules out a silent fall back to re-encoding, for which the lists have
@@ -84,26 +88,25 @@ public final class Rewritten implements Serializable {
         CompactionOptions.Builder copy =
             CompactionOptions.builder().withCompactionMode(CompactionMode.FORCE_BINARY_COPY);
         return new Rewritten(
-            execute(snapshot, fragments, copy, targetRows, maxBytes), true, Long.MAX_VALUE);
+            execute(snapshot, fragments, copy, targetRows, maxBytes),
+            true,
+            Long.MAX_VALUE,
+            widestRow);
       } catch (EngineException e) {
         if (e.kind() != EngineException.Kind.REFUSED) {
           throw e;
         }
       }
     }
-    List<Integer> sorted = fragments.stream().map(FragmentMetadata::getId).toList();
-    int batchRows =
-        Batches.rowsWithin(
-            BATCH_BYTES,
-            Math.max((double) rowBytes, RowSizes.widest(snapshot, sorted)),
-            MOST_BATCH_ROWS);
+    int batchRows = Batches.rowsWithin(BATCH_BYTES, widestRow, MOST_BATCH_ROWS);
     long safeRows = checkLists(snapshot, sorted, batchRows);
     long fileRows = Math.min(targetRows, safeRows);
     CompactionOptions.Builder encode =
         CompactionOptions.builder()
             .withCompactionMode(CompactionMode.REENCODE)
             .withBatchSize(Math.max(1, Math.min(batchRows, fileRows / BATCHES_PER_FILE)));
-    return new Rewritten(execute(snapshot, fragments, encode, fileRows, maxBytes), false, safeRows);
+    return new Rewritten(
+        execute(snapshot, fragments, encode, fileRows, maxBytes), false, safeRows, widestRow);
   }
 
   private static RewriteResult execute(
@@ -266,6 +269,15 @@ public final class Rewritten implements Serializable {
 
   public List<Integer> oldFragments() {
     return result.getOriginalFragments().stream().map(FragmentMetadata::getId).toList();
+  }
+
+  List<FragmentMetadata> newFragments() {
+    return result.getNewFragments();
+  }
+
+  /** The bytes that a row takes in memory, in the widest stretch of rows. */
+  double widestRow() {
+    return widestRow;
   }
 
   public long rows() {

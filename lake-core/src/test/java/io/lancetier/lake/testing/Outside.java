@@ -5,6 +5,7 @@ import io.lancetier.lake.table.Allocators;
 import io.lancetier.lake.table.WrittenFile;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
@@ -12,6 +13,7 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.arrow.c.ArrowArrayStream;
 import org.apache.arrow.c.Data;
+import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.ipc.ArrowStreamReader;
 import org.apache.arrow.vector.ipc.ArrowStreamWriter;
@@ -55,6 +57,25 @@ public record Outside(TableOptions options) {
   public void run(Consumer<Dataset> action) {
     try (Dataset dataset = open()) {
       action.accept(dataset);
+    }
+  }
+
+  /** Makes the table, in format 2.0, with fragments of this many rows. */
+  public void create(VectorSchemaRoot rows, int rowsEach) throws IOException {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (ArrowStreamWriter writer = new ArrowStreamWriter(rows, null, bytes)) {
+      writer.writeBatch();
+    }
+    try (ArrowReader reader =
+        new ArrowStreamReader(new ByteArrayInputStream(bytes.toByteArray()), Allocators.SHARED)) {
+      Dataset.write()
+          .allocator(Allocators.SHARED)
+          .uri(options.location().uri())
+          .dataStorageVersion("2.0")
+          .maxRowsPerFile(rowsEach)
+          .reader(reader)
+          .execute()
+          .close();
     }
   }
 

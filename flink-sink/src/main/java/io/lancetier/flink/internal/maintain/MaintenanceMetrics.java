@@ -7,6 +7,7 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
+import io.lancetier.lake.maintenance.cycle.RewriteMismatch;
 import io.lancetier.lake.table.LanceTable;
 import java.util.EnumMap;
 import java.util.HashSet;
@@ -30,6 +31,7 @@ final class MaintenanceMetrics implements CycleListener {
   private final Counter bytesRewritten;
   private final Counter conflicts;
   private final Counter failures;
+  private final Counter mismatches;
   private final Map<Remap, Counter> groups = new EnumMap<>(Remap.class);
   private final Set<String> indexes = new HashSet<>();
   private volatile @Nullable TableReport report;
@@ -42,6 +44,7 @@ final class MaintenanceMetrics implements CycleListener {
     bytesRewritten = group.counter("bytesRewritten");
     conflicts = group.counter("maintenanceConflicts");
     failures = group.counter("maintenanceFailures");
+    mismatches = group.counter("rewriteMismatches");
     groups.put(Remap.NONE, group.counter("groupsWithoutRemap"));
     groups.put(Remap.DEFERRED, group.counter("groupsDeferred"));
     groups.put(Remap.INLINE, group.counter("groupsRemappedInline"));
@@ -105,6 +108,7 @@ final class MaintenanceMetrics implements CycleListener {
   @Override
   public void failed(String step, RuntimeException cause) {
     failures.inc();
+    mismatches.inc(cause instanceof RewriteMismatch ? 1 : 0);
     progress("could not " + step + ": " + cause.getMessage());
   }
 }

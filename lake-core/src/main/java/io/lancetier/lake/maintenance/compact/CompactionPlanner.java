@@ -59,6 +59,9 @@ public final class CompactionPlanner {
   }
 
   public CompactionPlan plan() {
+    if (shape.objection() != null) {
+      return new CompactionPlan(shape.version(), List.of(), false);
+    }
     List<IndexSegment> segments =
         shape.indexes().stream().flatMap(index -> index.segments().stream()).toList();
     Map<List<Boolean>, List<FragmentInfo>> byCoverage =

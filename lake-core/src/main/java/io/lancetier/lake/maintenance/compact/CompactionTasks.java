@@ -2,10 +2,13 @@ package io.lancetier.lake.maintenance.compact;
 
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.maintenance.cycle.RewriteMismatch;
 import io.lancetier.lake.maintenance.cycle.Task;
 import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.RewriteCheck;
 import io.lancetier.lake.table.Rewritten;
 import java.util.List;
+import java.util.Optional;
 
 /** The work of a compaction that runs on the workers. */
 final class CompactionTasks {
@@ -16,13 +19,20 @@ final class CompactionTasks {
     public Rewritten run(LanceTable table, TableOptions options) {
       return table.withVersion(
           version,
-          snapshot ->
-              Rewritten.run(
-                  snapshot,
-                  ids,
-                  CompactionPlanner.targetRows(options),
-                  options.get(Property.MAX_BYTES_PER_FILE),
-                  rowBytes));
+          snapshot -> {
+            Rewritten rewrite =
+                Rewritten.run(
+                    snapshot,
+                    ids,
+                    CompactionPlanner.targetRows(options),
+                    options.get(Property.MAX_BYTES_PER_FILE),
+                    rowBytes);
+            Optional<String> difference = RewriteCheck.difference(snapshot, rewrite);
+            if (difference.isPresent()) {
+              throw new RewriteMismatch(difference.get());
+            }
+            return rewrite;
+          });
     }
 
     @Override

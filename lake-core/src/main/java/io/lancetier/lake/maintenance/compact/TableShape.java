@@ -1,29 +1,34 @@
 package io.lancetier.lake.maintenance.compact;
 
 import io.lancetier.lake.table.FragmentInfo;
+import io.lancetier.lake.table.RewritableColumns;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.TableIndex;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the planners need to know of one version.
  *
  * @param fragments each with its size, estimated where the manifest lacks it
+ * @param objection why the table must not be compacted; null if it may be
  */
 public record TableShape(
     long version,
     List<FragmentInfo> fragments,
     List<TableIndex> indexes,
     boolean stableRowIds,
-    long mostRowsPerFile) {
+    long mostRowsPerFile,
+    @Nullable String objection) {
   public static TableShape of(Snapshot snapshot) {
     return new TableShape(
         snapshot.version(),
         snapshot.sizedFragments(),
         TableIndex.of(snapshot),
         snapshot.hasStableRowIds(),
-        FileLimit.of(snapshot));
+        FileLimit.of(snapshot),
+        RewritableColumns.objection(snapshot).orElse(null));
   }
 
   /** The shape as a planner sees it that must not touch {@code ids}. */
@@ -33,6 +38,7 @@ public record TableShape(
         fragments.stream().filter(fragment -> !ids.contains(fragment.id())).toList(),
         indexes,
         stableRowIds,
-        mostRowsPerFile);
+        mostRowsPerFile,
+        objection);
   }
 }

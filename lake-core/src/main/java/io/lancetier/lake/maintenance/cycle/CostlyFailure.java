@@ -6,7 +6,7 @@ import io.lancetier.lake.LakeException;
  * A failure that would most likely repeat at the same cost, so that its step waits out a {@link
  * Backoff}.
  */
-public final class CostlyFailure extends LakeException {
+public class CostlyFailure extends LakeException {
   private static final long serialVersionUID = 1L;
 
   private final boolean timedOut;

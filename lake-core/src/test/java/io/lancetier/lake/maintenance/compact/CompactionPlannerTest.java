@@ -29,7 +29,7 @@ class CompactionPlannerTest {
       List<FragmentInfo> fragments, List<TableIndex> indexes, String... options) {
     return new CompactionPlanner(
             Tables.options("/t", options),
-            new TableShape(1, fragments, indexes, false, Long.MAX_VALUE))
+            new TableShape(1, fragments, indexes, false, Long.MAX_VALUE, null))
         .plan();
   }
 
