@@ -265,7 +265,18 @@ final class EmbeddedRun {
                         .matches("(?s)(Corrupt|Failed to deserialize).*"));
   }
 
+  /** Flink's file source says this of the state that a watched folder saves. */
+  private static boolean isOfWatchedFolder(Throwable cause) {
+    return "Unknown version: 2".equals(cause.getMessage());
+  }
+
   private static Exception explained(Exception failure) {
+    if (Console.causes(failure).stream().anyMatch(EmbeddedRun::isOfWatchedFolder)) {
+      return new LakeException(
+          "The saved state is of a run that watched its folder. Put 'source.monitor-interval' back,"
+              + " or start anew with --fresh.",
+          failure);
+    }
     boolean orphaned =
         Console.causes(failure).stream()
             .anyMatch(

@@ -40,6 +40,10 @@ public final class BadRecords {
     return row;
   }
 
+  static boolean isCarried(RowData row) {
+    return !row.isNullAt(row.getArity() - 1);
+  }
+
   /** The reverse of {@link #unpack}. */
   public static String pack(BadRowException bad, String place, String record) {
     return StoredJson.MAPPER

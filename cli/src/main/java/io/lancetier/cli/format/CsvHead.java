@@ -123,7 +123,8 @@ final class CsvHead {
     } catch (LakeException malformed) {
       return found;
     }
-    return head.length() == HEAD_CHARS && found.size() > 1
+    return (head.length() == HEAD_CHARS || (file.endsInLine() && found.size() > 2))
+            && found.size() > 1
         ? found.subList(0, found.size() - 1)
         : found;
   }

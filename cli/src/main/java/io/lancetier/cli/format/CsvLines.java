@@ -71,9 +71,12 @@ final class CsvLines implements Closeable {
       started = started || !next.isBlank();
       return next;
     } catch (JsonProcessingException e) {
-      throw new LakeException(
+      String message =
           "%s is malformed near line %d: %s. Check its quotes."
-              .formatted(file, parser.currentTokenLocation().getLineNr(), e.getOriginalMessage()));
+              .formatted(file, parser.currentTokenLocation().getLineNr(), e.getOriginalMessage());
+      throw e.getOriginalMessage().matches("(?s)(Missing closing quote|Unexpected EOF).*")
+          ? new CutShortException(message, e)
+          : new LakeException(message);
     }
   }
 

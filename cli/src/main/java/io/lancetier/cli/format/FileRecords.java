@@ -26,4 +26,12 @@ interface FileRecords extends Closeable {
   default int rowsInFirstRelease() {
     return 1;
   }
+
+  /** The text behind the last row read, if it is meant to be a JSON object. */
+  default @Nullable String json() {
+    return null;
+  }
+
+  /** Says that only the hashes of the first {@code count} rows are wanted, and not their values. */
+  default void spare(long count) {}
 }

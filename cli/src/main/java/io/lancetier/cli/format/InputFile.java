@@ -3,10 +3,16 @@ package io.lancetier.cli.format;
 import io.lancetier.lake.LakeException;
 import java.io.BufferedInputStream;
 import java.io.BufferedReader;
+import java.io.EOFException;
+import java.io.FilterReader;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.Reader;
 import java.util.Locale;
+import java.util.zip.CRC32C;
+import java.util.zip.CheckedInputStream;
+import org.apache.commons.io.input.BoundedInputStream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.api.common.io.compression.InflaterInputStreamFactory;
 import org.apache.flink.connector.file.src.compression.StandardDeCompressors;
@@ -15,7 +21,27 @@ import org.apache.flink.core.fs.Path;
 import org.jspecify.annotations.Nullable;
 
 /** One file of a source, on any of Flink's file systems. */
-public record InputFile(Path path) {
+public final class InputFile {
+  private static final long WHOLE = -1;
+
+  private final Path path;
+  private final long limit;
+  private @Nullable LineEnds ends;
+
+  public InputFile(Path path) {
+    this(path, WHOLE);
+  }
+
+  /** The first {@code limit} bytes of a file that may still be growing. */
+  InputFile(Path path, long limit) {
+    this.path = path;
+    this.limit = limit;
+  }
+
+  public Path path() {
+    return path;
+  }
+
   public String name() {
     return path.getPath();
   }
@@ -36,11 +62,25 @@ public record InputFile(Path path) {
   }
 
   long length() throws IOException {
-    return path.getFileSystem().getFileStatus(path).getLen();
+    return limit == WHOLE ? path.getFileSystem().getFileStatus(path).getLen() : limit;
   }
 
-  FSDataInputStream stored() throws IOException {
+  FSDataInputStream seekable() throws IOException {
     return path.getFileSystem().open(path);
+  }
+
+  /** The bytes as they are stored. */
+  public InputStream stored() throws IOException {
+    return limit == WHOLE
+        ? seekable()
+        : BoundedInputStream.builder().setInputStream(seekable()).setMaxCount(limit).get();
+  }
+
+  int checksum() throws IOException {
+    try (CheckedInputStream bytes = new CheckedInputStream(stored(), new CRC32C())) {
+      bytes.transferTo(OutputStream.nullOutputStream());
+      return (int) bytes.getChecksum().getValue();
+    }
   }
 
   InputStream inflated() throws IOException {
@@ -55,7 +95,12 @@ public record InputFile(Path path) {
   }
 
   BufferedReader text() throws IOException {
-    return InputText.open(inflated());
+    BufferedReader text = InputText.open(inflated());
+    if (limit == WHOLE) {
+      return text;
+    }
+    ends = new LineEnds(text);
+    return new BufferedReader(ends);
   }
 
   /** The same, for a format with a record on each line. */
@@ -63,8 +108,41 @@ public record InputFile(Path path) {
     return InputText.limitLines(text(), name());
   }
 
+  /** Whether a growing file's text has been read to its end, which is not that of a line. */
+  boolean endsInLine() {
+    return ends != null && ends.ended && !ends.lastIsBreak;
+  }
+
+  /** The same, where that line is the first. */
+  boolean endsInFirstLine() {
+    return ends != null && ends.ended && !ends.anyBreak;
+  }
+
   LakeException damaged(IOException cause) {
-    return new LakeException(
-        name() + " is cut short, or not compressed as its name says: " + cause, cause);
+    String message = name() + " is cut short, or not compressed as its name says: " + cause;
+    return cause instanceof EOFException
+        ? new CutShortException(message, cause)
+        : new LakeException(message, cause);
+  }
+
+  private static final class LineEnds extends FilterReader {
+    private boolean ended;
+    private boolean anyBreak;
+    private boolean lastIsBreak = true;
+
+    LineEnds(Reader text) {
+      super(text);
+    }
+
+    @Override
+    public int read(char[] buffer, int offset, int length) throws IOException {
+      int count = super.read(buffer, offset, length);
+      ended |= count < 0;
+      for (int i = anyBreak ? Math.max(0, count - 1) : 0; i < count; i++) {
+        lastIsBreak = buffer[offset + i] == '\n' || buffer[offset + i] == '\r';
+        anyBreak |= lastIsBreak;
+      }
+      return count;
+    }
   }
 }

@@ -8,6 +8,7 @@ import java.util.function.Supplier;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
@@ -69,6 +70,18 @@ final class JsonRecords implements Serializable {
     Supplier<String> place = () -> " (" + file.name() + ", line " + texts.line() + ")";
     return new FileRecords() {
       private String last = "";
+      private long spared;
+
+      @Override
+      public String json() {
+        return last;
+      }
+
+      @Override
+      public void spare(long count) {
+        // A record that is ignored does not count, and only its values tell.
+        spared = ignoreErrors ? 0 : count;
+      }
 
       @Override
       public int size() {
@@ -84,7 +97,7 @@ final class JsonRecords implements Serializable {
       public @Nullable RowData read() throws IOException {
         for (String text = texts.next(); text != null; text = texts.next()) {
           last = text;
-          RowData row = decoder.row(text, place);
+          RowData row = spared-- > 0 ? new GenericRowData(0) : decoder.row(text, place);
           if (row != null) {
             return row;
           }

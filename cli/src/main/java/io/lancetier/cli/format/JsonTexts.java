@@ -21,7 +21,8 @@ abstract class JsonTexts implements Closeable {
   private static final int HEAD_CHARS = 4096;
 
   /** Anything else is JSON Lines, where a malformed record spoils only its own line. */
-  private static final Pattern SPANS_LINES = Pattern.compile("\\s*+(\\[\\s*+[{\\]]|\\{\\h*+\\R)");
+  private static final Pattern SPANS_LINES =
+      Pattern.compile("\\s*+(\\[\\s*+([{\\]]|\\z)|\\{\\h*+\\R)");
 
   /** The next record that is not blank, or null at the end. */
   abstract @Nullable String next() throws IOException;
@@ -75,6 +76,7 @@ abstract class JsonTexts implements Closeable {
     private final String file;
     private long keptFrom;
     private int line;
+    private boolean ended;
 
     Values(Reader text, String file) throws IOException {
       this.file = file;
@@ -84,6 +86,7 @@ abstract class JsonTexts implements Closeable {
                 @Override
                 public int read(char[] buffer, int offset, int length) throws IOException {
                   int count = super.read(buffer, offset, length);
+                  ended = count < 0;
                   kept.append(buffer, offset, Math.max(0, count));
                   if (kept.length() - SLACK > InputText.MAX_RECORD_CHARS) {
                     throw new LakeException(
@@ -118,9 +121,10 @@ abstract class JsonTexts implements Closeable {
         }
         return record;
       } catch (JsonProcessingException e) {
-        throw new LakeException(
+        String message =
             "%s is malformed JSON at line %d, so the records after it cannot be found: %s."
-                .formatted(file, parser.currentLocation().getLineNr(), JsonValues.describe(e)));
+                .formatted(file, parser.currentLocation().getLineNr(), JsonValues.describe(e));
+        throw ended ? new CutShortException(message, e) : new LakeException(message);
       }
     }
 

@@ -94,6 +94,11 @@ public final class LinesFactory extends NamedFormat implements BulkReaderFormatF
     }
 
     @Override
+    public String json() {
+      return last;
+    }
+
+    @Override
     public int size() {
       return last.length();
     }

@@ -34,7 +34,7 @@ public final class Notices {
     return () -> FOLLOWERS.remove(once);
   }
 
-  static void warn(String warning) {
+  public static void warn(String warning) {
     LOG.warn("{}", warning);
     FOLLOWERS.forEach(follower -> follower.accept(warning));
   }

@@ -19,6 +19,7 @@ public final class ParquetFactory extends NamedFormat implements BulkReaderForma
   public BulkDecodingFormat<RowData> createDecodingFormat(
       DynamicTableFactory.Context context, ReadableConfig options) {
     boolean inferred = options.get(Lossless.INFERRED);
-    return FileFormatAdapter.of((file, type) -> new ParquetRecords(file, type, inferred));
+    return FileFormatAdapter.of(
+        FileFormatAdapter.Layout.CLOSED, (file, type) -> new ParquetRecords(file, type, inferred));
   }
 }

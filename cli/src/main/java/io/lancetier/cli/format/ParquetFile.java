@@ -1,6 +1,5 @@
 package io.lancetier.cli.format;
 
-import io.lancetier.lake.LakeException;
 import io.lancetier.lake.Scratch;
 import java.io.Closeable;
 import java.io.IOException;
@@ -37,7 +36,9 @@ final class ParquetFile implements Closeable {
       if (folder != null) {
         folder.close();
       }
-      throw new LakeException("Cannot read " + file.name() + " as Parquet: " + e.getMessage(), e);
+      // The footer comes last, so a file without one may be half written.
+      throw new CutShortException(
+          "Cannot read " + file.name() + " as Parquet: " + e.getMessage(), e);
     }
     scratch = folder;
   }
@@ -61,7 +62,7 @@ final class ParquetFile implements Closeable {
 
     @Override
     public SeekableInputStream newStream() throws IOException {
-      FSDataInputStream stream = file.stored();
+      FSDataInputStream stream = file.seekable();
       return new DelegatingSeekableInputStream(stream) {
         @Override
         public long getPos() throws IOException {

@@ -47,6 +47,11 @@ final class ResumableFile implements BulkFormat.Reader<RowData> {
     }
   }
 
+  /** How many records lie wholly before the position. */
+  long passedOn() {
+    return unfinished == null ? count : count - 1;
+  }
+
   @Override
   public BulkFormat.@Nullable RecordIterator<RowData> readBatch() throws IOException {
     Deque<RecordAndPosition<RowData>> batch = new ArrayDeque<>();

@@ -35,7 +35,7 @@ public final class WholeFileFactory extends NamedFormat implements BulkReaderFor
   @Override
   public BulkDecodingFormat<RowData> createDecodingFormat(
       DynamicTableFactory.Context context, ReadableConfig options) {
-    return FileFormatAdapter.of(WholeFile::new);
+    return FileFormatAdapter.of(FileFormatAdapter.Layout.OPAQUE, WholeFile::new);
   }
 
   private static final class WholeFile implements FileRecords {

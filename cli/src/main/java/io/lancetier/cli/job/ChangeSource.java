@@ -122,6 +122,7 @@ record ChangeSource(
           .column("place", DataTypes.STRING())
           .column(BadRecords.COLUMN, DataTypes.STRING());
       all.put("format", LinesFactory.ID);
+      all.put(FilesFactory.IN_ORDER.key(), "true");
       all.put(LinesFactory.ID + "." + LinesFactory.EVENTS.key(), format.format());
       all.put(
           LinesFactory.ID + "." + LinesFactory.KEY.key(),
@@ -147,9 +148,7 @@ record ChangeSource(
       SourceTables.readCommitted(all);
     }
     return env.toDataStream(
-        env.from(
-            SourceTables.descriptor(
-                files ? OrderedFilesFactory.ID : "kafka", schema.build(), all)));
+        env.from(SourceTables.descriptor(files ? FilesFactory.ID : "kafka", schema.build(), all)));
   }
 
   /** The options can hold secrets. */

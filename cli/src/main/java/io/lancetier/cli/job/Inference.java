@@ -129,7 +129,7 @@ final class Inference {
               || !List.of("json", "csv", "tsv", "parquet").contains(format)) {
             return false;
           }
-          for (InputFile file : SourceFiles.of(source.values())) {
+          for (InputFile file : FilesFactory.filesOf(source.values())) {
             if (sample.isFull()) {
               break;
             }

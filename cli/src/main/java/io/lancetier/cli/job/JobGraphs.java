@@ -140,6 +140,8 @@ public final class JobGraphs {
       identify(rows, table.uid());
       if (SourceTables.readsInOrder(table)) {
         steps(rows).forEach(step -> step.setParallelism(1));
+      } else if (FilesFactory.watches(table.source().values())) {
+        steps(rows).findFirst().orElseThrow().setParallelism(1);
       }
       InternalFields fields = new InternalFields(type.getFieldCount(), source.origin());
       if (table.query() == null) {

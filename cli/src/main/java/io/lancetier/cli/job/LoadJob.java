@@ -91,7 +91,7 @@ public record LoadJob(
 
   private String formatOf(Map<String, String> source) throws IOException {
     Map<String, String> examples = new TreeMap<>();
-    SourceFiles.of(source)
+    FilesFactory.filesOf(source)
         .forEach(
             file -> examples.putIfAbsent(FORMATS.getOrDefault(file.extension(), ""), file.name()));
     if (examples.isEmpty()) {

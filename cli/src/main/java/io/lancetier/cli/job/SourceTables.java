@@ -78,10 +78,15 @@ final class SourceTables {
     if (keyed) {
       schema.primaryKey(key);
     }
+    if (readsInOrder(job)) {
+      options.put(FilesFactory.IN_ORDER.key(), "true");
+    }
     return new Source(
         env.from(
             descriptor(
-                readsInOrder(job) ? OrderedFilesFactory.ID : connector, schema.build(), options)),
+                connector.equals("filesystem") ? FilesFactory.ID : connector,
+                schema.build(),
+                options)),
         keyed,
         origin);
   }

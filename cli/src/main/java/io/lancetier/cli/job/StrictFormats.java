@@ -125,7 +125,7 @@ final class StrictFormats {
         .replace(ParquetFactory.ID, format)
         .replace(WholeFileFactory.ID, format)
         .replace(LinesFactory.ID, format)
-        .replace(OrderedFilesFactory.ID, "filesystem");
+        .replace(FilesFactory.ID, "filesystem");
   }
 
   private static String formatKey(Map<String, String> options) {

@@ -1,4 +1,4 @@
-package io.lancetier.cli.job;
+package io.lancetier.cli.files;
 
 import java.io.IOException;
 import java.io.Reader;
@@ -10,6 +10,7 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.file.src.FileSourceSplit;
 import org.apache.flink.connector.file.src.reader.BulkFormat;
 import org.apache.flink.connector.file.src.util.RecordAndPosition;
+import org.apache.flink.core.fs.Path;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.data.GenericRowData;
@@ -21,12 +22,12 @@ import org.apache.flink.table.types.DataType;
 import org.jspecify.annotations.Nullable;
 
 /** Adds the filesystem connector's metadata columns to a format's rows. */
-record FileMetadata(
+public record FileMetadata(
     BulkFormat<RowData, FileSourceSplit> format,
     List<String> keys,
     TypeInformation<RowData> produced)
     implements BulkFormat<RowData, FileSourceSplit> {
-  static final Map<String, DataType> KEYS =
+  public static final Map<String, DataType> KEYS =
       new TreeMap<>(
           Map.of(
               "file.path",
@@ -39,8 +40,8 @@ record FileMetadata(
               DataTypes.TIMESTAMP_LTZ(3)));
 
   /** Some of the keys, and the type of a row with them. */
-  record Wanted(List<String> keys, DataType produced) {
-    BulkFormat<RowData, FileSourceSplit> addTo(
+  public record Wanted(List<String> keys, DataType produced) {
+    public BulkFormat<RowData, FileSourceSplit> addTo(
         BulkFormat<RowData, FileSourceSplit> format, DynamicTableSource.Context context) {
       return keys.isEmpty()
           ? format
@@ -61,15 +62,23 @@ record FileMetadata(
   }
 
   private RowData valuesOf(FileSourceSplit split) {
+    return valuesOf(keys, split.path(), split.fileSize(), split.fileModificationTime());
+  }
+
+  static RowData join(RowData row, RowData values) {
+    return values.getArity() == 0 ? row : new JoinedRowData(row.getRowKind(), row, values);
+  }
+
+  static RowData valuesOf(List<String> keys, Path path, long size, long modified) {
     return GenericRowData.of(
         keys.stream()
             .map(
                 key ->
                     switch (key) {
-                      case "file.path" -> StringData.fromString(split.path().getPath());
-                      case "file.name" -> StringData.fromString(split.path().getName());
-                      case "file.size" -> split.fileSize();
-                      default -> TimestampData.fromEpochMillis(split.fileModificationTime());
+                      case "file.path" -> StringData.fromString(path.getPath());
+                      case "file.name" -> StringData.fromString(path.getName());
+                      case "file.size" -> size;
+                      default -> TimestampData.fromEpochMillis(modified);
                     })
             .toArray());
   }
@@ -87,9 +96,7 @@ record FileMetadata(
               return next == null
                   ? null
                   : new RecordAndPosition<>(
-                      new JoinedRowData(next.getRecord().getRowKind(), next.getRecord(), values),
-                      next.getOffset(),
-                      next.getRecordSkipCount());
+                      join(next.getRecord(), values), next.getOffset(), next.getRecordSkipCount());
             }
 
             @Override
@@ -107,7 +114,7 @@ record FileMetadata(
 
   @Override
   public boolean isSplittable() {
-    return false;
+    return format.isSplittable();
   }
 
   @Override

@@ -1,4 +1,4 @@
-package io.lancetier.cli.job;
+package io.lancetier.cli.files;
 
 import java.util.Collection;
 import java.util.Comparator;
@@ -35,23 +35,21 @@ final class FilesInOrder implements FileSplitAssigner {
   @Override
   public void addSplits(Collection<FileSourceSplit> splits) {
     for (FileSourceSplit split : splits) {
-      String order =
-          NUMBER
-              .matcher(split.path().getPath())
-              .replaceAll(number -> StringUtils.leftPad(number.group(), DIGITS, '0'));
-      waiting.add(new Waiting(order, split));
+      waiting.add(new Waiting(order(split.path().getPath()), split));
     }
+  }
+
+  /** Text that sorts as the paths do. */
+  static String order(String path) {
+    return NUMBER
+            .matcher(path)
+            .replaceAll(number -> StringUtils.leftPad(number.group(), DIGITS, '0'))
+        + "\0"
+        + path;
   }
 
   @Override
   public List<FileSourceSplit> remainingSplits() {
     return waiting.stream().map(Waiting::split).toList();
-  }
-
-  List<FileSourceSplit> inOrder() {
-    return waiting.stream()
-        .sorted(Comparator.comparing(Waiting::order))
-        .map(Waiting::split)
-        .toList();
   }
 }
