@@ -182,8 +182,7 @@ final class EmbeddedRun {
               try (latest) {
                 TableTarget.of(latest, options, table.sink().schema());
                 SinkCommits.check(
-                        latest, options, table.sink().rowType().getFieldNames(), table.sink().key())
-                    .ifPresent(warning -> console.note("warning: " + warning));
+                    latest, options, table.sink().rowType().getFieldNames(), table.sink().key());
               } catch (SchemaException | ConfigException e) {
                 throw new UsageException(table.sinkOptions().place() + ": " + e.getMessage());
               }

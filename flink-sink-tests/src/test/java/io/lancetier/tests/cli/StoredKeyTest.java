@@ -55,10 +55,9 @@ class StoredKeyTest {
   }
 
   @Test
-  void aRunWithoutAKeyIsWarned() throws IOException {
-    assertThat(run("BIGINT", "primary_key: [id]").ok().err()).doesNotContain("warning");
-    assertThat(run("BIGINT", "").ok().err())
-        .contains("warning: ", "primary key (id), and this sink has none");
-    assertThat(rows()).isEqualTo(200);
+  void aRunWithoutAKeyAdoptsTheTables() throws IOException {
+    run("BIGINT", "primary_key: [id]").ok();
+    assertThat(run("BIGINT", "").ok().err()).doesNotContain("warning");
+    assertThat(Tables.ids(Tables.options(dir.resolve("t")))).isEqualTo(Tables.range(0, 100));
   }
 }

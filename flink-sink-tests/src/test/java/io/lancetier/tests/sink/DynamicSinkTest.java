@@ -310,6 +310,32 @@ class DynamicSinkTest {
   }
 
   @Test
+  void rowsOfAlternatingSchemasShareAFileAndKeepWhatTheyLack() throws Exception {
+    RowType whole = type("id BIGINT, revision BIGINT, note STRING");
+    RowType narrow = type("id BIGINT, revision BIGINT");
+    run(
+            200,
+            1,
+            sink(
+                n ->
+                    DynamicRow.of(
+                        TargetTable.of("db", "t", n % 2 == 0 ? whole : narrow).withPrimaryKey("id"),
+                        n % 2 == 0
+                            ? GenericRowData.of(n / 2, n, StringData.fromString("of " + n / 2))
+                            : GenericRowData.of(n / 2, n))),
+            "execution.runtime-mode",
+            "batch")
+        .awaitEnd();
+    assertThat(Tables.rows(table("t")))
+        .hasSize(100)
+        .allMatch(
+            row ->
+                row.get("revision").asLong() % 2 == 1
+                    && row.get("note").asText().equals("of " + row.get("id")));
+    assertThat(Tables.files(table("t"), "data")).hasSize(2);
+  }
+
+  @Test
   void whatTheSinkCannotDoSafelyIsRefused() throws Exception {
     assertThat(run(9, 2, sink(DynamicSinkTest::evolving).option("max_tables", "3")).awaitFailure())
         .contains("has 3 tables already", "max_tables");

@@ -35,6 +35,10 @@ public record SinkSpec(RowType rowType, List<String> key, TableOptions options, 
     return spec;
   }
 
+  public SinkSpec withKey(List<String> columns) {
+    return new SinkSpec(rowType, columns, options, partial);
+  }
+
   public SinkSpec withPartialRows() {
     return new SinkSpec(rowType, key, options, true);
   }

@@ -200,7 +200,7 @@ final class BucketWriter implements LakeWriter<RoundFiles>, WriteBudget.Member {
     if (target == null
         || written.size() < 2
         || !table.hasPrimaryKey()
-        || target.options().keepsMissingColumns()) {
+        || written.stream().anyMatch(output -> output.form() != null)) {
       return written;
     }
     return List.of(

@@ -4,6 +4,7 @@ import io.lancetier.lake.LakeException;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.LeaseRecord;
 import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.upsert.RowLocator;
 import java.time.Duration;
@@ -131,8 +132,8 @@ final class Committer {
 
     private boolean isPaused(Snapshot latest) {
       return mayWait
-          && !left.getFirst().key().isEmpty()
-          && LeaseRecord.of(latest).filter(LeaseRecord::pausesUpserts).isPresent();
+          && LeaseRecord.of(latest).filter(LeaseRecord::pausesUpserts).isPresent()
+          && !PrimaryKey.forWriter(latest, left.getFirst().key()).isEmpty();
     }
 
     private boolean send(Snapshot latest) {
@@ -152,7 +153,6 @@ final class Committer {
       // Landing in a pause that began meanwhile would waste the compaction's whole rewrite.
       if (System.nanoTime() - begun > SLOW_STAGING.toNanos()
           && mayWait
-          && !last.key().isEmpty()
           && table.withLatest(this::isPaused)) {
         return false;
       }

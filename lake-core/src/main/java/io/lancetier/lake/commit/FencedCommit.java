@@ -1,14 +1,20 @@
 package io.lancetier.lake.commit;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.lake.LakeException;
+import io.lancetier.lake.Parallel;
 import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.Lease;
 import io.lancetier.lake.schema.Fields;
+import io.lancetier.lake.schema.MissingColumns;
 import io.lancetier.lake.table.ColumnChanges;
 import io.lancetier.lake.table.EngineException;
+import io.lancetier.lake.table.LanceFile;
+import io.lancetier.lake.table.PendingFiles;
 import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.table.RowUpdate;
 import io.lancetier.lake.table.Snapshot;
@@ -24,6 +30,8 @@ import io.lancetier.lake.write.WriterOutput;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.roaringbitmap.RoaringBitmap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,9 +52,10 @@ public final class FencedCommit {
 
   private final TableOptions options;
   private final RowLocator locator;
-  private final List<String> key;
+  private final List<String> declaredKey;
   private final boolean truncates;
   private final boolean overwrite;
+  private final Map<WrittenFile, List<String>> columns = new ConcurrentHashMap<>();
   private List<WriterOutput> outputs;
   private boolean overlapping;
 
@@ -80,7 +89,8 @@ public final class FencedCommit {
   /**
    * Takes the files, which may be staged again after each failure.
    *
-   * @param key the primary key; empty for appends
+   * @param key the primary key; if it is empty, the table's applies, and without one the rows are
+   *     appended
    * @param overlapping whether two outputs can share a key, of which the later then wins
    * @param overwrite whether the files replace all rows
    */
@@ -93,9 +103,9 @@ public final class FencedCommit {
       boolean overwrite) {
     this.options = options;
     this.locator = locator;
-    this.key = key;
+    this.declaredKey = key;
     this.outputs = WriterOutput.sinceTruncate(outputs);
-    this.overlapping = overlapping;
+    this.overlapping = overlapping || key.isEmpty();
     this.truncates = outputs.stream().anyMatch(WriterOutput::truncates);
     this.overwrite = overwrite || truncates;
   }
@@ -110,14 +120,20 @@ public final class FencedCommit {
       ColumnChanges.finishReplacing(base);
     }
     // The table may have lost its key to a restore since the start, and been given another.
-    PrimaryKey.adopt(base, key);
+    PrimaryKey.adopt(base, declaredKey);
+    List<String> key = PrimaryKey.forWriter(base, declaredKey);
     if (options.isOneOfMany()) {
       outputs = evolution(base).align(outputs);
     }
+    if (declaredKey.isEmpty() && !key.isEmpty()) {
+      columnsOfFiles(base)
+          .forEach(carried -> PrimaryKey.requireColumns(base.table(), key, carried));
+    }
     PartialUpdates.Result result =
         outputs.stream().anyMatch(output -> output.form() != null)
-            ? resolve(base, previous)
-            : whole(base);
+                || (!key.isEmpty() && mustKeepColumns(base))
+            ? resolve(base, key, previous)
+            : whole(base, key);
     RowUpdate update = new RowUpdate(base);
     update.fence(fence);
     update.add(result.rows());
@@ -173,7 +189,31 @@ public final class FencedCommit {
         });
   }
 
-  private PartialUpdates.Result whole(Snapshot base) {
+  /** Another tool can add a column at any time, so this is decided for each version anew. */
+  private boolean mustKeepColumns(Snapshot base) {
+    if (overwrite || !options.keepsMissingColumns()) {
+      return false;
+    }
+    Schema schema = base.schema();
+    return columnsOfFiles(base).stream()
+        .anyMatch(carried -> !MissingColumns.of(schema, carried).isEmpty());
+  }
+
+  private List<List<String>> columnsOfFiles(Snapshot base) {
+    return Parallel.map(
+        outputs.stream().flatMap(output -> output.rows().stream()).toList(),
+        base.table().width(),
+        file -> {
+          if (!columns.containsKey(file)) {
+            try (LanceFile opened = PendingFiles.open(base.table(), file)) {
+              columns.put(file, Fields.names(opened.schema().getFields()));
+            }
+          }
+          return requireNonNull(columns.get(file));
+        });
+  }
+
+  private PartialUpdates.Result whole(Snapshot base, List<String> key) {
     long memory = options.get(Property.MAX_KEY_MEMORY);
     if (!key.isEmpty() && overlapping) {
       outputs = List.of(LastChanges.merge(base.table(), outputs, key, memory));
@@ -188,7 +228,7 @@ public final class FencedCommit {
         0);
   }
 
-  private PartialUpdates.Result resolve(Snapshot base, long previous) {
+  private PartialUpdates.Result resolve(Snapshot base, List<String> key, long previous) {
     List<WrittenFile> retracted =
         previous == 0 || overwrite
             ? List.of()

@@ -18,13 +18,10 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Both phases of one sink's commits, for its table and its dead letters.
@@ -34,7 +31,6 @@ import org.slf4j.LoggerFactory;
  * thread than the first.
  */
 public final class SinkCommits implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(SinkCommits.class);
 
   /** How far the clocks of the machine that built a job and of the one that runs it may differ. */
   private static final Duration CLOCK_SKEW = Duration.ofMinutes(10);
@@ -120,20 +116,20 @@ public final class SinkCommits implements AutoCloseable {
     TableTarget.open(setup.options, setup.schema, create)
         .table()
         .withLatest(
-            latest -> {
-              return check(
-                  latest, setup.options, Fields.names(setup.schema.getFields()), setup.key);
-            })
-        .ifPresent(LOG::warn);
+            latest ->
+                check(latest, setup.options, Fields.names(setup.schema.getFields()), setup.key));
   }
 
-  /** Refuses a key or missing columns that do not suit the table, and returns what to warn of. */
-  public static Optional<String> check(
-      Snapshot table, TableOptions options, List<String> columns, List<String> key) {
-    PrimaryKey.check(table, key);
-    return key.isEmpty()
-        ? PrimaryKey.warning(table, key)
-        : MissingColumns.check(table.schema(), columns, options);
+  /** Refuses a key or missing columns that do not suit the table, and returns the key in force. */
+  public static List<String> check(
+      Snapshot table, TableOptions options, List<String> columns, List<String> declared) {
+    PrimaryKey.check(table, declared);
+    List<String> key = PrimaryKey.forWriter(table, declared);
+    PrimaryKey.requireColumns(table.table(), key, columns);
+    if (!key.isEmpty()) {
+      MissingColumns.check(table.schema(), columns, options);
+    }
+    return key;
   }
 
   private SinkCommits setUpTables() {

@@ -59,7 +59,7 @@ public final class Property<T> {
   public static final Property<Evolution> SCHEMA_EVOLUTION =
       of("schema_evolution", "add_columns", Values.oneOf(Evolution.class));
   public static final Property<MissingColumns> MISSING_COLUMNS =
-      of("missing_columns", "clear", Values.oneOf(MissingColumns.class));
+      of("missing_columns", "keep", Values.oneOf(MissingColumns.class));
   public static final Property<Boolean> MAINTENANCE_ENABLED =
       of("maintenance.enabled", "true", Values::flag);
   public static final Property<Duration> MAINTENANCE_INTERVAL =

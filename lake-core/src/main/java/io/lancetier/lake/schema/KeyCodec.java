@@ -39,6 +39,16 @@ public final class KeyCodec {
 
   /** Appends the value at {@code row} to {@code key}. */
   public void encode(FieldVector vector, int row, KeyBuffer key) {
+    encode(vector, row, key, false);
+  }
+
+  /**
+   * The same for one column of a key.
+   *
+   * @param followed whether another column comes after it. Text and bytes then start with their
+   *     length, so that no content can pass for the next column. Such keys do not sort.
+   */
+  public void encode(FieldVector vector, int row, KeyBuffer key, boolean followed) {
     if (vector.isNull(row)) {
       key.append(0, 1);
       return;
@@ -52,11 +62,12 @@ public final class KeyCodec {
       ArrowBuf offsets = vector.getOffsetBuffer();
       boolean large = vector instanceof BaseLargeVariableWidthVector;
       long start = large ? offsets.getLong(8L * row) : offsets.getInt(4L * row);
-      copy(
-          data,
-          start,
-          (int) ((large ? offsets.getLong(8L * row + 8) : offsets.getInt(4L * row + 4)) - start),
-          key);
+      int length =
+          (int) ((large ? offsets.getLong(8L * row + 8) : offsets.getInt(4L * row + 4)) - start);
+      if (followed) {
+        key.append(length, Integer.BYTES);
+      }
+      copy(data, start, length, key);
     } else if (type instanceof ArrowType.FixedSizeBinary) {
       copy(data, at, width, key);
     } else if (width > Long.BYTES) {

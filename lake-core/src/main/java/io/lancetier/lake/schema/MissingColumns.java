@@ -1,12 +1,10 @@
 package io.lancetier.lake.schema;
 
-import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Collectors;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -25,27 +23,11 @@ public final class MissingColumns {
         .toList();
   }
 
-  /**
-   * Refuses columns that cannot be kept, and returns a warning about those that updates will erase
-   * unasked.
-   */
-  public static Optional<String> check(
-      Schema table, Collection<String> carried, TableOptions options) {
-    List<Field> missing = of(table, carried);
-    if (options.keepsMissingColumns()) {
-      requireKeepable(missing, options);
+  /** Refuses an upserting stream that lacks columns which cannot be kept. */
+  public static void check(Schema table, Collection<String> carried, TableOptions options) {
+    if (options.keepsMissingColumns() && !options.overwrites()) {
+      requireKeepable(of(table, carried), options);
     }
-    if (missing.isEmpty() || options.isSet(Property.MISSING_COLUMNS) || options.overwrites()) {
-      return Optional.empty();
-    }
-    return Optional.of(
-        "The stream lacks the %s %s of %s, so each update of a row will erase its value there. Set 'missing_columns' to keep, or to clear if that is meant."
-            .formatted(
-                missing.size() == 1 ? "column" : "columns",
-                missing.stream()
-                    .map(column -> "'" + column.getName() + "'")
-                    .collect(Collectors.joining(", ")),
-                options.location()));
   }
 
   /** Keeping a value means writing it again, beside the new ones. */
@@ -54,9 +36,10 @@ public final class MissingColumns {
     columns.forEach(column -> findUnwritable(column.getName(), column, problems));
     if (!problems.isEmpty()) {
       throw SchemaException.listing(
-          "'missing_columns' = keep cannot keep these columns of "
+          "An upsert cannot keep these columns of "
               + options.location()
-              + ". Move them to another table, or let updates clear them:",
+              + ". Move them to another table, or let updates erase them with 'missing_columns' ="
+              + " clear:",
           problems);
     }
   }

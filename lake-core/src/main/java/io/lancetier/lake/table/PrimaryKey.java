@@ -1,16 +1,15 @@
 package io.lancetier.lake.table;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.LakeException;
 import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.config.ConfigException;
 import io.lancetier.lake.schema.Fields;
+import io.lancetier.lake.schema.SchemaException;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -88,21 +87,18 @@ public final class PrimaryKey {
     }
   }
 
-  /** What to tell a writer that has no key, if the table has one. */
-  public static Optional<String> warning(Snapshot table, List<String> key) {
-    List<String> kept;
-    try {
-      kept = key.isEmpty() ? of(table) : List.of();
-    } catch (LakeException unreadable) {
-      // A later release's record must not stop a writer that has no use for it.
-      return Optional.ofNullable(unreadable.getMessage());
+  /** The key by which a writer's rows replace others: its own, or else the table's. */
+  public static List<String> forWriter(Snapshot table, List<String> declared) {
+    return declared.isEmpty() ? of(table) : declared;
+  }
+
+  /** Refuses rows that cannot be upserted by {@code key}, which is the table's. */
+  public static void requireColumns(LanceTable table, List<String> key, List<String> carried) {
+    if (!carried.containsAll(key)) {
+      throw new SchemaException(
+          "The table %s has the primary key %s, and the stream lacks a column of it."
+              .formatted(table, describe(key)));
     }
-    return kept.isEmpty()
-        ? Optional.empty()
-        : Optional.of(
-            ("The table %s has the primary key %s, and this sink has none, so it can write a key"
-                    + " twice. Declare the table's key to replace rows instead.")
-                .formatted(table.table(), describe(kept)));
   }
 
   /**

@@ -14,7 +14,7 @@ final class Deletes implements AutoCloseable {
   private final List<String> key;
   private final Iterator<WrittenFile> files;
 
-  /** Null where no key is in the output twice, so that order does not matter. */
+  /** Null where all deletes come before the rows. */
   private final @Nullable String position;
 
   private @Nullable KeyReader next;

@@ -2,6 +2,7 @@ package io.lancetier.lake.upsert;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lancetier.lake.LakeException;
 import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.schema.KeyCodec;
@@ -33,6 +34,7 @@ final class KeyReader implements AutoCloseable {
   private final @Nullable String extra;
   private final @Nullable LanceFile file;
   private final KeyBuffer key = new KeyBuffer();
+  private VectorSchemaRoot batch = VectorSchemaRoot.of();
   private FieldVector[] vectors = {};
   private KeyCodec[] codecs = {};
   private int rows;
@@ -100,16 +102,13 @@ final class KeyReader implements AutoCloseable {
       return true;
     }
     for (int i = 0; i < vectors.length; i++) {
-      codecs[i].encode(vectors[i], row, key);
-      if (i + 1 < vectors.length) {
-        // Keeps ("ab", "c") apart from ("a", "bc").
-        key.append(key.length(), Integer.BYTES);
-      }
+      codecs[i].encode(vectors[i], row, key, i + 1 < vectors.length);
     }
     return true;
   }
 
-  private void load(VectorSchemaRoot batch) {
+  private void load(VectorSchemaRoot next) {
+    batch = next;
     rowsBefore += rows;
     rows = batch.getRowCount();
     row = 0;
@@ -118,6 +117,12 @@ final class KeyReader implements AutoCloseable {
         Arrays.stream(vectors)
             .map(vector -> new KeyCodec(vector.getField()))
             .toArray(KeyCodec[]::new);
+    if (file != null && Arrays.stream(vectors).anyMatch(vector -> vector.getNullCount() > 0)) {
+      // Writers refuse such rows, unless the table got its key after they had started.
+      throw new LakeException(
+          "The table has been given the primary key (%s), and a pending row has a null in it. Start the job without its state, or from before that row."
+              .formatted(String.join(", ", columns)));
+    }
     extras = extra == null ? 0 : batch.getVector(extra).getDataBufferAddress();
     int first = Fields.width(vectors[0].getField().getType());
     width = vectors.length == 1 && (first == Long.BYTES || first == Integer.BYTES) ? first : 0;
@@ -154,9 +159,13 @@ final class KeyReader implements AutoCloseable {
 
   /** The row's value in a column of text, or null, also if there is no such column. */
   @Nullable String text(String column) {
-    return batches.batch().getVector(column) instanceof VarCharVector texts && !texts.isNull(row)
+    return batch.getVector(column) instanceof VarCharVector texts && !texts.isNull(row)
         ? new String(texts.get(row), UTF_8)
         : null;
+  }
+
+  boolean hasText(String column) {
+    return batch.getVector(column) instanceof VarCharVector texts && !texts.isNull(row);
   }
 
   /** Hands this reader to {@code visitor} at each row, and closes it. */

@@ -158,6 +158,10 @@ final class KeyTable {
     return slice.holds(hash) ? (int) slots[find(key, hash)] - 1 : -1;
   }
 
+  long valueAt(int entry) {
+    return values[entry];
+  }
+
   int size() {
     return size;
   }

@@ -12,11 +12,13 @@ import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.write.TableTarget;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.apache.arrow.vector.FieldVector;
@@ -51,6 +53,7 @@ public final class LastChanges {
   private final NavigableMap<Long, Part> rows = new TreeMap<>();
   private final List<Part> deletes = new ArrayList<>();
   private long rowCount;
+  private boolean loneHalf;
 
   private LastChanges(
       LanceTable source,
@@ -71,34 +74,39 @@ public final class LastChanges {
     }
   }
 
-  /**
-   * Copies what is left of a writer's staged files into its table. {@code revoked} numbers the
-   * deletes that do not count.
-   */
-  static WriterOutput ofStaged(
-      LanceTable staging,
-      WriterOutput staged,
-      RoaringBitmap revoked,
-      TableTarget target,
-      List<String> key,
-      long memory) {
-    LanceTable table = target.table();
-    LastChanges last =
-        new LastChanges(
-            staging,
-            key,
-            List.of(staged),
-            column -> Compression.asIn(target.match().fileSchema(), column));
-    if (staged.form() == null) {
-      last.rank(LogColumns.ROWS_BEFORE, revoked, memory);
-    } else {
-      last.keepAllBut(revoked);
-    }
+  /** For a writer's staged files. */
+  static LastChanges ofStaged(
+      LanceTable staging, WriterOutput staged, TableTarget target, List<String> key) {
+    return new LastChanges(
+        staging,
+        key,
+        List.of(staged),
+        column -> Compression.asIn(target.match().fileSchema(), column));
+  }
+
+  /** Copies what has been kept into the table's folder. */
+  WriterOutput copyTo(LanceTable table, int writer, WriterOutput.@Nullable Form form) {
     return new WriterOutput(
-        staged.writer(),
-        last.copy(last.rows.values(), table, staged.form() != null),
-        last.copy(last.deletes, table, true),
-        staged.form());
+        writer, copy(rows.values(), table, form != null), copy(deletes, table, true), form);
+  }
+
+  /**
+   * Keeps each key's last staged change.
+   *
+   * @param revoked numbers the deletes that do not count
+   * @param allDeletes whether to keep the deletes too that a row outranks, unless they are the
+   *     first half of its update
+   */
+  void keepLast(RoaringBitmap revoked, boolean allDeletes, long memory) {
+    rank(LogColumns.ROWS_BEFORE, revoked, allDeletes, memory);
+  }
+
+  /**
+   * Whether the first half of an update had no second under its key. What becomes of the removed
+   * row's values then depends on the order of all changes.
+   */
+  boolean hasLoneHalf() {
+    return loneHalf;
   }
 
   /**
@@ -109,12 +117,11 @@ public final class LastChanges {
   public static WriterOutput merge(
       LanceTable table, List<WriterOutput> ordered, List<String> key, long memory) {
     LastChanges last = new LastChanges(table, key, ordered, UnaryOperator.identity());
-    last.rank(null, new RoaringBitmap(), memory);
-    return new WriterOutput(
-        0, last.copy(last.rows.values(), table, false), last.copy(last.deletes, table, true));
+    last.rank(null, new RoaringBitmap(), true, memory);
+    return last.copyTo(table, 0, null);
   }
 
-  private void keepAllBut(RoaringBitmap revokedDeletes) {
+  void keepAllBut(RoaringBitmap revokedDeletes) {
     rows.values().forEach(part -> part.kept.add(0L, part.file.rows()));
     long before = 0;
     for (Part part : deletes) {
@@ -124,7 +131,8 @@ public final class LastChanges {
     }
   }
 
-  private void rank(@Nullable String positionColumn, RoaringBitmap revoked, long memory) {
+  private void rank(
+      @Nullable String positionColumn, RoaringBitmap revoked, boolean allDeletes, long memory) {
     long keys = rowCount + deletes.stream().mapToLong(part -> part.file.rows()).sum();
     KeyTable.inSlices(
         keys,
@@ -133,38 +141,73 @@ public final class LastChanges {
           rows.values()
               .forEach(
                   part ->
-                      readKeys(
-                          part,
-                          null,
-                          row ->
-                              ranks.putMax(row.key(), 2 * (part.rowsBefore + row.position()) + 1)));
-          int deletesBefore = 0;
-          for (Part part : deletes) {
-            int first = deletesBefore;
-            readKeys(
-                part,
-                positionColumn,
-                row -> {
-                  if (!revoked.contains(first + row.position())) {
-                    ranks.putMax(row.key(), 2 * (part.rowsBefore + row.extra()));
-                  }
-                });
-            deletesBefore += (int) part.file.rows();
-          }
+                      KeyReader.of(source, part.file, key, null)
+                          .forEach(
+                              row ->
+                                  ranks.putMax(
+                                      row.key(), 2 * (part.rowsBefore + row.position()) + 1)));
+          readDeletes(
+              positionColumn, revoked, (part, row) -> ranks.putMax(row.key(), rankOf(part, row)));
         },
         ranks -> {
           keepRows(ranks);
-          deletes.forEach(
-              part ->
-                  readKeys(
-                      part,
-                      positionColumn,
-                      row -> {
-                        if (ranks.get(row.key()) == 2 * (part.rowsBefore + row.extra())) {
-                          part.kept.add(row.position());
-                        }
-                      }));
+          keepDeletes(ranks, positionColumn, revoked, allDeletes);
         });
+  }
+
+  private static long rankOf(Part deletes, KeyReader delete) {
+    return 2 * (deletes.rowsBefore + delete.extra());
+  }
+
+  private void keepDeletes(
+      KeyTable ranks, @Nullable String positionColumn, RoaringBitmap revoked, boolean all) {
+    // For each key, how many rows came before the first of its first halves.
+    long[] halves = new long[all && !deletes.isEmpty() ? ranks.size() : 0];
+    Arrays.fill(halves, Long.MAX_VALUE);
+    readDeletes(
+        positionColumn,
+        revoked,
+        (part, row) -> {
+          int entry = ranks.entry(row.key());
+          boolean last = entry >= 0 && ranks.valueAt(entry) == rankOf(part, row);
+          boolean half =
+              all && entry >= 0 && UpsertWriter.SAME_KEY.equals(row.text(LogColumns.LINK));
+          if (last || (all && entry >= 0 && !half)) {
+            part.kept.add(row.position());
+          }
+          if (half) {
+            loneHalf |= last;
+            halves[entry] = Math.min(halves[entry], rankOf(part, row) / 2);
+          }
+        });
+    if (loneHalf || Arrays.stream(halves).allMatch(rows -> rows == Long.MAX_VALUE)) {
+      return;
+    }
+    // An insert after a first half is a new row under a key that an update has given up.
+    for (Part part : rows.values()) {
+      KeyReader.of(source, part.file, key, null, LogColumns.LINK)
+          .forEach(
+              row -> {
+                int entry = row.hasText(LogColumns.LINK) ? -1 : ranks.entry(row.key());
+                loneHalf |= entry >= 0 && halves[entry] <= part.rowsBefore + row.position();
+              });
+    }
+  }
+
+  private void readDeletes(
+      @Nullable String positionColumn, RoaringBitmap revoked, BiConsumer<Part, KeyReader> visitor) {
+    int before = 0;
+    for (Part part : deletes) {
+      int first = before;
+      KeyReader.of(source, part.file, key, positionColumn, LogColumns.LINK)
+          .forEach(
+              row -> {
+                if (!revoked.contains(first + row.position())) {
+                  visitor.accept(part, row);
+                }
+              });
+      before += (int) part.file.rows();
+    }
   }
 
   private void keepRows(KeyTable ranks) {
@@ -179,10 +222,6 @@ public final class LastChanges {
               winners.get(
                   (int) part.rowsBefore, Math.toIntExact(part.rowsBefore + part.file.rows()))));
     }
-  }
-
-  private void readKeys(Part part, @Nullable String positionColumn, Consumer<KeyReader> visitor) {
-    KeyReader.of(source, part.file, key, positionColumn).forEach(visitor);
   }
 
   private List<WrittenFile> copy(

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
@@ -82,7 +83,7 @@ public final class PartialUpdates {
       boolean overwrite) {
     try (StagedRows rows = new StagedRows(base.schema())) {
       PartialUpdates updates = new PartialUpdates(base, key, rows);
-      updates.number(outputs, retracted);
+      updates.number(outputs, retracted, options.keepsMissingColumns());
       Map<Integer, RoaringBitmap> replaced =
           ReplacedRows.find(
               base,
@@ -100,7 +101,7 @@ public final class PartialUpdates {
     }
   }
 
-  private void number(List<WriterOutput> outputs, List<WrittenFile> retracted) {
+  private void number(List<WriterOutput> outputs, List<WrittenFile> retracted, boolean keeps) {
     LanceTable table = base.table();
     for (WrittenFile file : retracted) {
       // After a week of silence, cleanup has taken it.
@@ -132,7 +133,11 @@ public final class PartialUpdates {
                   parts.put(
                       file,
                       rows.add(
-                          file, fields.next(), output.form() == WriterOutput.Form.LOG_KEEPING)));
+                          file,
+                          fields.next(),
+                          output.form() == null
+                              ? keeps
+                              : output.form() == WriterOutput.Form.LOG_KEEPING)));
     }
   }
 
@@ -170,7 +175,7 @@ public final class PartialUpdates {
 
     private void recall(StagedRows.Part part, KeyReader row) {
       int number = part.first() + row.position();
-      rows.describe(part, number, null);
+      rows.describe(part, number, null, false);
       rows.follow(number, StagedRows.NONE);
       String link = requireNonNull(row.text(LogColumns.LINK));
       int entry = keys.entry(row.key());
@@ -190,7 +195,11 @@ public final class PartialUpdates {
               KeyReader.of(base.table(), file, key, null, LogColumns.UNCHANGED, LogColumns.LINK)) {
             while (row.next()) {
               deletes.upTo(before++, this::delete);
-              put(part, row);
+              // A file without links cannot tell a second half from an insert.
+              put(
+                  part,
+                  row,
+                  output.form() == null ? UpsertWriter.SAME_KEY : row.text(LogColumns.LINK));
             }
           }
         }
@@ -217,14 +226,13 @@ public final class PartialUpdates {
       current[entry] = StagedRows.NONE;
     }
 
-    private void put(StagedRows.Part part, KeyReader row) {
+    private void put(StagedRows.Part part, KeyReader row, @Nullable String link) {
       int entry = keys.entry(row.key());
       if (entry < 0) {
         return;
       }
       int number = part.first() + row.position();
-      String link = row.text(LogColumns.LINK);
-      rows.describe(part, number, row.text(LogColumns.UNCHANGED));
+      rows.describe(part, number, row.text(LogColumns.UNCHANGED), link != null);
       rows.follow(
           number,
           UpsertWriter.SAME_KEY.equals(link) && current[entry] == StagedRows.NONE

@@ -172,9 +172,7 @@ final class RowComposer {
       for (int steps = 0;
           StagedRows.isStaged(source) && rows.gaps(StagedRows.row(source)).all().contains(name);
           steps++) {
-        marked =
-            !rows.partOf(StagedRows.row(source)).keeps()
-                && rows.gaps(StagedRows.row(source)).marked().contains(name);
+        marked = rows.gaps(StagedRows.row(source)).expected().contains(name);
         source = steps < rows.count() ? rows.parent(StagedRows.row(source)) : StagedRows.NONE;
       }
       unresolved += marked && source == StagedRows.NONE ? 1 : 0;

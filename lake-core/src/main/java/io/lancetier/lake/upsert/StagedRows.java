@@ -39,12 +39,12 @@ final class StagedRows implements AutoCloseable {
   record Part(WrittenFile file, int first, List<Field> fields, boolean keeps) {}
 
   /**
-   * The columns that a row does not carry, by name. {@code marked} are those that the row itself
-   * named.
+   * The columns that a row does not carry, by name. {@code expected} are those that an earlier row
+   * should have: a new key is meant to get nulls for what an INSERT leaves out.
    */
-  record Gaps(Set<String> marked, Set<String> all) {}
+  record Gaps(Set<String> expected, Set<String> all) {}
 
-  private record Mask(int part, @Nullable String columns) {}
+  private record Mask(int part, @Nullable String columns, boolean update) {}
 
   private final List<String> columns;
   private final NavigableMap<Integer, Part> parts = new TreeMap<>();
@@ -94,12 +94,17 @@ final class StagedRows implements AutoCloseable {
     return count;
   }
 
-  /** {@code mask} is the row's value of {@link LogColumns#UNCHANGED}. */
-  void describe(Part part, int row, @Nullable String mask) {
+  /**
+   * Notes what a row lacks.
+   *
+   * @param mask the row's value of {@link LogColumns#UNCHANGED}
+   * @param update whether it is an update, which should have a row before it
+   */
+  void describe(Part part, int row, @Nullable String mask, boolean update) {
     masks.setSafe(
         row,
         maskNumbers.computeIfAbsent(
-            new Mask(part.first, mask),
+            new Mask(part.first, mask, update),
             unseen -> {
               List<String> carried = Fields.names(part.fields);
               Set<String> marked =
@@ -110,7 +115,7 @@ final class StagedRows implements AutoCloseable {
                           .collect(Collectors.toSet());
               gaps.add(
                   new Gaps(
-                      marked,
+                      update || !part.keeps ? marked : Set.of(),
                       columns.stream()
                           .filter(
                               name ->

@@ -33,6 +33,9 @@ import org.roaringbitmap.RoaringBitmap;
  * <p>A partial row means nothing without those before it. So if there are any, all changes go to
  * the table's folder in their order, and the committer puts them together. See {@link
  * PartialUpdates}.
+ *
+ * <p>Only the committer knows which columns the table has by then. So where missing columns are
+ * kept, a delete stays also if a later row outranks it: that row is to start empty.
  */
 public final class UpsertWriter implements AutoCloseable {
   /** The link of an update that keeps its key. */
@@ -50,6 +53,10 @@ public final class UpsertWriter implements AutoCloseable {
   private final boolean partial;
   private final int width;
   private boolean needsLog;
+
+  /** Whether the last barrier may have cut an update in two. */
+  private boolean awaitsHalves;
+
   private BitSet lastUnchanged = new BitSet();
   private String lastMask = "";
   private long staged;
@@ -186,19 +193,26 @@ public final class UpsertWriter implements AutoCloseable {
   }
 
   public WriterOutput finish(int writer) {
-    WriterOutput changes =
-        new WriterOutput(
-            writer,
-            rows.finish(),
-            deletes.finish(),
-            keeps ? WriterOutput.Form.LOG_KEEPING : needsLog ? WriterOutput.Form.LOG : null);
-    needsLog = false;
-    staged = 0;
-    stagedDeletes = 0;
+    LastChanges changes =
+        LastChanges.ofStaged(
+            staging, new WriterOutput(writer, rows.finish(), deletes.finish()), target, key);
     try {
-      return LastChanges.ofStaged(
-          staging, changes, revoked, target, key, target.options().get(Property.MAX_KEY_MEMORY));
+      boolean log = needsLog || awaitsHalves;
+      awaitsHalves = false;
+      if (!log) {
+        changes.keepLast(revoked, keeps, target.options().get(Property.MAX_KEY_MEMORY));
+        awaitsHalves = keeps && changes.hasLoneHalf();
+      }
+      if (!log && !awaitsHalves) {
+        return changes.copyTo(target.table(), writer, null);
+      }
+      changes.keepAllBut(revoked);
+      return changes.copyTo(
+          target.table(), writer, keeps ? WriterOutput.Form.LOG_KEEPING : WriterOutput.Form.LOG);
     } finally {
+      needsLog = false;
+      staged = 0;
+      stagedDeletes = 0;
       revoked.clear();
       Scratch.deleteTree(scratch.path().resolve("data"));
     }

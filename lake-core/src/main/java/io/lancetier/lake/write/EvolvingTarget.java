@@ -19,7 +19,6 @@ import io.lancetier.lake.table.Origin;
 import io.lancetier.lake.table.PrimaryKey;
 import java.util.Collection;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.Executor;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -64,11 +63,12 @@ public final class EvolvingTarget {
   }
 
   /**
-   * Makes the table ready for rows of {@code stream}, and returns what to warn of.
+   * Makes the table ready for rows of {@code stream}, and returns the key by which they replace
+   * others.
    *
    * @throws SchemaException if that would lose data
    */
-  public Optional<String> admit(Schema stream, List<String> key, Origin origin) {
+  public List<String> admit(Schema stream, List<String> key, Origin origin) {
     SchemaRules.check(stream);
     SchemaRules.checkPrimaryKey(stream, key);
     Schema keyed =
@@ -80,14 +80,14 @@ public final class EvolvingTarget {
                 .toList());
     checkIndexes(keyed);
     table.openOrCreate(keyed, FileFormat.forNewTable(keyed, options)).close();
-    Optional<String> keyWarning =
+    List<String> keyInForce =
         table.withLatest(
             latest -> {
               latest.requireWritable();
               ColumnChanges.finishReplacing(latest);
               PrimaryKey.check(latest, key);
               origin.claim(latest);
-              return PrimaryKey.warning(latest, key);
+              return PrimaryKey.forWriter(latest, key);
             });
     Schema next =
         table.withLatest(
@@ -102,9 +102,11 @@ public final class EvolvingTarget {
             });
     view = next;
     Declarations.storeFor(next, options);
-    return key.isEmpty()
-        ? keyWarning
-        : MissingColumns.check(next, Fields.names(stream.getFields()), options);
+    PrimaryKey.requireColumns(table, keyInForce, Fields.names(stream.getFields()));
+    if (!keyInForce.isEmpty()) {
+      MissingColumns.check(next, Fields.names(stream.getFields()), options);
+    }
+    return keyInForce;
   }
 
   /** A column whose index is refused must not be created, since its type could not be mended. */

@@ -2,11 +2,13 @@ package io.lancetier.lake.write;
 
 import io.lancetier.lake.Parallel;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.schema.FileFormat;
 import io.lancetier.lake.schema.SchemaMatch;
 import io.lancetier.lake.table.ColumnChanges;
 import io.lancetier.lake.table.EngineException;
 import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.table.Snapshot;
 import java.util.List;
 import java.util.concurrent.Executor;
@@ -63,11 +65,20 @@ public record TableTarget(
   public static TableTarget of(Snapshot snapshot, TableOptions options, Schema stream) {
     snapshot.requireWritable();
     FileFormat format = snapshot.format();
+    SchemaMatch match = SchemaMatch.of(stream, snapshot.schema(), format, options);
+    // A null key is a bad row, also for a writer that has not declared the key.
+    List<String> key = PrimaryKey.of(snapshot);
+    List<Field> columns =
+        match.fileSchema().getFields().stream()
+            .map(
+                column ->
+                    key.contains(column.getName()) ? Fields.withNullable(column, false) : column)
+            .toList();
     return new TableTarget(
         snapshot.table(),
         options,
         format,
-        SchemaMatch.of(stream, snapshot.schema(), format, options),
+        new SchemaMatch(new Schema(columns), match.newColumns()),
         Parallel.pool("encoder", 2));
   }
 

@@ -22,7 +22,10 @@ public record WriterOutput(
     @JsonProperty("deleted_keys") List<WrittenFile> deletedKeys,
     @JsonProperty("form") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Form form,
     @JsonProperty("truncates") @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean truncates) {
-  /** Without a form the rows are whole and ready to commit, and no key is in the files twice. */
+  /**
+   * Without a form, the rows have all the columns of their files, and no key has two rows. The
+   * deletes come before the rows.
+   */
   public enum Form {
     /** Every change in its order. Rows can mark columns as unchanged. */
     LOG,

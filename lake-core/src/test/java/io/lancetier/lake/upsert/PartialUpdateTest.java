@@ -15,12 +15,15 @@ import io.lancetier.lake.table.Lineage;
 import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.testing.Edit;
 import io.lancetier.lake.testing.Faults;
+import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
+import io.lancetier.lake.write.WriterOutput;
 import java.nio.file.Path;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
@@ -33,6 +36,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.lance.Dataset;
 import org.lance.WriteParams;
+import org.lance.schema.SqlExpressions;
 
 class PartialUpdateTest {
   private static final String SAME = UpsertWriter.SAME_KEY;
@@ -152,7 +156,8 @@ class PartialUpdateTest {
   void marksComeTogetherWithinACommitAndAcrossHeldOnes() {
     start(Edit.SCHEMA);
     write(Edit.whole(1, 0)).snapshot();
-    write(Edit.put(1, 1, "tag"), Edit.put(1, 2, "revision"), Edit.put(9, 3, "tag")).snapshot();
+    write(Edit.put(1, 1, "tag"), Edit.put(1, 2, "revision"), Edit.put(9, 3, "tag").linked(SAME))
+        .snapshot();
     write(Edit.put(1, 4, "revision")).checkpoint();
 
     assertThat(rows())
@@ -213,15 +218,63 @@ class PartialUpdateTest {
   }
 
   @Test
-  void theDefaultWarnsOfWhatItErasesAndKeepRefusesWhatItCannotWrite() {
-    assertThat(MissingColumns.check(Edit.SCHEMA, List.of("id", "tag"), Tables.options(dir)))
-        .get()
-        .asString()
-        .contains("'revision', 'text'", "'missing_columns' to keep");
-    assertThat(
-            MissingColumns.check(
-                Edit.SCHEMA, List.of("id"), Tables.options(dir, "missing_columns", "clear")))
-        .isEmpty();
+  void aColumnThatAnotherToolAddsUnderTheSinkIsKeptByDefault() {
+    start(Edit.schema("revision"));
+    write(
+            Edit.put(1, 0, "revision"),
+            Edit.put(2, 0, "revision"),
+            Edit.put(3, 0, "revision"),
+            Edit.put(4, 0, "revision"))
+        .checkpoint();
+    // Written before the column is there, and committed afterwards.
+    write(
+            Edit.put(1, 5, "revision"),
+            Edit.put(1, 6, "revision"),
+            Edit.delete(2),
+            Edit.put(2, 5, "revision"),
+            Edit.delete(3).linked(SAME),
+            Edit.put(3, 5, "revision").linked(SAME))
+        .snapshot();
+    // The key 4 is given up by an update, and then taken by a new row.
+    write(
+            Edit.delete(4).linked(SAME),
+            Edit.put(9, 7, "revision").linked(SAME),
+            Edit.put(4, 5, "revision"))
+        .snapshot();
+    new Outside(options)
+        .run(
+            dataset ->
+                dataset.addColumns(
+                    new SqlExpressions.Builder().withExpression("tag", "concat('t', id)").build(),
+                    Optional.empty()));
+    sink.complete();
+
+    assertThat(rows())
+        .isEqualTo(
+            Map.of(
+                1L, Map.of("revision", 6, "tag", 1),
+                2L, Map.of("revision", 5),
+                3L, Map.of("revision", 5, "tag", 3),
+                4L, Map.of("revision", 5),
+                9L, Map.of("revision", 7)));
+  }
+
+  @Test
+  void wholeRowsNeedNoLog() {
+    start(Edit.SCHEMA);
+    WriterOutput output =
+        Edit.write(
+            options,
+            schema,
+            0,
+            List.of(Edit.whole(1, 0), Edit.delete(1).linked(SAME), Edit.whole(1, 1).linked(SAME)));
+    assertThat(output.form()).isNull();
+    assertThat(output.rows()).singleElement().matches(file -> file.rows() == 1);
+    assertThat(output.deletedKeys()).isEmpty();
+  }
+
+  @Test
+  void aColumnThatCannotBeKeptIsRefused() {
     Schema zoned =
         new Schema(
             List.of(
@@ -229,10 +282,7 @@ class PartialUpdateTest {
                     "at",
                     new ArrowType.Timestamp(
                         org.apache.arrow.vector.types.TimeUnit.SECOND, "+01:00"))));
-    assertThatThrownBy(
-            () ->
-                MissingColumns.check(
-                    zoned, List.of(), Tables.options(dir, "missing_columns", "keep")))
+    assertThatThrownBy(() -> MissingColumns.check(zoned, List.of(), Tables.options(dir)))
         .hasMessageContaining("column 'at' has the zone");
   }
 }

@@ -3,20 +3,24 @@ package io.lancetier.lake.upsert;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.lake.commit.CommitListener;
+import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.ConfigException;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.testing.Edit;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
+import io.lancetier.lake.write.BadRowException;
 import java.nio.file.Path;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -152,15 +156,38 @@ class PrimaryKeyTest {
   }
 
   @Test
-  void aWriterWithoutAKeyIsWarnedAndLeavesTheKey() {
-    Optional<String> none = Tables.with(options, table -> PrimaryKey.warning(table, List.of()));
-    assertThat(none).isEmpty();
+  void aWriterWithoutAKeyAdoptsTheTablesAlsoOneThatItGetsLater() {
+    TestSink keyless = TestSink.start(options);
+    keyless.write(10, 15).snapshot();
     adopt("id");
-    Optional<String> warning = Tables.with(options, table -> PrimaryKey.warning(table, List.of()));
-    assertThat(warning.orElseThrow()).contains("primary key (id), and this sink has none");
-    TestSink.start(options).write(10, 20).finish();
+    keyless.write(5, 20).write(12, 18).checkpoint();
+    TestSink.start(options).write(0, 20).finish();
     assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 20));
     assertLancesKey("id");
+  }
+
+  @Test
+  void aWriterWithoutAKeyMustCarryTheTablesAndNoNullInIt() {
+    adopt("tag");
+    Schema ids = new Schema(List.of(Tables.SCHEMA.findField("id")));
+    assertThatThrownBy(
+            () ->
+                TestSink.start(
+                    new SinkCommits.Setup(
+                        options, ids, List.of(), CommitListener.NONE, InstantSource.system()),
+                    null))
+        .hasMessageContaining("primary key (tag), and the stream lacks");
+    assertThatThrownBy(
+            () ->
+                Tables.write(
+                    options,
+                    Edit.schema("tag"),
+                    List.of(1L),
+                    (columns, id) -> {
+                      Tables.fill(columns.get(0), "id", id, 0);
+                      columns.get(1).appendNull(true);
+                    }))
+        .isInstanceOf(BadRowException.class);
   }
 
   @Test
@@ -174,12 +201,11 @@ class PrimaryKeyTest {
   }
 
   @Test
-  void aKeyOfALaterFormatStopsOnlyThoseWhoNeedIt() {
+  void aKeyOfALaterFormatStopsEveryWriter() {
     new LanceTable(options)
         .updateMetadata(
             "test", Tables.version(options), Map.of(METADATA_KEY, "{\"format\":2}"), Set.of());
     assertThatThrownBy(() -> TestSink.start(options, "id")).hasMessageContaining("format 2");
-    TestSink.start(options).write(10, 20).finish();
-    assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 20));
+    assertThatThrownBy(() -> TestSink.start(options)).hasMessageContaining("format 2");
   }
 }

@@ -85,6 +85,13 @@ public final class RowCopier implements Consumer<RowData> {
     }
   }
 
+  /** The targets that the rows' type lacks, by their numbers. */
+  public BitSet lackingColumns() {
+    BitSet lacking = new BitSet();
+    IntStream.range(0, columns.length).forEach(i -> lacking.set(i, positions[i] < 0));
+    return lacking;
+  }
+
   /** The columns for which {@code row} has no value, by their numbers among the targets. */
   public BitSet unchangedColumns(PartialRow row) {
     BitSet unchanged = new BitSet();

@@ -43,8 +43,6 @@ import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Plans an INSERT with the same builder that the DataStream API uses, and the other statements that
@@ -57,8 +55,6 @@ final class LanceTableSink
         SupportsDeletePushDown,
         SupportsRowLevelDelete,
         SupportsRowLevelUpdate {
-
-  private static final Logger LOG = LoggerFactory.getLogger(LanceTableSink.class);
 
   private final SqlTable table;
   private final ObjectIdentifier name;
@@ -231,8 +227,7 @@ final class LanceTableSink
       }
       carried.add(all.get(path[0]));
     }
-    MissingColumns.check(ArrowTypes.schemaOf(columns, checked.vectorSizes()), carried, checked)
-        .ifPresent(LOG::warn);
+    MissingColumns.check(ArrowTypes.schemaOf(columns, checked.vectorSizes()), carried, checked);
     for (int i = 0; i < columns.getFieldCount() && checked.keepsMissingColumns(); i++) {
       unlisted.set(i, !carried.contains(columns.getFieldNames().get(i)));
     }

@@ -5,6 +5,7 @@ import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.convert.PartialRowException;
 import io.lancetier.flink.internal.convert.RowJson;
 import io.lancetier.flink.internal.convert.SpecialRows;
+import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.write.BadRowException;
 import io.lancetier.lake.write.BadRows;
 import io.lancetier.lake.write.TableTarget;
@@ -38,7 +39,6 @@ public final class LanceSinkWriter<T> implements CommittingSinkWriter<T, String>
   private boolean reportsRestore;
 
   public LanceSinkWriter(SinkSpec spec, RowMapper<T> mapper, WriterInitContext context) {
-    this.spec = spec;
     this.mapper = mapper;
     this.index = context.getTaskInfo().getIndexOfThisSubtask();
     this.metrics =
@@ -53,7 +53,19 @@ public final class LanceSinkWriter<T> implements CommittingSinkWriter<T, String>
         restored
             ? TableTarget.awaitOpen(spec.options(), spec.schema())
             : TableTarget.open(spec.options(), spec.schema(), true);
-    this.writer = RowDataWriter.open(spec, target, metrics);
+    // Without a declared key, nothing routes a key's changes to one writer. Several writers
+    // therefore take inserts only, and the committer keeps the last of each key.
+    this.spec =
+        spec.key().isEmpty() && context.getTaskInfo().getNumberOfParallelSubtasks() == 1
+            ? spec.withKey(
+                target
+                    .table()
+                    .withLatest(
+                        latest ->
+                            SinkCommits.check(
+                                latest, spec.options(), spec.rowType().getFieldNames(), List.of())))
+            : spec;
+    this.writer = RowDataWriter.open(this.spec, target, metrics);
     metrics.watchBuffer(() -> writer.bufferedBytes());
   }
 

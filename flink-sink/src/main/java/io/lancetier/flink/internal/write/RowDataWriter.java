@@ -88,15 +88,23 @@ sealed interface RowDataWriter extends AutoCloseable {
    * The first half of an update deletes its key, so an update that changes the key leaves no old
    * row.
    *
+   * @param kept the columns of the file that these rows lack and leave as they are
    * @param updates null if a bad row fails the job
    */
-  record Upserts(UpsertWriter writer, RowCopier rows, RowCopier keys, @Nullable OpenUpdates updates)
+  record Upserts(
+      UpsertWriter writer,
+      RowCopier rows,
+      RowCopier keys,
+      BitSet kept,
+      @Nullable OpenUpdates updates)
       implements RowDataWriter {
     static Upserts of(UpsertWriter writer, SinkSpec spec) {
+      RowCopier rows = new RowCopier(spec.rowType(), writer.columns());
       return new Upserts(
           writer,
-          new RowCopier(spec.rowType(), writer.columns()),
+          rows,
           new RowCopier(spec.rowType(), writer.keyColumns()),
+          spec.options().keepsMissingColumns() ? rows.lackingColumns() : new BitSet(),
           spec.options().get(Property.ON_BAD_ROW) == Property.OnBadRow.FAIL
               ? null
               : new OpenUpdates(spec.rowType(), spec.key()));
@@ -117,6 +125,11 @@ sealed interface RowDataWriter extends AutoCloseable {
       PartialRow partial = row instanceof PartialRow given ? given : null;
       String link = partial == null ? null : partial.link();
       BitSet unchanged = partial == null ? null : rows.unchangedColumns(partial);
+      if (unchanged != null) {
+        unchanged.or(kept);
+      } else if (!kept.isEmpty()) {
+        unchanged = kept;
+      }
       switch (row.getRowKind()) {
         case INSERT -> writer.upsert(row, rows, unchanged, link);
         case UPDATE_AFTER ->

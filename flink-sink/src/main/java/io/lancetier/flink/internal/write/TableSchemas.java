@@ -46,9 +46,14 @@ final class TableSchemas {
    * @param columns those that its files must have
    * @param unsized the positions of the vectors that the table lacks, and whose length no value has
    *     shown yet
+   * @param adoptsKey whether the rows have no key, and the table has one
    */
   record Admitted(
-      SinkSpec spec, Set<String> columns, List<Integer> unsized, @Nullable String refusal) {
+      SinkSpec spec,
+      Set<String> columns,
+      List<Integer> unsized,
+      boolean adoptsKey,
+      @Nullable String refusal) {
     boolean showsLength(RowData row) {
       return !unsized.isEmpty() && unsized.stream().anyMatch(position -> !row.isNullAt(position));
     }
@@ -133,11 +138,12 @@ final class TableSchemas {
               .filter(position -> !unsized.contains(position))
               .mapToObj(all::get)
               .toList();
-      target.admit(new Schema(fields), table.primaryKey(), table.origin()).ifPresent(warnings);
+      List<String> key = target.admit(new Schema(fields), table.primaryKey(), table.origin());
       warnOfUnusedKeys(type);
-      return new Admitted(spec, Set.copyOf(Fields.names(fields)), unsized, null);
+      return new Admitted(
+          spec, Set.copyOf(Fields.names(fields)), unsized, !key.equals(table.primaryKey()), null);
     } catch (SchemaException e) {
-      return new Admitted(spec, Set.of(), List.of(), e.getMessage());
+      return new Admitted(spec, Set.of(), List.of(), false, e.getMessage());
     }
   }
 

@@ -129,8 +129,8 @@ final class TableWriter implements WriteBudget.Member, AutoCloseable {
       throw new BadRowException("", schema.refusal());
     }
     Set<String> columns = new HashSet<>(schema.columns());
-    // Where missing columns are kept, a file's columns are what its rows carry.
-    if (file != null && !options.keepsMissingColumns()) {
+    // Rows without a key cannot mark what they lack, so their file's columns must tell it.
+    if (file != null && !schema.adoptsKey()) {
       columns.addAll(Fields.names(file.schema.getFields()));
     }
     TableTarget target = schemas.targetFor(columns);
