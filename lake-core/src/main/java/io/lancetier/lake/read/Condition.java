@@ -31,6 +31,9 @@ public sealed interface Condition extends Serializable {
   /** The most comparisons of a condition. A long chain of operators ends the JVM. */
   int MOST_TERMS = 90;
 
+  /** The most levels of AND within OR, and the reverse. The engine's parser reads few more. */
+  int MOST_DEPTH = 12;
+
   /** The most values of one IN. */
   int MOST_VALUES = 10_000;
 
@@ -76,13 +79,14 @@ public sealed interface Condition extends Serializable {
         : Optional.empty();
   }
 
-  /** Nothing if a part is missing, or there are too many. */
+  /** Nothing if a part is missing, or there are too many or they lie too deep. */
   static Optional<Condition> junction(boolean all, List<Optional<Condition>> parts) {
     Condition joined =
         new Junction(all, withLists(all, parts.stream().flatMap(Optional::stream).toList()));
     return !parts.isEmpty()
             && parts.stream().allMatch(Optional::isPresent)
             && joined.size() <= MOST_TERMS
+            && joined.depth() <= MOST_DEPTH
         ? Optional.of(joined)
         : Optional.empty();
   }
@@ -124,6 +128,12 @@ public sealed interface Condition extends Serializable {
     return this instanceof Junction junction
         ? junction.parts.stream().flatMap(part -> part.terms())
         : Stream.of((Term) this);
+  }
+
+  private int depth() {
+    return this instanceof Junction junction
+        ? 1 + junction.parts.stream().mapToInt(part -> part.depth()).max().orElse(0)
+        : 0;
   }
 
   /** How many comparisons it has. */

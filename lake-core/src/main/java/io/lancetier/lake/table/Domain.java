@@ -86,17 +86,10 @@ sealed interface Domain {
 
   boolean takes(Comparisons.Literal literal);
 
-  /** {@code operator} is one of = &lt;&gt; &lt; &lt;= &gt; &gt;=. */
-  default String compare(String operator, BigDecimal value) {
-    return switch (operator) {
-      case "=" -> in(List.of(value));
-      case "<>" -> "NOT (" + in(List.of(value)) + ")";
-      default -> order(operator, value);
-    };
-  }
+  /** IN, or unless {@code is}, NOT IN. */
+  String in(List<BigDecimal> values, boolean is);
 
-  String in(List<BigDecimal> values);
-
+  /** {@code operator} is one of &lt; &lt;= &gt; &gt;=. */
   String order(String operator, BigDecimal value);
 
   /** Whole multiples of one unit, from {@code least} to {@code most} of them. */
@@ -114,7 +107,7 @@ sealed interface Domain {
     }
 
     @Override
-    public String in(List<BigDecimal> values) {
+    public String in(List<BigDecimal> values, boolean is) {
       List<String> held =
           values.stream()
               .filter(value -> value.stripTrailingZeros().scale() <= scale)
@@ -125,7 +118,9 @@ sealed interface Domain {
                           && value.unscaledValue().compareTo(most) <= 0)
               .map(spelling)
               .toList();
-      return held.isEmpty() ? constant(false) : column + " IN (" + String.join(", ", held) + ")";
+      return held.isEmpty()
+          ? constant(!is)
+          : column + (is ? " IN (" : " NOT IN (") + String.join(", ", held) + ")";
     }
 
     @Override
@@ -162,10 +157,10 @@ sealed interface Domain {
     }
 
     @Override
-    public String in(List<BigDecimal> values) {
+    public String in(List<BigDecimal> values, boolean is) {
       return values.stream()
           .map(value -> value.signum() == 0 ? "0.0, -0.0" : spell(value))
-          .collect(joining(", ", column + " IN (", ")"));
+          .collect(joining(", ", column + (is ? " IN (" : " NOT IN ("), ")"));
     }
 
     @Override
@@ -184,7 +179,12 @@ sealed interface Domain {
           + lowest;
     }
 
-    private static String spell(BigDecimal value) {
+    /** Within a function, the engine would compare a FLOAT with the literal as a DOUBLE. */
+    private String spell(BigDecimal given) {
+      BigDecimal value =
+          type.equals("FLOAT") && Float.isFinite(given.floatValue())
+              ? new BigDecimal(given.floatValue())
+              : given;
       return value.setScale(Math.max(1, value.scale()), RoundingMode.UNNECESSARY).toPlainString();
     }
   }

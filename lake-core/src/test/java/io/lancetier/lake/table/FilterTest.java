@@ -48,7 +48,15 @@ class FilterTest {
   static void write() {
     options =
         Tables.options(
-            dir, "index.d.type", "btree", "index.small.type", "btree", "index.ms.type", "btree");
+            dir,
+            "index.d.type",
+            "btree",
+            "index.small.type",
+            "btree",
+            "index.ms.type",
+            "btree",
+            "index.Word.type",
+            "btree");
     Tables.commit(
         options,
         Tables.write(
@@ -102,6 +110,10 @@ class FilterTest {
           0 >= f | 01
           f > 0.05 | 234
           f = 0.1 | 4
+          f <> 0.1 | 0123
+          coalesce(f = 0.1, false) | 4
+          small = 1 AND NOT small = 1 | ~~
+          small = 3 - 2 AND small <> 1 | ~~
           d NOT IN (0, 0.1) | 23
           d BETWEEN 0 AND 1e0 | 014
           small > 1.5 | 234
@@ -127,6 +139,17 @@ class FilterTest {
           Word = 'x😀''y' | 2
           Word LIKE '%😀%' | 2
           Word = '-- b' /* ) */ -- ( | 4
+          small NOT IN (1, 10) OR small NOT IN (2, 15) | 01234
+          NOT (Word IN ('a', 'b') AND Word IN ('c', 'd')) | 01234
+          small + 1 NOT IN (1, 10) OR small + 1 NOT IN (2, 15) | 01234
+          (small NOT IN (1, 10) OR small NOT IN (2, 15)) IS NULL | 5
+          coalesce(small IN (1, 2) AND small IN (3, 4), true) | 5
+          small NOT IN (1, NULL) OR small NOT IN (2, 3) | 014
+          small IN (id, 7) AND small IN (id + 0, 8) | 01234
+          CAST(small > 1.5 AND id < 4 AS INT) = 1 | 23
+          starts_with(Word, 'W_') | ~~
+          Word LIKE 'W\\_%' OR Word LIKE 'i!%%' ESCAPE '!' | ~~
+          Word LIKE 'W_r%' | 3
           """)
   void valuesCompareAsInSql(String sql, String expected) {
     assertThat(ids(sql)).isEqualTo(expected);
@@ -134,7 +157,17 @@ class FilterTest {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"d = 0", "d > 0", "small < 1.5", "ms > timestamp '1970-01-01 00:00:00.0015'"})
+      strings = {
+        "d = 0",
+        "d > 0",
+        "small < 1.5",
+        "ms > timestamp '1970-01-01 00:00:00.0015'",
+        "small <> 1",
+        "NOT (small IN (1, 2) OR d IS NULL)",
+        "Word = 'a'",
+        "starts_with(Word, 'it')",
+        "Word LIKE 'W_r%'"
+      })
   void aRewrittenComparisonStillUsesItsIndex(String sql) {
     List<Long> ids =
         Tables.with(
@@ -150,7 +183,9 @@ class FilterTest {
         "id = 1) OR (id = 2",
         "id = 1 LIMIT 0",
         "Word = 'a",
-        "small >"
+        "small >",
+        "small > 1 AND",
+        "small IN (1]"
       })
   void textAfterTheConditionIsAnError(String sql) {
     assertThatThrownBy(() -> ids(sql))
@@ -159,9 +194,54 @@ class FilterTest {
 
   @Test
   void aChainThatWouldOverflowTheEnginesStackIsRefused() {
-    assertThat(ids("d > 7 OR ".repeat(Filter.MOST_OPERATORS) + "id = 1")).isEqualTo("123");
+    assertThat(ids("d > 7 OR ".repeat(FilterDepth.MOST_OPERATORS) + "id = 1")).isEqualTo("123");
     assertThatThrownBy(() -> ids("id = 7 OR ".repeat(5000) + "id = 1"))
         .hasMessageContaining("IN (...)");
     assertThat(ids("id IN (" + "-7, ".repeat(5000) + "1)")).isEqualTo("1");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        " = true",
+        " < true",
+        " | 1",
+        " & 1",
+        " ^ 1",
+        " IN (true)",
+        " LIKE ''",
+        "[1]",
+        "!"
+      })
+  void anyOperatorCountsTowardsAChain(String link) {
+    assertThatThrownBy(() -> ids("id" + link.repeat(2000)))
+        .hasMessageStartingWith("A filter may chain 300 operators")
+        .hasMessageNotContaining("IN (...)");
+  }
+
+  @Test
+  void theLongestChainsStillRun() {
+    int most = FilterDepth.MOST_OPERATORS;
+    assertThat(ids("(id = 1)" + " = true".repeat(most))).isEqualTo("1");
+    assertThat(ids("id" + " + small".repeat(most) + " = 301")).isEqualTo("1");
+    assertThat(ids("Word NOT LIKE 'W_r%' AND ".repeat(most) + "small <> 1")).isEqualTo("024");
+    assertThat(ids("(".repeat(most) + "id = 1" + " OR id = 2)".repeat(most))).isEqualTo("12");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"(id = 9 OR id < 9 AND ", "NOT (d = 9 OR ", "(true = ", "coalesce(NULL, "})
+  void aFilterRunsAtEachDepthUntilItIsRefusedAsTooDeep(String level) {
+    assertThatThrownBy(
+            () -> {
+              for (int depth = 2; depth < 100; depth += 2) {
+                assertThat(ids(level.repeat(depth) + "(id = 1)" + ")".repeat(depth)))
+                    .isEqualTo("1");
+              }
+            })
+        .isInstanceOf(SchemaException.class)
+        .hasMessageContaining("nested too deeply");
+    assertThatThrownBy(() -> ids(level.repeat(50_000) + "id = 1" + ")".repeat(50_000)))
+        .hasMessageContaining("nested too deeply");
   }
 }
