@@ -1,35 +1,31 @@
 package io.lancetier.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.fasterxml.jackson.core.JsonGenerator;
 import io.lancetier.cli.job.UsageException;
-import io.lancetier.lake.LakeException;
+import io.lancetier.flink.internal.read.SourceSpec;
 import io.lancetier.lake.Spelling;
-import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.read.TextSearch;
+import io.lancetier.lake.read.VectorSearch;
 import io.lancetier.lake.read.Versions;
-import io.lancetier.lake.schema.ArrowJson;
 import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.table.Batches;
 import io.lancetier.lake.table.EngineException;
 import io.lancetier.lake.table.Filter;
-import io.lancetier.lake.table.IndexKind;
-import io.lancetier.lake.table.IndexRecipe;
 import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
-import java.io.BufferedWriter;
+import io.lancetier.lake.table.TextQuery;
+import io.lancetier.lake.table.TextQuery.Hit;
 import java.io.IOException;
-import java.io.OutputStreamWriter;
-import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
@@ -110,35 +106,111 @@ final class ScanCommand implements Callable<Integer> {
     if (search != null && (nearest != null || noIndex)) {
       throw new UsageException("--search goes with neither --nearest nor --no-index.");
     }
-    try (Snapshot latest = open(table.options(main.console()))) {
-      long rows = Math.min(Objects.requireNonNullElse(limit, Long.MAX_VALUE), latest.countRows());
-      Scan scan = scan(latest, Math.max(1, rows));
-      try (Batches batches = open(latest, scan)) {
-        if (rows > 0) {
-          print(batches);
-        }
-      }
+    TableOptions options = options();
+    try (Snapshot latest = TableArguments.open(options)) {
+      long rows =
+          Stream.concat(Stream.ofNullable(limit), options.find(Property.READ_LIMIT).stream())
+              .mapToLong(Number::longValue)
+              .reduce(latest.countRows(), Math::min);
+      print(latest, options, rows);
     }
     return 0;
   }
 
-  private Snapshot open(TableOptions given) {
-    TableOptions options =
-        version == null
-            ? given
-            : given.with(Map.of(Property.READ_VERSION.key(), version.toString()));
-    Snapshot latest = TableArguments.open(options);
-    if (!Versions.isPinned(options)) {
-      return latest;
+  private TableOptions options() {
+    TableOptions given = table.options(main.console());
+    if (given.followsChanges()) {
+      throw new UsageException(
+          "scan prints one version, so 'read.mode' must be snapshot. Flink SQL and LanceSource"
+              + " follow a table's changes.");
     }
-    try (latest) {
-      return Versions.open(options);
-    } catch (LakeException e) {
-      throw new UsageException(String.valueOf(e.getMessage()));
+    if (nearest == null
+        && Stream.of(
+                Property.VECTOR_METRIC,
+                Property.VECTOR_PROBES,
+                Property.VECTOR_REFINE,
+                Property.VECTOR_EF)
+            .anyMatch(given::isSet)) {
+      throw new UsageException("The vector.* properties apply only with --nearest.");
+    }
+    if (!columns.isEmpty() && given.isSet(Property.READ_COLUMNS)) {
+      throw new UsageException("Give --columns or 'read.columns', not both.");
+    }
+    if (version != null && Versions.isPinned(given)) {
+      throw new UsageException("Give --version or a read.* property that names one, not both.");
+    }
+    return version == null
+        ? given
+        : given.with(Map.of(Property.READ_VERSION.key(), version.toString()));
+  }
+
+  private void print(Snapshot latest, TableOptions options, long rows) throws IOException {
+    int batchRows =
+        Batches.rowsWithin(
+            BATCH_BYTES,
+            latest.rowBytes(new Scan(), SAMPLED_ROWS),
+            Math.min(MOST_BATCH_ROWS, options.get(Property.READ_BATCH_SIZE)));
+    Optional<List<String>> names = columns(latest, options);
+    Supplier<Scan> projected =
+        () -> names.map(new Scan()::columns).orElseGet(Scan::new).batchRows(batchRows);
+    Optional<String> condition = condition(latest, options);
+    UnaryOperator<Scan> filtered = scan -> condition.map(scan::filter).orElse(scan);
+    RowPrinter printer = new RowPrinter(main.console().out());
+    if (search != null) {
+      List<Hit> hits = search(latest, options, search, () -> filtered.apply(new Scan()), rows);
+      printer.print(latest, hits, projected, batchRows);
+      return;
+    }
+    // The engine takes a limit of 0 for none.
+    long fetched = Math.max(1, rows);
+    Scan scan = filtered.apply(projected.get()).limit(fetched);
+    if (nearest != null) {
+      nearest(latest, options, nearest, scan, (int) Math.min(fetched, Integer.MAX_VALUE / 16));
+    }
+    try (Batches batches = latest.scan(noIndex ? scan.withoutIndexes() : scan)) {
+      if (rows > 0) {
+        printer.print(batches);
+      }
     }
   }
 
-  private void search(Snapshot latest, Scan scan, String query) {
+  private Optional<List<String>> columns(Snapshot latest, TableOptions options) {
+    List<Field> fields = latest.schema().getFields();
+    String origin = columns.isEmpty() ? "'read.columns'" : "--columns";
+    return (columns.isEmpty() ? SourceSpec.listedColumns(options) : Optional.of(columns))
+        .map(
+            names ->
+                names.stream()
+                    .map(String::strip)
+                    .distinct()
+                    .filter(name -> search == null || !name.equals(Scan.SCORE))
+                    .peek(name -> field(fields, name, origin))
+                    .toList());
+  }
+
+  /** Both {@code --filter} and {@code read.filter} must hold. */
+  private Optional<String> condition(Snapshot latest, TableOptions options) {
+    Optional<String> condition =
+        Stream.concat(Stream.ofNullable(filter), options.find(Property.READ_FILTER).stream())
+            .filter(sql -> !sql.isBlank())
+            .map(sql -> Filter.of(sql, latest.schema()))
+            .reduce((one, other) -> one + " AND " + other);
+    try {
+      condition.ifPresent(
+          sql -> latest.scan(new Scan().filter(sql).withoutIndexes().limit(1)).close());
+    } catch (EngineException e) {
+      if (e.kind() == EngineException.Kind.DENIED) {
+        throw e;
+      }
+      throw new UsageException(
+          "%s\n  Check %s: text goes in 'single quotes', and names with capitals or spaces in `backticks`."
+              .formatted(e.getMessage(), filter != null ? "--filter" : "read.filter"));
+    }
+    return condition;
+  }
+
+  private static List<Hit> search(
+      Snapshot latest, TableOptions options, String query, Supplier<Scan> scans, long rows) {
     int equals = query.indexOf('=');
     String words = query.substring(equals + 1).strip();
     if (equals < 1 || words.isEmpty()) {
@@ -146,91 +218,40 @@ final class ScanCommand implements Callable<Integer> {
     }
     String column = query.substring(0, equals);
     field(latest.schema().getFields(), column, "--search");
-    if (latest.countRows() == 0) {
-      return;
+    if (rows == 0) {
+      return List.of();
     }
     String cure =
-        "Build it with: lance-tier maintain "
-            + latest.table()
-            + " -o "
-            + IndexSpec.key(column, "type")
-            + "=inverted";
-    TableIndex index =
-        TableIndex.of(latest).stream()
-            .filter(each -> each.column().equals(column) && each.kind() == IndexKind.INVERTED)
-            .findFirst()
+        "Build it with: lance-tier maintain %s -o %s=inverted"
+            .formatted(latest.table(), IndexSpec.key(column, "type"));
+    TextSearch index =
+        TextSearch.of(latest, column, options)
             .orElseThrow(
                 () ->
                     new UsageException(
                         "--search needs a full-text index on '" + column + "'. " + cure));
-    if (!words.matches("\"[^\"]+\"")) {
-      scan.matching(column, words);
-      return;
-    }
-    if (!IndexRecipe.of(latest, index).scalarParams().contains("\"with_position\":true")) {
+    boolean phrase = words.matches("\"[^\"]+\"");
+    if (phrase && !index.findsPhrases()) {
       throw new UsageException(
-          "A phrase needs an index with positions. "
-              + cure
-              + " -o "
-              + IndexSpec.key(column, "with_position")
-              + "=true");
+          "A phrase needs an index with positions. %s -o %s=true"
+              .formatted(cure, IndexSpec.key(column, "with_position")));
     }
-    long unseen = index.unindexedRows(latest.fragments());
-    if (unseen > 0) {
-      main.console()
-          .warn(
-              "a phrase is found only in indexed rows, and the index lacks "
-                  + Spelling.count(unseen, "row", "rows")
-                  + " until it is maintained.");
-    }
-    scan.matchingPhrase(column, words.substring(1, words.length() - 1));
+    return index.find(
+        new TextQuery(phrase ? words.substring(1, words.length() - 1) : words, phrase),
+        scans,
+        rows);
   }
 
-  private Scan scan(Snapshot latest, long rows) {
-    List<Field> fields = latest.schema().getFields();
-    double rowBytes = latest.rowBytes(new Scan(), SAMPLED_ROWS);
-    Scan scan =
-        new Scan()
-            .batchRows(Batches.rowsWithin(BATCH_BYTES, rowBytes, MOST_BATCH_ROWS))
-            .limit(rows);
-    if (!columns.isEmpty()) {
-      scan.columns(
-          columns.stream()
-              .map(String::strip)
-              .distinct()
-              .filter(name -> search == null || !name.equals("_score"))
-              .peek(name -> field(fields, name, "--columns"))
-              .toList());
+  private static void nearest(
+      Snapshot latest, TableOptions options, String query, Scan scan, int rows) {
+    int equals = query.lastIndexOf('=');
+    if (equals < 1) {
+      throw new UsageException("--nearest takes COLUMN=V1,V2,.., such as embedding=0.1,0.2,0.3.");
     }
-    if (filter != null && !filter.isBlank()) {
-      scan.filter(Filter.of(filter, latest.schema()));
-    }
-    if (noIndex) {
-      scan.withoutIndexes();
-    }
-    if (search != null) {
-      search(latest, scan, search);
-    }
-    if (nearest != null) {
-      int equals = nearest.lastIndexOf('=');
-      if (equals < 1) {
-        throw new UsageException("--nearest takes COLUMN=V1,V2,.., such as embedding=0.1,0.2,0.3.");
-      }
-      String column = nearest.substring(0, equals);
-      // With or without the index, rank by the distance that the index was built for.
-      IndexSpec.Metric metric =
-          TableIndex.of(latest).stream()
-              .filter(index -> index.column().equals(column) && index.kind() == IndexKind.VECTOR)
-              .findFirst()
-              .map(index -> IndexRecipe.summarize(latest, index).metric())
-              .orElse(IndexSpec.Metric.L2);
-      scan.nearest(
-          column,
-          vector(nearest.substring(equals + 1), field(fields, column, "--nearest")),
-          (int) Math.min(rows, Integer.MAX_VALUE / 16),
-          metric);
-    }
-    return scan;
+    String column = query.substring(0, equals);
+    Field field = field(latest.schema().getFields(), column, "--nearest");
+    VectorSearch.of(latest, column, options)
+        .nearest(scan, vector(query.substring(equals + 1), field), rows);
   }
 
   private static Field field(List<Field> fields, String name, String flag) {
@@ -274,41 +295,5 @@ final class ScanCommand implements Callable<Integer> {
       }
     }
     return vector;
-  }
-
-  private Batches open(Snapshot latest, Scan scan) {
-    try {
-      return latest.scan(scan);
-    } catch (EngineException e) {
-      if (filter == null || e.kind() == EngineException.Kind.DENIED) {
-        throw e;
-      }
-      throw new UsageException(
-          e.getMessage()
-              + "\n"
-              + "  Check --filter: text goes in 'single quotes', and names with capitals or spaces"
-              + " in `backticks`.");
-    }
-  }
-
-  private void print(Batches batches) throws IOException {
-    PrintStream out = main.console().out();
-    try (JsonGenerator json =
-        StoredJson.MAPPER
-            .getFactory()
-            .createGenerator(new BufferedWriter(new OutputStreamWriter(out, UTF_8)))) {
-      json.disable(JsonGenerator.Feature.AUTO_CLOSE_TARGET)
-          .enable(JsonGenerator.Feature.WRITE_BIGDECIMAL_AS_PLAIN)
-          .setRootValueSeparator(null)
-          .setCodec(null);
-      ArrowJson values = new ArrowJson(json, batches.dictionaries());
-      // After an error on the stream there is no point in reading on.
-      while (!out.checkError() && batches.next()) {
-        for (int row = 0; row < batches.batch().getRowCount(); row++) {
-          values.writeObject(batches.batch().getFieldVectors(), row);
-          json.writeRaw('\n');
-        }
-      }
-    }
   }
 }

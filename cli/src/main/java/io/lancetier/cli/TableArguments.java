@@ -1,20 +1,28 @@
 package io.lancetier.cli;
 
 import io.lancetier.cli.job.UsageException;
+import io.lancetier.lake.LakeException;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.read.Versions;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Snapshot;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
 
 /** The table that a command works on, and its properties. */
 final class TableArguments {
+  @Spec(Spec.Target.MIXEE)
+  private CommandSpec command = CommandSpec.create();
+
   @Parameters(
       index = "0",
       paramLabel = "TABLE",
@@ -28,7 +36,10 @@ final class TableArguments {
   private List<String> properties = new ArrayList<>();
 
   TableOptions options(Console console) {
-    return TableOptions.parse(values(path, properties, console));
+    Map<String, String> values = values(path, properties, console);
+    TableOptions options = TableOptions.parse(values);
+    CommandOptions.valueOf(command.name().toUpperCase(Locale.ROOT)).check(values.keySet());
+    return options;
   }
 
   /** The options of {@code -o} with the path. From now on the console hides their secrets. */
@@ -48,8 +59,21 @@ final class TableArguments {
     return values;
   }
 
-  /** Opens the table without waiting out an outage: a person is waiting. */
+  /** Opens the version that the options name, or else the latest. */
   static Snapshot open(TableOptions options) {
+    Snapshot latest = latest(options);
+    if (!Versions.isPinned(options)) {
+      return latest;
+    }
+    try (latest) {
+      return Versions.open(options);
+    } catch (LakeException e) {
+      throw new UsageException(String.valueOf(e.getMessage()));
+    }
+  }
+
+  /** Does not wait out an outage: a person is waiting. */
+  private static Snapshot latest(TableOptions options) {
     return new LanceTable(options)
         .find()
         .orElseThrow(

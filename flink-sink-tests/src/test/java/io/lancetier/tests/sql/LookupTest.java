@@ -4,8 +4,10 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.table.Declarations;
 import io.lancetier.lake.testing.Tables;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
@@ -144,8 +146,8 @@ class LookupTest {
             "index.vector.num_sub_vectors",
             "2"));
     assertThat(Sql.run(sql, "SELECT id, ROUND(score, 6)" + search("TABLE t", vector(7), "1")))
-        .as("a quantized distance")
-        .doesNotContain("7, 0.0");
+        .as("the exact distance, through an index that quantizes")
+        .containsExactly("7, 0.0");
     assertThat(
             Sql.run(
                 sql,
@@ -164,6 +166,18 @@ class LookupTest {
     assertThat(
             Sql.failure(sql, "SELECT id" + search("TABLE t", vector(7), "1, MAP['nprobe', '2']")))
         .contains("vector.nprobes");
+  }
+
+  @Test
+  void aVectorSearchRanksByTheDeclaredMetricBeforeItsIndexExists() {
+    String query = "SELECT id, ROUND(score, 4)" + search("TABLE t", vector(7), "3%s");
+    List<String> byDot = Sql.run(sql, query.formatted(", MAP['metric', 'dot']"));
+    assertThat(Sql.run(sql, query.formatted(""))).isNotEqualTo(byDot);
+    Declarations.store(
+        Tables.options(
+            dir.resolve("t.lance"), "index.vector.type", "ivf_flat", "index.vector.metric", "dot"),
+        false);
+    assertThat(Sql.run(sql, query.formatted(""))).isEqualTo(byDot);
   }
 
   @Test

@@ -32,6 +32,10 @@ final class TextSettings {
           "Turkish");
   private static final Set<String> WITHOUT_STOP_WORDS =
       Set.of("Arabic", "Greek", "Romanian", "Tamil", "Turkish");
+
+  /** The engine would take the "and" in "sandwich", or the country "IT", for a stop word. */
+  private static final Set<String> WITHOUT_WORDS = Set.of("ngram", "raw");
+
   private static final int NGRAM_LENGTH = 3;
 
   static final Map<String, Function<String, ?>> PARSERS =
@@ -83,6 +87,10 @@ final class TextSettings {
     }
     params.putIfAbsent("base_tokenizer", "simple");
     params.putIfAbsent("language", "English");
+    if (WITHOUT_WORDS.contains(String.valueOf(params.get("base_tokenizer")))) {
+      params.putIfAbsent("remove_stop_words", false);
+      params.putIfAbsent("stem", false);
+    }
     if (WITHOUT_STOP_WORDS.contains(String.valueOf(params.get("language")))
         && Boolean.TRUE.equals(params.putIfAbsent("remove_stop_words", false))) {
       throw refusal(

@@ -6,7 +6,7 @@ import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.table.Snapshot;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -26,15 +26,16 @@ public final class LiveVersion implements AutoCloseable {
     this.selection = selection;
   }
 
-  /** The rows of the scan that {@code scans} makes for the version's schema. */
-  public <R> List<R> query(Function<Schema, Scan> scans, RowStream.Decoder<R> decoder) {
+  /** The rows of the scan that {@code scans} makes for the version and its schema. */
+  public <R> List<R> query(BiFunction<Snapshot, Schema, Scan> scans, RowStream.Decoder<R> decoder) {
     return selection
         .table()
         .retry(
             this::close,
             () -> {
               List<R> rows = new ArrayList<>();
-              try (Batches batches = current().scan(scans.apply(schema))) {
+              Snapshot version = current();
+              try (Batches batches = version.scan(scans.apply(version, schema))) {
                 while (batches.next()) {
                   rows.addAll(decoder.rows(batches));
                 }

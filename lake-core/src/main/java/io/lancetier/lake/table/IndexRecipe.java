@@ -1,10 +1,13 @@
 package io.lancetier.lake.table;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.protobuf.UnknownFieldSet;
 import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.config.IndexSpec;
 import java.io.Serializable;
+import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Locale;
@@ -34,6 +37,20 @@ public record IndexRecipe(
 
   IndexKind kind() {
     return vector != null ? IndexKind.VECTOR : IndexKind.valueOf(type.toUpperCase(Locale.ROOT));
+  }
+
+  /** The parameters of a full-text index. */
+  public ObjectNode textSettings() {
+    return textSettings(scalarParams);
+  }
+
+  /** The same, from the engine's JSON. */
+  public static ObjectNode textSettings(String params) {
+    try {
+      return (ObjectNode) StoredJson.MAPPER.readTree(params);
+    } catch (JsonProcessingException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /** A scalar index with the engine's defaults. */

@@ -28,7 +28,7 @@ import org.apache.arrow.vector.types.pojo.Schema;
 final class JoinedText implements AutoCloseable {
   static final String COLUMN = "text";
 
-  private static final Schema SCHEMA =
+  static final Schema SCHEMA =
       new Schema(List.of(Field.nullable(COLUMN, ArrowType.LargeUtf8.INSTANCE)));
   private static final int BATCH_ROWS = 256;
 
@@ -75,12 +75,8 @@ final class JoinedText implements AutoCloseable {
           // Deleted rows leave gaps, which stay null.
           rows = (int) ((UInt8Vector) batch.getVector(Scan.ADDRESS)).get(row) - written + 1;
           if (batch.getVector(0).getObject(row) instanceof List<?> elements) {
-            String text =
-                elements.stream()
-                    .filter(Objects::nonNull)
-                    .map(Object::toString)
-                    .collect(joining(" "));
-            ((LargeVarCharVector) joined.getVector(0)).setSafe(rows - 1, text.getBytes(UTF_8));
+            ((LargeVarCharVector) joined.getVector(0))
+                .setSafe(rows - 1, of(elements).getBytes(UTF_8));
           }
         }
         written += append(file, joined, rows);
@@ -91,6 +87,13 @@ final class JoinedText implements AutoCloseable {
     } finally {
       file.abandon();
     }
+  }
+
+  /** A value of a text column, or of an array of texts, as one text. */
+  static String of(Object value) {
+    return value instanceof List<?> elements
+        ? elements.stream().filter(Objects::nonNull).map(Object::toString).collect(joining(" "))
+        : value.toString();
   }
 
   private static int append(FileAppender file, VectorSchemaRoot batch, int rows) {

@@ -1,10 +1,12 @@
 package io.lancetier.lake.table;
 
+import static java.util.stream.Collectors.joining;
+
 import io.lancetier.lake.config.IndexSpec;
-import io.lancetier.lake.config.Property;
-import io.lancetier.lake.config.TableOptions;
 import java.util.Collection;
 import java.util.List;
+import java.util.function.Supplier;
+import org.apache.commons.lang3.Strings;
 import org.jspecify.annotations.Nullable;
 import org.lance.ipc.FullTextQuery;
 import org.lance.ipc.Query;
@@ -20,8 +22,23 @@ public final class Scan {
    */
   public static final String ADDRESS = "_rowaddr";
 
+  /** The column that {@link #withIds} adds: the address, unless the table has stable row ids. */
+  public static final String ID = "_rowid";
+
   /** The column that a search for the nearest rows adds. */
   public static final String DISTANCE = "_distance";
+
+  /** The column that a search of a text adds. */
+  public static final String SCORE = "_score";
+
+  /**
+   * How a search finds the nearest rows.
+   *
+   * @param probes the fewest partitions of an index to look at
+   * @param refineFactor how many times the wanted rows are ranked by exact distance, or 0 for none
+   * @param breadth that of a search in an HNSW index, or 0 for the engine's
+   */
+  public record Ranking(IndexSpec.Metric metric, int probes, int refineFactor, int breadth) {}
 
   private static final int READ_AHEAD_BATCHES = 4;
 
@@ -29,6 +46,8 @@ public final class Scan {
       new ScanOptions.Builder().batchReadahead(READ_AHEAD_BATCHES).prefilter(true);
   private Query.@Nullable Builder nearest;
   private boolean useIndexes = true;
+  private boolean useScalarIndexes = true;
+  private String filter = "";
   private boolean needsAliases;
 
   /**
@@ -44,6 +63,7 @@ public final class Scan {
   /** Keeps the rows that match. Text from a user goes through {@link Filter} first. */
   public Scan filter(String sql) {
     needsAliases |= Aliases.isUnreadable(sql);
+    filter = sql;
     options.filter(Aliases.inFilter(sql));
     return this;
   }
@@ -74,26 +94,47 @@ public final class Scan {
     return this;
   }
 
+  /** Adds {@link #ID}. A search of a text has only that: with addresses, it aborts the JVM. */
+  public Scan withIds() {
+    options.withRowId(true);
+    return this;
+  }
+
+  /** Fetches the rows with these ids, in no order. There must be at least one. */
+  public Scan rows(List<Long> ids) {
+    return withIds()
+        .filter(ids.stream().map(Object::toString).collect(joining(", ", ID + " IN (", ")")));
+  }
+
   public Scan withoutIndexes() {
     useIndexes = false;
     return this;
   }
 
-  /**
-   * The {@code count} rows nearest to {@code vector}. Candidates from an index are ranked again by
-   * their exact distance.
-   */
-  public Scan nearest(String column, float[] vector, int count, IndexSpec.Metric metric) {
+  /** The {@code count} rows nearest to {@code vector}. */
+  public Scan nearest(String column, float[] vector, int count, Ranking ranking) {
     needsAliases |= Aliases.isUnreadable(column);
     nearest =
         new Query.Builder()
             .setColumn(Aliases.inPath(column, Aliases::forScan))
             .setKey(vector)
             .setK(count)
-            .setDistanceType(IndexBuilds.distance(metric))
-            .setMinimumNprobes(20)
-            .setRefineFactor(10);
+            .setDistanceType(IndexBuilds.distance(ranking.metric))
+            .setMinimumNprobes(ranking.probes);
+    if (ranking.refineFactor > 0) {
+      nearest.setRefineFactor(ranking.refineFactor);
+    }
+    if (ranking.breadth > 0) {
+      // The engine refuses a breadth below the number of rows that it is to fetch.
+      long fetched = (long) count * Math.max(1, ranking.refineFactor);
+      nearest.setEf((int) Math.min(Integer.MAX_VALUE, Math.max(ranking.breadth, fetched)));
+    }
     return this;
+  }
+
+  /** The same with 20 probes. Candidates from an index are ranked again by their exact distance. */
+  public Scan nearest(String column, float[] vector, int count, IndexSpec.Metric metric) {
+    return nearest(column, vector, count, new Ranking(metric, 20, 10, 0));
   }
 
   /** The rows whose text matches, best first. */
@@ -118,23 +159,12 @@ public final class Scan {
         : path;
   }
 
-  /** The same as the {@code vector.*} properties ask. Without a metric, the index's own applies. */
-  public Scan nearest(String column, float[] vector, int count, TableOptions settings) {
-    needsAliases |= Aliases.isUnreadable(column);
-    Query.Builder query =
-        new Query.Builder()
-            .setColumn(Aliases.inPath(column, Aliases::forScan))
-            .setKey(vector)
-            .setK(count)
-            .setMinimumNprobes(settings.get(Property.VECTOR_PROBES));
-    settings
-        .find(Property.VECTOR_METRIC)
-        .map(IndexBuilds::distance)
-        .ifPresent(query::setDistanceType);
-    settings.find(Property.VECTOR_REFINE).ifPresent(query::setRefineFactor);
-    settings.find(Property.VECTOR_EF).ifPresent(query::setEf);
-    nearest = query;
-    return this;
+  /** Uses no scalar index if the filter may name one of these columns. */
+  void avoidIndexesOf(Supplier<List<String>> columns) {
+    if (!filter.isEmpty()
+        && columns.get().stream().anyMatch(name -> Strings.CI.contains(filter, name))) {
+      useScalarIndexes = false;
+    }
   }
 
   boolean needsAliases() {
@@ -145,6 +175,6 @@ public final class Scan {
     if (nearest != null) {
       options.nearest(nearest.setUseIndex(useIndexes).build());
     }
-    return options.useScalarIndex(useIndexes).collectStats(true).build();
+    return options.useScalarIndex(useIndexes && useScalarIndexes).collectStats(true).build();
   }
 }

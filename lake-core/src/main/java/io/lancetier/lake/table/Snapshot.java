@@ -42,6 +42,7 @@ public final class Snapshot implements AutoCloseable {
   private final Dataset dataset;
   private final Version version;
   private @Nullable List<LanceField> fields;
+  private @Nullable List<String> confused;
   private @Nullable SortedMap<Integer, FragmentMetadata> fragments;
 
   Snapshot(LanceTable table, Dataset dataset) {
@@ -270,7 +271,13 @@ public final class Snapshot implements AutoCloseable {
         .findFirst();
   }
 
+  private List<String> confusedColumns() {
+    confused = confused != null ? confused : BitmapKeys.confusedColumns(this);
+    return confused;
+  }
+
   public Batches scan(Scan scan) {
+    scan.avoidIndexesOf(this::confusedColumns);
     if (!scan.needsAliases()) {
       return scanAsNamed(scan);
     }

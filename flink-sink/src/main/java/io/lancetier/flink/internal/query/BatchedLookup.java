@@ -150,11 +150,12 @@ public final class BatchedLookup extends AsyncLookupFunction {
               .map(narrowed::and)
               .orElse(narrowed);
     }
+    Selection selection = narrowed;
     Map<List<Object>, Collection<RowData>> found = new HashMap<>();
     // A copy holds its own values, and not its batch, for as long as a cache keeps it.
     table
         .query(
-            narrowed::scan,
+            (version, schema) -> selection.scan(schema),
             batch ->
                 spec.decoder().rows(batch).stream()
                     .filter(row -> keys.contains(keyOf(row, ofRow)))

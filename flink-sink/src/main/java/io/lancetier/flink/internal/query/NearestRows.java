@@ -3,17 +3,15 @@ package io.lancetier.flink.internal.query;
 import io.lancetier.flink.internal.read.BatchDecoder;
 import io.lancetier.flink.internal.read.SourceSpec;
 import io.lancetier.lake.LakeException;
-import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.OptionKey;
-import io.lancetier.lake.config.Property;
 import io.lancetier.lake.read.LiveVersion;
+import io.lancetier.lake.read.VectorSearch;
 import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.table.Scan;
+import io.lancetier.lake.table.Snapshot;
 import java.io.Serializable;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.IntToDoubleFunction;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -38,6 +36,8 @@ public final class NearestRows implements Serializable, AutoCloseable {
   private final boolean ofDoubles;
   private final RowType withDistance;
   private transient @Nullable LiveVersion table;
+  private transient @Nullable Snapshot searched;
+  private transient @Nullable VectorSearch search;
 
   /** Searches the column at this position of the rows. */
   public NearestRows(SourceSpec spec, int position, List<Field> stored) {
@@ -76,12 +76,16 @@ public final class NearestRows implements Serializable, AutoCloseable {
     float[] vector = floats(query);
     table = table != null ? table : new LiveVersion(spec.selection());
     return table.query(
-        schema -> {
+        (version, schema) -> {
           int length = lengthIn(schema.getFields());
           if (vector.length != length) {
             throw refusal("has " + vector.length + " elements, and the column has " + length);
           }
-          return spec.selection().scan(schema).nearest(column, vector, count, spec.options());
+          if (search == null || !version.equals(searched)) {
+            search = VectorSearch.of(version, column, spec.options());
+            searched = version;
+          }
+          return search.nearest(spec.selection().scan(schema), vector, count);
         },
         batch -> {
           if (batch.batch().getVector(Scan.DISTANCE) == null
@@ -122,12 +126,6 @@ public final class NearestRows implements Serializable, AutoCloseable {
                 + (ofDoubles ? "DOUBLE" : "FLOAT")
                 + ">");
       }
-    }
-    if (IntStream.range(0, vector.length).allMatch(i -> vector[i] == 0)
-        && spec.options()
-            .find(Property.VECTOR_METRIC)
-            .equals(Optional.of(IndexSpec.Metric.COSINE))) {
-      throw refusal("is all zeros, which has no cosine distance");
     }
     return vector;
   }

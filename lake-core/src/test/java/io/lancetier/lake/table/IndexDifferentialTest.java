@@ -1,0 +1,119 @@
+package io.lancetier.lake.table;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.schema.FileFormat;
+import io.lancetier.lake.testing.Outside;
+import io.lancetier.lake.testing.Predicates;
+import io.lancetier.lake.testing.Predicates.Column;
+import io.lancetier.lake.testing.Tables;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.BigIntVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.lance.index.IndexType;
+
+/**
+ * Generated filters through each kind of index, against the same without one, and both against a
+ * model. {@code -Dfilters} and {@code -Dseed} give more and other ones.
+ */
+class IndexDifferentialTest {
+  private static final int ROWS = 120;
+
+  @ParameterizedTest
+  @EnumSource(names = {"BTREE", "BITMAP", "ZONEMAP", "BLOOM_FILTER", "NGRAM", "LABEL_LIST"})
+  void anIndexChangesNoAnswer(IndexType kind, @TempDir Path dir) {
+    List<Column> indexed = Predicates.COLUMNS.stream().filter(each -> suits(kind, each)).toList();
+    Predicates predicates =
+        new Predicates(new SplittableRandom(Long.getLong("seed", 5) + kind.getValue()), ROWS);
+    TableOptions options = Tables.options(dir);
+    append(options, predicates, 0, 50);
+    append(options, predicates, 50, 100);
+    Outside outside = new Outside(options);
+    indexed.forEach(column -> outside.index(column.name() + "_idx", column.name(), kind));
+    append(options, predicates, 100, ROWS);
+    outside.delete("id % 17 = 0");
+
+    List<String> wrong = new ArrayList<>();
+    int throughIndex = 0;
+    try (Snapshot latest = new LanceTable(options).latest()) {
+      for (int i = Integer.getInteger("filters", 150); i > 0; i--) {
+        Predicates.Predicate predicate = predicates.next(indexed);
+        String filter = Filter.of(predicate.sql(), latest.schema());
+        List<Long> expected =
+            Tables.range(0, ROWS).stream()
+                .filter(id -> id % 17 != 0 && predicate.holdsFor(id.intValue()))
+                .toList();
+        if (!Tables.ids(latest, new Scan().filter(filter).withoutIndexes(), false)
+            .equals(expected)) {
+          wrong.add("by a scan: " + predicate.sql());
+        } else if (!Tables.ids(latest, new Scan().filter(filter), false).equals(expected)) {
+          wrong.add("by the index: " + predicate.sql());
+        }
+        throughIndex += throughIndex < 2 && usesIndex(options, filter) ? 1 : 0;
+      }
+    }
+    assertThat(wrong).isEmpty();
+    assertThat(throughIndex).as("filters that used an index").isEqualTo(2);
+  }
+
+  private static boolean suits(IndexType kind, Column column) {
+    ArrowType type = column.field().getType();
+    return switch (kind) {
+      case LABEL_LIST -> type instanceof ArrowType.List;
+      case NGRAM -> type instanceof ArrowType.Utf8;
+      case BLOOM_FILTER ->
+          !type.isComplex()
+              && !(type instanceof ArrowType.Bool || type instanceof ArrowType.Decimal);
+      default -> !type.isComplex();
+    };
+  }
+
+  /** On a new handle, whose caches are empty, the statistics show an index being loaded. */
+  private static boolean usesIndex(TableOptions options, String filter) {
+    return Tables.with(
+        options,
+        fresh -> {
+          try (Batches batches = fresh.scan(new Scan().filter(filter).columns(List.of("id")))) {
+            boolean more = true;
+            while (more) {
+              more = batches.next();
+            }
+            return batches.usedIndex();
+          }
+        });
+  }
+
+  private static void append(TableOptions options, Predicates predicates, int from, int to) {
+    Schema schema =
+        new Schema(
+            Stream.concat(
+                    Stream.of(Field.notNullable("id", new ArrowType.Int(64, true))),
+                    Predicates.COLUMNS.stream().map(Column::field))
+                .toList());
+    LanceTable table = new LanceTable(options);
+    FileFormat format = FileFormat.forNewTable(schema, options);
+    table.openOrCreate(schema, format).close();
+    FileAppender file = new FileAppender(table, format, Allocators.SHARED);
+    try (VectorSchemaRoot batch = VectorSchemaRoot.create(schema, Allocators.SHARED)) {
+      batch.allocateNew();
+      for (int id = from; id < to; id++) {
+        ((BigIntVector) batch.getVector("id")).setSafe(id - from, id);
+        predicates.fill(batch, id - from, id);
+      }
+      batch.setRowCount(to - from);
+      file.append(batch, 1);
+      Tables.commit(options, file.finish());
+    }
+  }
+}
