@@ -79,6 +79,7 @@ final class LoadCommand implements Callable<Integer> {
     try {
       JobFile job = load.read(state -> fresh ? Map.of() : StateDir.columnsToResume(state));
       console.describe(job);
+      CommandOptions.check(job);
       try {
         new EmbeddedRun(job, console).run(null, fresh);
       } finally {

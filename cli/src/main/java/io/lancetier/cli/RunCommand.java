@@ -48,6 +48,7 @@ final class RunCommand implements Callable<Integer> {
     try {
       JobFile job = JobFileReader.read(file, main.environment(), this::earlierColumns);
       main.console().describe(job);
+      CommandOptions.check(job);
       if (ClusterRun.isActive()) {
         ClusterRun.run(job, savepoint, main.console());
       } else {
