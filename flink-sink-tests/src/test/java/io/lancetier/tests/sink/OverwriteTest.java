@@ -132,6 +132,14 @@ class OverwriteTest {
   }
 
   @Test
+  void aStoppedOverwriteCanGoOnAsAnAppend() throws Exception {
+    String savepoint = stopAfter(24, table, "overwrite");
+    feed.allow(60).end();
+    submit("append", savepoint).awaitEnd();
+    assertThat(Tables.ids(table)).hasSize(160);
+  }
+
+  @Test
   void anAppendIsNotRestoredAsAnOverwrite() throws Exception {
     String savepoint = stopAfter(24, table, "append");
     feed.allow(60).end();
@@ -139,14 +147,15 @@ class OverwriteTest {
     assertThat(Tables.ids(table)).hasSize(124);
   }
 
-  @Test
-  void anOverwriteDoesNotJoinAJobThatHasReadPartOfItsInput() throws Exception {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void anOverwriteDoesNotJoinAJobThatHasReadPartOfItsInput(boolean shuffled) throws Exception {
     TableOptions other = Tables.options(dir.resolve("other"));
     String savepoint = stopAfter(24, other, "append");
     StreamExecutionEnvironment env = Cluster.env(2);
     var numbers = feed.allow(60).end().in(env);
     numbers.sinkTo(Sinks.of(other));
-    numbers.sinkTo(Sinks.of(table, "write_mode", "overwrite"));
+    (shuffled ? numbers.rebalance() : numbers).sinkTo(Sinks.of(table, "write_mode", "overwrite"));
     assertThat(Cluster.submit(env, savepoint).awaitFailure()).contains("has no state");
     assertOldRows();
   }

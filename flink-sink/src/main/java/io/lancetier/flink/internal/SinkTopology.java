@@ -3,6 +3,7 @@ package io.lancetier.flink.internal;
 import io.lancetier.flink.RowMapper;
 import io.lancetier.flink.internal.commit.CommitOperator;
 import io.lancetier.flink.internal.commit.DynamicCommitOperator;
+import io.lancetier.flink.internal.commit.JobRestore;
 import io.lancetier.flink.internal.commit.TableCommitOperator;
 import io.lancetier.flink.internal.convert.KeyHash;
 import io.lancetier.flink.internal.maintain.MaintenanceTopology;
@@ -15,6 +16,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
@@ -100,7 +102,8 @@ public final class SinkTopology {
     DataStream<CommittableMessage<String>> committed =
         commit(
             results,
-            new TableCommitOperator(spec, batchId(results, given), isMaterialized(results)));
+            new TableCommitOperator(spec, batchId(results, given), isMaterialized(results)),
+            spec.options().overwrites());
     if (spec.options().get(Property.MAINTENANCE_ENABLED) && !SinkGuarantees.isBatch(results)) {
       MaintenanceTopology.addPeriodic(committed, spec.tables());
     }
@@ -112,7 +115,7 @@ public final class SinkTopology {
       Warehouse warehouse,
       @Nullable BatchId given) {
     SingleOutputStreamOperator<CommittableMessage<String>> committed =
-        commit(results, new DynamicCommitOperator(warehouse, batchId(results, given)));
+        commit(results, new DynamicCommitOperator(warehouse, batchId(results, given)), false);
     if (warehouse.maintainsAny() && !SinkGuarantees.isBatch(results)) {
       MaintenanceTopology.addPeriodic(
           committed.getSideOutput(DynamicCommitOperator.TABLES), warehouse);
@@ -125,10 +128,13 @@ public final class SinkTopology {
   }
 
   private static SingleOutputStreamOperator<CommittableMessage<String>> commit(
-      DataStream<CommittableMessage<String>> results, CommitOperator operator) {
-    return results
-        .global()
-        .transform("Lance committer", CommittableMessageTypeInfo.of(TextSerializer::new), operator)
+      DataStream<CommittableMessage<String>> results, CommitOperator operator, boolean overwrites) {
+    DataStream<CommittableMessage<String>> all = results.global();
+    TypeInformation<CommittableMessage<String>> type =
+        CommittableMessageTypeInfo.of(TextSerializer::new);
+    return (overwrites
+            ? all.transform("Lance committer", type, new JobRestore.Factory<>(operator))
+            : all.transform("Lance committer", type, operator))
         .uid("commit")
         .forceNonParallel();
   }

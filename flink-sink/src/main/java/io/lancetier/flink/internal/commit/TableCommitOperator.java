@@ -2,7 +2,6 @@ package io.lancetier.flink.internal.commit;
 
 import io.lancetier.flink.internal.Initializer;
 import io.lancetier.flink.internal.SinkSpec;
-import io.lancetier.flink.internal.write.LanceSinkWriter;
 import io.lancetier.lake.commit.BatchId;
 import io.lancetier.lake.commit.Overwrites;
 import io.lancetier.lake.commit.SinkCommits;
@@ -12,7 +11,6 @@ import io.lancetier.lake.write.WriteResult;
 import java.time.InstantSource;
 import java.util.List;
 import org.apache.flink.metrics.groups.SinkCommitterMetricGroup;
-import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.apache.flink.runtime.metrics.groups.InternalSinkCommitterMetricGroup;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +22,6 @@ public final class TableCommitOperator extends CommitOperator {
   private final SinkSpec spec;
   private final boolean materialized;
   private transient SinkCommits commits;
-  private transient boolean restored;
   private transient boolean commitsAtClose;
 
   public TableCommitOperator(SinkSpec spec, @Nullable BatchId batchId, boolean materialized) {
@@ -43,7 +40,10 @@ public final class TableCommitOperator extends CommitOperator {
     SinkCommits.Setup setup =
         new SinkCommits.Setup(
             spec.options(), spec.schema(), spec.key(), commitMetrics, InstantSource.system());
-    restored = saved != null;
+    boolean restored = saved != null;
+    if (!restored && spec.options().overwrites() && JobRestore.isRestored(this)) {
+      throw Overwrites.joinedLate(spec.options());
+    }
     MaterializerMark.checkAndSave(context, restored, materialized, spec.options());
     commits =
         saved != null
@@ -55,11 +55,7 @@ public final class TableCommitOperator extends CommitOperator {
 
   @Override
   void collect(String result) {
-    if (!result.equals(LanceSinkWriter.RESTORED)) {
-      commits.collect(WriteResult.JSON.read(result));
-    } else if (!restored) {
-      throw new SuppressRestartsException(Overwrites.joinedLate(spec.options()));
-    }
+    commits.collect(WriteResult.JSON.read(result));
   }
 
   @Override

@@ -22,12 +22,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes one subtask's rows into files, and reports the files at each barrier. It has no state. */
 public final class LanceSinkWriter<T> implements CommittingSinkWriter<T, String> {
-  /**
-   * Sent once, in place of a result, by an overwriting writer whose task was restored. Flink tells
-   * that only to tasks with state, and the committer of a sink that is new to the job has none.
-   */
-  public static final String RESTORED = "restored";
-
   private final SinkSpec spec;
   private final RowMapper<T> mapper;
   private final int index;
@@ -36,7 +30,6 @@ public final class LanceSinkWriter<T> implements CommittingSinkWriter<T, String>
   private final BadRows badRows = new BadRows();
   private volatile RowDataWriter writer;
   private boolean truncated;
-  private boolean reportsRestore;
 
   public LanceSinkWriter(SinkSpec spec, RowMapper<T> mapper, WriterInitContext context) {
     this.mapper = mapper;
@@ -48,7 +41,6 @@ public final class LanceSinkWriter<T> implements CommittingSinkWriter<T, String>
                 spec.options().location().uri())
             .withSendTime();
     boolean restored = context.getRestoredCheckpointId().isPresent();
-    this.reportsRestore = restored && spec.options().overwrites();
     this.target =
         restored
             ? TableTarget.awaitOpen(spec.options(), spec.schema())
@@ -114,10 +106,6 @@ public final class LanceSinkWriter<T> implements CommittingSinkWriter<T, String>
     truncated = false;
     metrics.sent(Duration.ofNanos(System.nanoTime() - start));
     List<String> messages = new ArrayList<>();
-    if (reportsRestore) {
-      messages.add(RESTORED);
-      reportsRestore = false;
-    }
     if (result.table().changesRows() || result.deadLetters().changesRows()) {
       messages.add(WriteResult.JSON.write(result));
     }
