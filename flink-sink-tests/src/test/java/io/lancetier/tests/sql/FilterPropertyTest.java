@@ -2,7 +2,9 @@ package io.lancetier.tests.sql;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.lancetier.lake.read.Condition;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,7 +41,18 @@ class FilterPropertyTest {
           new Values(
               "`a\"b`",
               "STRING",
-              List.of("''", "'o''x'", "'a\\b'", "'\\'", "'é😀'", "'ｚ'", "'%'", "'x'' OR `'"),
+              List.of(
+                  "''",
+                  "'o''x'",
+                  "'a\\b'",
+                  "'\\'",
+                  "'é😀'",
+                  "'ｚ'",
+                  "'%'",
+                  "'x'' OR `'",
+                  "'a '",
+                  "' '",
+                  "'a_'"),
               List.of("'a'", "'--'")),
           new Values(
               "d",
@@ -61,9 +74,25 @@ class FilterPropertyTest {
               "DOUBLE",
               List.of("CAST('NaN' AS DOUBLE)", "CAST('-0.0' AS DOUBLE)", "0E0", "1.5E0"),
               List.of("1")),
+          new Values(
+              "i", "INT", List.of("1", "5", "10"), List.of("CAST(5 AS BIGINT)", "15", "1.0")),
+          new Values("sm", "SMALLINT", List.of("-32768", "3"), List.of("40000")),
+          new Values("r", "FLOAT", List.of("0.1", "-2"), List.of("0.1E0")),
+          new Values("c", "CHAR(2)", List.of("'a'", "'ab'"), List.of("'b'")),
+          new Values("y", "BYTES", List.of("X'00'", "X'FF'"), List.of("X'7F'")),
+          new Values(
+              "tm",
+              "TIME(0)",
+              List.of("TIME '00:00:00'", "TIME '23:59:59'"),
+              List.of("TIME '12:00:00'")),
+          new Values(
+              "z",
+              "TIMESTAMP_LTZ(3)",
+              List.of("TO_TIMESTAMP_LTZ(-1, 3)", "TO_TIMESTAMP_LTZ(5, 3)"),
+              List.of("TO_TIMESTAMP_LTZ(0, 3)")),
           new Values("b", "BOOLEAN", List.of("TRUE", "FALSE"), List.of("TRUE")));
 
-  private final SplittableRandom random = new SplittableRandom(11);
+  private final SplittableRandom random = new SplittableRandom(Long.getLong("seed", 11));
 
   private <T> T any(List<T> choices) {
     return choices.get(random.nextInt(choices.size()));
@@ -72,12 +101,13 @@ class FilterPropertyTest {
   private String literal(Values values) {
     return any(
         Stream.concat(values.stored.stream(), values.others.stream())
-            .filter(text -> !text.startsWith("CAST"))
+            .filter(text -> !text.startsWith("CAST('"))
             .toList());
   }
 
-  private String filter(int depth) {
-    Values values = any(COLUMNS);
+  /** Its parts are mostly about one column, since simplifiers merge those. */
+  private String filter(Values usual, int depth) {
+    Values values = random.nextInt(3) == 0 ? any(COLUMNS) : usual;
     String column = values.column;
     return switch (random.nextInt(depth > 2 ? 5 : 9)) {
       case 0 -> column + any(List.of(" IS NULL", " IS NOT NULL"));
@@ -91,9 +121,26 @@ class FilterPropertyTest {
       case 2 -> literal(values) + any(List.of(" < ", " >= ", " = ")) + column;
       case 3, 4 ->
           column + any(List.of(" = ", " <> ", " < ", " <= ", " > ", " >= ")) + literal(values);
-      case 5 -> "NOT (" + filter(depth + 1) + ")";
-      default -> "(" + filter(depth + 1) + any(List.of(" AND ", " OR ")) + filter(depth + 1) + ")";
+      case 5 -> "NOT (" + filter(usual, depth + 1) + ")";
+      default ->
+          "("
+              + filter(usual, depth + 1)
+              + any(List.of(" AND ", " OR "))
+              + filter(usual, depth + 1)
+              + ")";
     };
+  }
+
+  /** Only strings with a list or a range are at risk. */
+  private static boolean isRefusedAsTrimmed(TableEnvironment sql, String filter) {
+    Throwable failure =
+        StringUtils.countMatches(filter, "`a\"b`") > 1 || filter.matches(".*`a\"b`( NOT)? IN.*")
+            ? catchThrowable(() -> sql.explainSql("SELECT id FROM t WHERE " + filter))
+            : null;
+    if (failure != null) {
+      assertThat(failure).hasStackTraceContaining("Flink drops trailing spaces");
+    }
+    return failure != null;
   }
 
   @Test
@@ -129,13 +176,26 @@ class FilterPropertyTest {
             .collect(joining(", ", "INSERT INTO t VALUES ", "")));
     List<String> filters =
         new ArrayList<>(
-            Stream.generate(() -> filter(0)).limit(Integer.getInteger("filters", 60)).toList());
+            Stream.generate(() -> filter(any(COLUMNS), 0))
+                .limit(Integer.getInteger("filters", 60))
+                .toList());
     filters.add(
         IntStream.range(0, 1000).mapToObj(i -> "" + i * 3).collect(joining(", ", "id IN (", ")")));
     filters.add(
         IntStream.range(0, 120)
             .mapToObj(i -> "(id <> " + i + " OR `A b` > " + i + ")")
             .collect(joining(" AND ")));
+    filters.add("i <> 1 OR i <> CAST(5 AS BIGINT)");
+    filters.add("NOT (i IN (1, 10) AND i IN (CAST(5 AS BIGINT), 15))");
+    for (int depth : List.of(Condition.MOST_DEPTH / 2 - 1, Condition.MOST_DEPTH)) {
+      filters.add(
+          IntStream.range(0, depth)
+                  .mapToObj(i -> "(id = " + i + " OR (id < " + (40 - i) + " AND ")
+                  .collect(joining())
+              + "`a\"b` <> 'é😀'"
+              + "))".repeat(depth));
+    }
+    filters.removeIf(filter -> isRefusedAsTrimmed(sql, filter));
     int pushed = 0;
     for (int from = 0; from < filters.size(); from += 10) {
       List<String> some = filters.subList(from, Math.min(filters.size(), from + 10));

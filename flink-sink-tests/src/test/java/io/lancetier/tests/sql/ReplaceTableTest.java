@@ -59,4 +59,29 @@ class ReplaceTableTest {
     session.executeSql(as("REPLACE TABLE", ", 'write_mode' = 'overwrite'", 2)).await();
     assertThat(ids()).containsExactly(2L);
   }
+
+  @Test
+  void withoutEitherAReplaceIsRefusedAndAnInsertStillAppends() throws Exception {
+    TableEnvironment session = withOneRow(Sql.batch());
+    session.getConfig().set(ATOMIC, "false");
+    assertThat(Sql.failure(session, as("REPLACE TABLE", "", 2)))
+        .contains(ATOMIC, "Nothing was written");
+
+    TableEnvironment fresh = Sql.batch();
+    fresh.executeSql(
+        "CREATE TABLE s (id BIGINT NOT NULL) WITH ('connector' = 'datagen', 'number-of-rows' = '1',"
+            + " 'fields.id.kind' = 'sequence', 'fields.id.start' = '5', 'fields.id.end' = '5')");
+    assertThat(
+            Sql.failure(
+                fresh, "CREATE OR REPLACE TABLE t" + Sql.with(dir, "") + " AS SELECT * FROM s"))
+        .contains(ATOMIC);
+    assertThat(ids()).containsExactly(1L);
+
+    Sql.run(fresh, "DROP TABLE t");
+    Sql.lance(fresh, dir, "id BIGINT NOT NULL", "");
+    Sql.run(fresh, "INSERT INTO t SELECT * FROM s");
+    Sql.run(fresh, "ALTER TABLE t ADD n INT");
+    Sql.run(fresh, "INSERT INTO t VALUES (6, 0)");
+    assertThat(ids()).containsExactly(1L, 5L, 6L);
+  }
 }

@@ -21,8 +21,11 @@ public interface Directory extends AutoCloseable {
   /** Creates a database, or gives one these properties. */
   void putDatabase(String name, Map<String, String> properties);
 
-  /** Removes a database that has no tables. */
-  void dropDatabase(String name);
+  /**
+   * Removes a database in which no table can be opened. Only with {@code cascade} does it give up
+   * other names that it holds.
+   */
+  void dropDatabase(String name, boolean cascade);
 
   /** The names that may be tables. One that was never written has a place, and no version. */
   List<String> tables(String database);

@@ -90,9 +90,18 @@ public final class NamespaceDirectory implements Directory {
   }
 
   @Override
-  public void dropDatabase(String name) {
-    // What is left are names that a failed CREATE TABLE AS has reserved.
-    tables(name).forEach(table -> drop(new TableName(name, table)));
+  public void dropDatabase(String name, boolean cascade) {
+    // A name whose table this client cannot open looks like one that was only reserved.
+    List<String> left = tables(name);
+    if (!cascade && !left.isEmpty()) {
+      throw new LakeException(
+          "The database '%s' is not empty: the namespace lists %s, which this client cannot open or which were never written. DROP DATABASE ... CASCADE removes them."
+              .formatted(name, left));
+    }
+    left.stream()
+        .map(table -> id(new TableName(name, table)))
+        .toList()
+        .forEach(namespace::dropTable);
     namespace.drop(id(name));
   }
 

@@ -147,7 +147,7 @@ public final class WarehouseDirectory implements Directory {
   }
 
   @Override
-  public void dropDatabase(String name) {
+  public void dropDatabase(String name, boolean cascade) {
     try {
       if (root.location().isLocal()) {
         Files.deleteIfExists(Path.of(folder(name)));

@@ -2,6 +2,7 @@ package io.lancetier.lake.table;
 
 import io.lancetier.lake.LakeException;
 import io.lancetier.lake.config.TableLocation;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -70,11 +71,18 @@ public final class Namespace implements AutoCloseable {
 
   private List<String> pages(Function<@Nullable String, Page> pages) {
     Set<String> names = new TreeSet<>();
+    Set<String> tokens = new HashSet<>();
     String token = null;
+    // A page may be empty and still have others after it.
     do {
       String asked = token;
       Page page = require(() -> pages.apply(asked));
-      token = names.addAll(page.names()) ? page.next() : null;
+      names.addAll(page.names());
+      token = page.next();
+      if (token != null && !token.isEmpty() && !tokens.add(token)) {
+        throw new LakeException(
+            "The Lance namespace gave the same page token twice, so its list may be incomplete.");
+      }
     } while (token != null && !token.isEmpty());
     return List.copyOf(names);
   }

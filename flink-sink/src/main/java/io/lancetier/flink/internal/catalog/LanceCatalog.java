@@ -3,7 +3,7 @@ package io.lancetier.flink.internal.catalog;
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.sql.Creation;
 import io.lancetier.flink.internal.sql.LanceTableFactory;
-import io.lancetier.flink.internal.sql.ReplaceStatements;
+import io.lancetier.flink.internal.sql.Planning;
 import io.lancetier.flink.internal.sql.SqlOptions;
 import io.lancetier.lake.Parallel;
 import io.lancetier.lake.catalog.Description;
@@ -179,8 +179,9 @@ final class LanceCatalog extends TablesOnlyCatalog implements LanceTableFactory.
     if (!cascade && !tables.isEmpty()) {
       throw new DatabaseNotEmptyException(getName(), name);
     }
+    tables.forEach(table -> refuseTiered(new ObjectPath(name, table)));
     tables.forEach(table -> directory().drop(new TableName(name, table)));
-    directory().dropDatabase(name);
+    directory().dropDatabase(name, cascade);
   }
 
   @Override
@@ -263,7 +264,7 @@ final class LanceCatalog extends TablesOnlyCatalog implements LanceTableFactory.
     announced.remove();
     if (pending != null
         && pending.getKey().equals(path)
-        && (ReplaceStatements.isReplacing() || ReplaceStatements.isCreating())) {
+        && (Planning.isReplacing() || Planning.isCreating())) {
       return pending.getValue();
     }
     try (Snapshot latest = latest(path)) {
@@ -289,12 +290,12 @@ final class LanceCatalog extends TablesOnlyCatalog implements LanceTableFactory.
       throws TableAlreadyExistException, DatabaseNotExistException {
     ResolvedCatalogTable table = Definitions.checked(definition);
     requireDatabase(path.getDatabaseName());
-    boolean replaces = ReplaceStatements.isReplacing();
+    boolean replaces = Planning.isReplacing();
     if (replaces || !tableExists(path)) {
       Description description = Definitions.describe(table, table.getOptions());
       directory().reserve(nameOf(path));
       Creation creation = creation(path, table, description, replaces);
-      if (replaces || ReplaceStatements.isCreating()) {
+      if (replaces || Planning.isCreating()) {
         Map<String, String> marked = new HashMap<>(description.properties());
         marked.put(PENDING, Boolean.toString(replaces));
         announced.set(Map.entry(path, table.getOrigin().copy(marked)));
@@ -338,13 +339,22 @@ final class LanceCatalog extends TablesOnlyCatalog implements LanceTableFactory.
     if (ifPresent && !tableExists(path)) {
       return;
     }
-    try (Snapshot latest = latest(path)) {
-      if (ReplaceStatements.isReplacing()) {
-        TieredVersions.refuseChanges(latest);
-        return;
+    latest(path).close();
+    refuseTiered(path);
+    if (!Planning.isReplacing()) {
+      directory().drop(nameOf(path));
+    }
+  }
+
+  /** Such a table may be all that is left of the rows that Fluss's log has dropped. */
+  private void refuseTiered(ObjectPath path) {
+    try (Snapshot latest = find(path).orElse(null)) {
+      if (latest != null && latest.metadata().containsKey(TieredVersions.TABLE_KEY)) {
+        throw new CatalogException(
+            "Fluss tiers the table %s, so it cannot be dropped or replaced here. Drop it in Fluss, and then remove the folder %s."
+                .formatted(path, latest.table()));
       }
     }
-    directory().drop(nameOf(path));
   }
 
   @Override

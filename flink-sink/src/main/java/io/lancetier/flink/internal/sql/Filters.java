@@ -99,8 +99,7 @@ record Filters(Set<String> comparable) {
     if (function.equals(BuiltInFunctionDefinitions.NOT)) {
       return of(arguments.get(0), depth + 1).map(Condition::negate);
     }
-    if (function.equals(BuiltInFunctionDefinitions.AND)
-        || function.equals(BuiltInFunctionDefinitions.OR)) {
+    if (isJunction(call)) {
       return Condition.junction(
           function.equals(BuiltInFunctionDefinitions.AND),
           chain(call).stream().map(part -> of(part, depth + 1)).toList());
@@ -120,13 +119,20 @@ record Filters(Set<String> comparable) {
    * The planner hands a long IN list over as nested ORs, and overflows its stack if it gets those
    * back.
    */
-  private static ResolvedExpression flat(ResolvedExpression filter) {
-    return filter instanceof CallExpression call
-            && (call.getFunctionDefinition().equals(BuiltInFunctionDefinitions.AND)
-                || call.getFunctionDefinition().equals(BuiltInFunctionDefinitions.OR))
+  static ResolvedExpression flat(ResolvedExpression filter) {
+    return filter instanceof CallExpression call && isJunction(call)
         ? call.replaceArgs(
             chain(call).stream().map(Filters::flat).toList(), call.getOutputDataType())
         : filter;
+  }
+
+  static boolean isJunction(CallExpression call) {
+    return call.getFunctionDefinition().equals(BuiltInFunctionDefinitions.AND)
+        || call.getFunctionDefinition().equals(BuiltInFunctionDefinitions.OR);
+  }
+
+  static boolean isComparison(CallExpression call) {
+    return OPERATORS.containsKey(call.getFunctionDefinition());
   }
 
   /** The operands of a chain of one operator, which can be thousands deep. */

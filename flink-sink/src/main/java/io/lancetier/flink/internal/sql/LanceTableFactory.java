@@ -34,6 +34,7 @@ public final class LanceTableFactory implements DynamicTableSinkFactory, Dynamic
   }
 
   private final @Nullable Binding catalog;
+  private final ReplaceStatements.Reading before = ReplaceStatements.nextFactory();
 
   public LanceTableFactory() {
     this(null);
@@ -69,10 +70,10 @@ public final class LanceTableFactory implements DynamicTableSinkFactory, Dynamic
   @Override
   public DynamicTableSink createDynamicTableSink(Context context) {
     return catalog == null
-        ? new LanceTableSink(tableOf(context), ReplaceStatements.replaces(context), null)
+        ? new LanceTableSink(tableOf(context), ReplaceStatements.of(context, before), null)
         : new LanceTableSink(
             tableOf(context),
-            false,
+            ReplaceStatements.Intent.ADD,
             catalog
                 .creationOf(context.getObjectIdentifier().toObjectPath(), context.getCatalogTable())
                 .orElse(null));
@@ -80,7 +81,11 @@ public final class LanceTableFactory implements DynamicTableSinkFactory, Dynamic
 
   @Override
   public DynamicTableSource createDynamicTableSource(Context context) {
-    return new LanceTableSource(tableOf(context));
+    if (catalog == null) {
+      ReplaceStatements.redefines(context);
+    }
+    SqlTable table = tableOf(context);
+    return Planning.readsDelete() ? new LanceTableSource(table) : new FilteredTableSource(table);
   }
 
   private SqlTable tableOf(Context context) {

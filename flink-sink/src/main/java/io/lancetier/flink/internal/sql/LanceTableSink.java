@@ -15,6 +15,8 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.schema.MissingColumns;
+import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.Snapshot;
 import java.util.BitSet;
 import java.util.HashSet;
 import java.util.List;
@@ -59,7 +61,7 @@ final class LanceTableSink
   private final SqlTable table;
   private final ObjectIdentifier name;
   private final @Nullable Creation creation;
-  private boolean overwrite;
+  private ReplaceStatements.Intent intent;
   private List<Condition> deleteConditions = List.of();
   private @Nullable RowChange change;
 
@@ -67,8 +69,8 @@ final class LanceTableSink
   private boolean insertOnly;
 
   /** {@code creation} is set if the statement also makes the table. */
-  LanceTableSink(SqlTable table, boolean overwrite, @Nullable Creation creation) {
-    this.overwrite = overwrite;
+  LanceTableSink(SqlTable table, ReplaceStatements.Intent intent, @Nullable Creation creation) {
+    this.intent = intent;
     this.table = table;
     this.name = table.name();
     this.creation = creation;
@@ -113,7 +115,10 @@ final class LanceTableSink
     if (creation != null && context.isBounded()) {
       return provider(creation::addTo);
     }
-    boolean replaces = overwrite || (creation != null && creation.prepareForSink());
+    refuseUnclearReplace();
+    boolean replaces =
+        intent == ReplaceStatements.Intent.REPLACE
+            || (creation != null && creation.prepareForSink());
     boolean upserts = !retracts() && !insertOnly && !context.isBounded() && !key().isEmpty();
     RowType columns = table.columns();
     Map<String, String> properties = table.properties();
@@ -142,6 +147,20 @@ final class LanceTableSink
     };
   }
 
+  /** Adding to a table without rows is the same as replacing them. */
+  private void refuseUnclearReplace() {
+    TableOptions options = table.options();
+    if (intent != ReplaceStatements.Intent.UNCLEAR || options.isSet(Property.WRITE_MODE)) {
+      return;
+    }
+    LanceTable stored = new LanceTable(options);
+    try (Snapshot latest = stored.retry(stored::find).orElse(null)) {
+      if (latest != null && latest.countRows() > 0) {
+        throw ReplaceStatements.unclear(table);
+      }
+    }
+  }
+
   private static DataStreamSinkProvider provider(
       Function<DataStream<RowData>, DataStreamSink<?>> topology) {
     return new DataStreamSinkProvider() {
@@ -166,7 +185,8 @@ final class LanceTableSink
                     table.columns(), StoredTable.of(RowChange.wholeTable(table)).filterable()))
             .split(List.of(), filters);
     deleteConditions = split.conditions();
-    return split.remaining().isEmpty();
+    // Otherwise a job runs, in which Flink has the strings as they were written.
+    return split.remaining().isEmpty() && new TrimmedLists(filters).isEmpty();
   }
 
   @Override
@@ -240,12 +260,12 @@ final class LanceTableSink
 
   @Override
   public void applyOverwrite(boolean requested) {
-    overwrite |= requested;
+    intent = requested ? ReplaceStatements.Intent.REPLACE : intent;
   }
 
   @Override
   public DynamicTableSink copy() {
-    LanceTableSink copy = new LanceTableSink(table, overwrite, creation);
+    LanceTableSink copy = new LanceTableSink(table, intent, creation);
     copy.deleteConditions = deleteConditions;
     copy.change = change;
     copy.insertOnly = insertOnly;

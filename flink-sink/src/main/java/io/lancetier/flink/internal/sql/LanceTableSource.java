@@ -11,9 +11,12 @@ import io.lancetier.flink.internal.read.StoredTable;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.Condition;
+import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.read.VersionMark;
 import io.lancetier.lake.read.Versions;
+import io.lancetier.lake.table.Batches;
 import io.lancetier.lake.table.Scan;
+import io.lancetier.lake.table.Snapshot;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -33,7 +36,6 @@ import org.apache.flink.table.connector.source.LookupTableSource;
 import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.connector.source.SourceProvider;
 import org.apache.flink.table.connector.source.abilities.SupportsAggregatePushDown;
-import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsLimitPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsReadingMetadata;
@@ -55,12 +57,11 @@ import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
 
 /** Plans a scan, a lookup or a vector search, with what the planner has pushed down. */
-final class LanceTableSource
+class LanceTableSource
     implements TableSourceBase,
         ScanTableSource,
         LookupTableSource,
         SupportsProjectionPushDown,
-        SupportsFilterPushDown,
         SupportsLimitPushDown,
         SupportsAggregatePushDown,
         SupportsStatisticReport,
@@ -73,6 +74,7 @@ final class LanceTableSource
   private long limit = -1;
   private boolean addresses;
   private boolean counts;
+  private boolean changesRows;
   private @Nullable VersionMark pinned;
 
   LanceTableSource(SqlTable table) {
@@ -173,12 +175,31 @@ final class LanceTableSource
     columns = new RowType(false, Stream.of(paths).map(path -> all.get(path[0])).toList());
   }
 
-  @Override
-  public Result applyFilters(List<ResolvedExpression> filters) {
+  /** Takes those of the filters that the engine can evaluate. */
+  final Filters.Split take(List<ResolvedExpression> filters) {
+    TrimmedLists lists = new TrimmedLists(filters);
+    if (changesRows) {
+      lists.refuseAny(table);
+    } else {
+      lists.refuseSuspects(table, comparable(), this::hasRow);
+    }
     Filters.Split split =
         new Filters(limit >= 0 ? Set.of() : comparable()).split(conditions, filters);
     conditions = split.conditions();
-    return Result.of(split.accepted(), split.remaining());
+    return split;
+  }
+
+  private boolean hasRow(Condition condition) {
+    Selection selection = new Selection(table.options(), List.of(), List.of(condition));
+    try (Snapshot version = Versions.open(table.options());
+        Batches rows = version.scan(selection.scan(version.schema()).limit(1))) {
+      while (rows.next()) {
+        if (rows.batch().getRowCount() > 0) {
+          return true;
+        }
+      }
+      return false;
+    }
   }
 
   @Override
@@ -230,13 +251,20 @@ final class LanceTableSource
       RowLevelModificationType type, @Nullable RowLevelModificationScanContext previous) {
     ReadVersions versions =
         previous instanceof ReadVersions known ? known : new ReadVersions(new HashMap<>());
+    changesRows = true;
     pinned = Versions.isPinned(table.options()) ? null : versions.pin(table.options());
     return versions;
   }
 
+  /** A source of the same class, with nothing pushed down. */
+  LanceTableSource fresh(SqlTable of) {
+    return new LanceTableSource(of);
+  }
+
   @Override
   public DynamicTableSource copy() {
-    LanceTableSource copy = new LanceTableSource(table);
+    LanceTableSource copy = fresh(table);
+    copy.changesRows = changesRows;
     copy.stored = stored;
     copy.columns = columns;
     copy.conditions = conditions;

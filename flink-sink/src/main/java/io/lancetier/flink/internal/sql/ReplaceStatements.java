@@ -1,42 +1,100 @@
 package io.lancetier.flink.internal.sql;
 
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.WeakHashMap;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.factories.DynamicTableFactory;
 
 /**
- * Recognises the sink of a {@code [CREATE OR] REPLACE TABLE ... AS SELECT}.
+ * Recognises the sink of a {@code [CREATE OR] REPLACE TABLE ... AS SELECT} outside a Lance catalog.
  *
  * <p>Flink runs that statement as DROP TABLE, CREATE TABLE and INSERT INTO, and dropping a
- * connector's table leaves its rows. The connector gets one sign of the difference, and only with
- * 'table.rtas-ctas.atomicity-enabled': before the drop, Flink makes a sink to see whether it is
- * {@code SupportsStaging}. Saying yes would leave the catalog to the connector, which cannot reach
- * it. So the question is only noted, and the sink that the same thread makes next overwrites.
+ * connector's table leaves its rows. The connector gets one sure sign of the difference, and only
+ * with 'table.rtas-ctas.atomicity-enabled': before the drop, Flink makes a sink to see whether it
+ * is {@code SupportsStaging}. Saying yes would leave the catalog to the connector, which cannot
+ * reach it. So the question is only noted, and the sink that the same thread makes next overwrites.
+ *
+ * <p>Without that setting there are two hints, which are enough to refuse but not to remove rows.
+ * Flink makes every factory anew to find the connector of each table that the query reads, and ours
+ * then sees which statement it is reading. And a name that comes back with another definition has
+ * been dropped and created.
  */
-public final class ReplaceStatements {
+final class ReplaceStatements {
+  /** What a sink's statement is known to do with the table's rows. */
+  enum Intent {
+    ADD,
+    REPLACE,
+    UNCLEAR
+  }
+
+  /** The statement that Flink was reading when it made a factory. */
+  enum Reading {
+    INSERT,
+    REPLACE,
+    OTHER
+  }
+
   private static final ThreadLocal<Map<ObjectIdentifier, Schema>> ANNOUNCED =
       ThreadLocal.withInitial(HashMap::new);
 
+  /** A name, since a thread that outlives this class's loader must not hold one of its objects. */
+  private static final ThreadLocal<String> LAST_READING =
+      ThreadLocal.withInitial(Reading.OTHER::name);
+
+  /** Each session has a class loader of its own. */
+  private static final Map<ClassLoader, Map<ObjectIdentifier, Schema>> DEFINITIONS =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
   private ReplaceStatements() {}
+
+  /** Notes that a factory is being made, and tells for what the one before it was. */
+  static Reading nextFactory() {
+    Reading before = Reading.valueOf(LAST_READING.get());
+    Reading now =
+        Planning.readsReplace()
+            ? Reading.REPLACE
+            : Planning.readsInsert() ? Reading.INSERT : Reading.OTHER;
+    LAST_READING.set(now.name());
+    return before;
+  }
+
+  /** Notes a table's definition, and tells whether it has taken the place of another. */
+  @SuppressWarnings("ReferenceEquality") // ALTER TABLE keeps the other columns' very objects.
+  static boolean redefines(DynamicTableFactory.Context context) {
+    Schema schema = context.getCatalogTable().getUnresolvedSchema();
+    Schema earlier =
+        context.isTemporary()
+            ? null
+            : DEFINITIONS
+                .computeIfAbsent(context.getClassLoader(), session -> new ConcurrentHashMap<>())
+                .put(context.getObjectIdentifier(), schema);
+    return earlier != null
+        && earlier.getColumns().stream()
+            .noneMatch(column -> schema.getColumns().stream().anyMatch(now -> now == column));
+  }
 
   /** Must be asked once for each sink that the factory makes. */
   @SuppressWarnings("ReferenceEquality") // An equal table may be another statement's.
-  static boolean replaces(DynamicTableFactory.Context context) {
+  static Intent of(DynamicTableFactory.Context context, Reading before) {
     ObjectIdentifier name = context.getObjectIdentifier();
     Schema schema = context.getCatalogTable().getUnresolvedSchema();
-    if (isReplacing()) {
+    if (Planning.isReplacing()) {
       ANNOUNCED.get().put(name, schema);
-      return false;
+      return Intent.ADD;
     }
     Schema announced = ANNOUNCED.get().remove(name);
     if (ANNOUNCED.get().isEmpty()) {
       ANNOUNCED.remove();
     }
+    boolean redefined = redefines(context);
     if (announced == null) {
-      return false;
+      boolean hinted = before == Reading.REPLACE || (redefined && before != Reading.INSERT);
+      return hinted && !context.isTemporary() ? Intent.UNCLEAR : Intent.ADD;
     }
     // Only the very same object proves that this is the table which the statement declared.
     if (announced != schema) {
@@ -47,26 +105,15 @@ public final class ReplaceStatements {
               + " was written. Use INSERT OVERWRITE to replace the rows, or INSERT INTO to add to"
               + " them.");
     }
-    return true;
+    return Intent.REPLACE;
   }
 
-  /** Whether Flink is preparing a REPLACE TABLE on this thread. */
-  public static boolean isReplacing() {
-    return isPreparing("ReplaceTableAsOperation");
-  }
-
-  /** The same for CREATE TABLE AS. */
-  public static boolean isCreating() {
-    return isPreparing("CreateTableASOperation");
-  }
-
-  private static boolean isPreparing(String operation) {
-    return StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE)
-        .walk(
-            frames ->
-                frames.anyMatch(
-                    frame ->
-                        frame.getMethodName().equals("getModifyOperation")
-                            && frame.getDescriptor().contains("/" + operation + ";")));
+  static ValidationException unclear(SqlTable table) {
+    return new ValidationException(
+        table
+            + " has been dropped and declared again, which leaves its rows, and Flink does not say"
+            + " whether by REPLACE TABLE. Nothing was written. To replace the rows, SET"
+            + " 'table.rtas-ctas.atomicity-enabled' = 'true', or use INSERT OVERWRITE or a Lance"
+            + " catalog. To add to them, declare the table with 'write_mode' = 'append'.");
   }
 }
