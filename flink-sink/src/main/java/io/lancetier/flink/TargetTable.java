@@ -7,13 +7,18 @@ import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.table.Origin;
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
+import org.apache.flink.core.memory.MemorySegmentFactory;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.binary.BinaryRowData;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
@@ -31,6 +36,7 @@ public final class TargetTable implements Serializable {
   private final List<String> primaryKey;
   private final Map<String, Integer> vectors;
   private final String source;
+  private final byte[] defaults;
   private final int hash;
 
   private TargetTable(
@@ -38,7 +44,9 @@ public final class TargetTable implements Serializable {
       RowType rowType,
       List<String> primaryKey,
       Map<String, Integer> vectors,
-      String source) {
+      String source,
+      byte[] defaults) {
+    this.defaults = defaults;
     this.name = name;
     this.rowType = rowType;
     this.primaryKey = primaryKey;
@@ -58,7 +66,8 @@ public final class TargetTable implements Serializable {
         rowType,
         List.of(),
         Map.of(),
-        "");
+        "",
+        new byte[0]);
   }
 
   /** The same for a {@code DataTypes.ROW(...)}. */
@@ -68,7 +77,7 @@ public final class TargetTable implements Serializable {
 
   /** This table with upserts and deletes by these columns. */
   public TargetTable withPrimaryKey(String... columns) {
-    return new TargetTable(name, rowType, List.of(columns), vectors, source);
+    return new TargetTable(name, rowType, List.of(columns), vectors, source, defaults);
   }
 
   /** This table with an array column stored as vectors of a fixed length. */
@@ -88,7 +97,7 @@ public final class TargetTable implements Serializable {
   private TargetTable vector(String column, int length) {
     Map<String, Integer> more = new TreeMap<>(vectors);
     more.put(column, length);
-    return new TargetTable(name, rowType, primaryKey, more, source);
+    return new TargetTable(name, rowType, primaryKey, more, source, defaults);
   }
 
   /**
@@ -97,7 +106,24 @@ public final class TargetTable implements Serializable {
    */
   public TargetTable withSource(String sourceName) {
     return new TargetTable(
-        name, rowType, primaryKey, vectors, requireNonNull(sourceName, "sourceName"));
+        name, rowType, primaryKey, vectors, requireNonNull(sourceName, "sourceName"), defaults);
+  }
+
+  /**
+   * This table with the values that its columns have in the rows of schemas from before them.
+   *
+   * @param binaryRow the bytes of a {@link BinaryRowData}, with null for a column without one
+   */
+  @Internal
+  public TargetTable withDefaults(byte[] binaryRow) {
+    return new TargetTable(name, rowType, primaryKey, vectors, source, binaryRow.clone());
+  }
+
+  @Internal
+  public Optional<RowData> defaults() {
+    BinaryRowData row = new BinaryRowData(rowType.getFieldCount());
+    row.pointTo(MemorySegmentFactory.wrap(defaults), 0, defaults.length);
+    return defaults.length == 0 ? Optional.empty() : Optional.of(row);
   }
 
   public RowType rowType() {
@@ -131,7 +157,8 @@ public final class TargetTable implements Serializable {
         && rowType.equals(table.rowType)
         && primaryKey.equals(table.primaryKey)
         && vectors.equals(table.vectors)
-        && source.equals(table.source);
+        && source.equals(table.source)
+        && Arrays.equals(defaults, table.defaults);
   }
 
   @Override

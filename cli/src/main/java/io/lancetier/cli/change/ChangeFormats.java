@@ -11,7 +11,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
@@ -27,15 +26,13 @@ final class ChangeFormats {
   private final Images images;
   private final ChangeOptions options;
   private final Images.Values plain;
-  private final Pattern databases;
-  private final Pattern tables;
+  private final SourceTable source;
 
-  ChangeFormats(Images images, ChangeOptions options) {
+  ChangeFormats(Images images, ChangeOptions options, SourceTable source) {
     this.images = images;
     this.options = options;
     this.plain = new JsonValues(options.get(ChangeOptions.FAIL_ON_MISSING_FIELD))::value;
-    this.databases = Pattern.compile(options.get(ChangeOptions.DATABASES));
-    this.tables = Pattern.compile(options.get(ChangeOptions.TABLES));
+    this.source = source;
   }
 
   List<Change> read(Message message) {
@@ -58,17 +55,15 @@ final class ChangeFormats {
    */
   private List<Change> canal(Map<String, String> event) {
     String kind = RawJson.text(event.get("type"));
-    if (!databases.matcher(RawJson.text(event.get("database"))).matches()
-        || !tables.matcher(RawJson.text(event.get("table"))).matches()) {
+    boolean ddl =
+        RawJson.text(event.get("isDdl")).equals("true")
+            || kind.equals("CREATE")
+            || kind.equals("QUERY");
+    if ((ddl && !kind.equals("TRUNCATE")) || !isWanted(event)) {
       return List.of();
     }
     if (kind.equals("TRUNCATE")) {
       return List.of(Change.TRUNCATE);
-    }
-    if (RawJson.text(event.get("isDdl")).equals("true")
-        || kind.equals("CREATE")
-        || kind.equals("QUERY")) {
-      return List.of();
     }
     List<String> old = RawJson.elements(event.get("old"));
     List<String> rows =
@@ -100,7 +95,10 @@ final class ChangeFormats {
           default ->
               changes.addAll(
                   images.update(
-                      RawJson.members(i < old.size() ? old.get(i) : null), row, Set.of(), values));
+                      RawJson.members(i < old.size() ? old.get(i) : null),
+                      row,
+                      leftOut(row, Map.of()),
+                      values));
         }
       } catch (BadRowException e) {
         changes.add(
@@ -116,6 +114,22 @@ final class ChangeFormats {
     return changes;
   }
 
+  private boolean isWanted(Map<String, String> event) {
+    return source.takes(RawJson.text(event.get("database")), RawJson.text(event.get("table")));
+  }
+
+  /**
+   * The columns that an update does not mention, as under MySQL's minimal row image. They have not
+   * changed.
+   *
+   * @param changed has the old values of those that have
+   */
+  private Set<String> leftOut(Map<String, String> after, Map<String, String> changed) {
+    return images.type().getFieldNames().stream()
+        .filter(column -> !after.containsKey(column) && !changed.containsKey(column))
+        .collect(Collectors.toSet());
+  }
+
   private static byte[] latin1(String text, String column) {
     if (!StandardCharsets.ISO_8859_1.newEncoder().canEncode(text)) {
       throw new BadRowException(
@@ -124,15 +138,23 @@ final class ChangeFormats {
     return text.getBytes(StandardCharsets.ISO_8859_1);
   }
 
-  /** {@code old} holds only the columns that changed. */
+  /**
+   * {@code old} holds only the columns that changed. Maxwell can be set to leave nulls out of
+   * {@code data}.
+   */
   private List<Change> maxwell(Map<String, String> event) {
     String kind = RawJson.text(event.get("type"));
+    if (kind.matches("(bootstrap-)?insert|update|delete") && !isWanted(event)) {
+      return List.of();
+    }
     return switch (kind) {
       case "insert", "bootstrap-insert" ->
           List.of(images.insert(Images.require(event, "data"), plain));
-      case "update" ->
-          images.update(
-              RawJson.members(event.get("old")), Images.require(event, "data"), Set.of(), plain);
+      case "update" -> {
+        Map<String, String> old = RawJson.members(event.get("old"));
+        Map<String, String> data = Images.require(event, "data");
+        yield images.update(old, data, leftOut(data, old), plain);
+      }
       case "delete" -> List.of(images.delete(Images.require(event, "data"), null, plain));
       default -> {
         if (!kind.matches("(bootstrap|table|database)-.*")) {
@@ -154,6 +176,11 @@ final class ChangeFormats {
             type.is(LogicalTypeFamily.TIMESTAMP) && json.startsWith(":", DATE_LENGTH + 1)
                 ? plain.read(json.replaceFirst(":", "T"), type, column)
                 : plain.read(json, type, column);
+    String table = RawJson.text(event.get("table"));
+    int dot = table.lastIndexOf('.');
+    if (!source.takes(table.substring(0, Math.max(0, dot)), table.substring(dot + 1))) {
+      return List.of();
+    }
     return switch (RawJson.text(event.get("op_type"))) {
       case "I" -> List.of(images.insert(Images.require(event, "after"), values));
       case "D" -> List.of(images.delete(Images.require(event, "before"), null, values));
@@ -164,13 +191,7 @@ final class ChangeFormats {
         images.key().stream()
             .filter(before::containsKey)
             .forEach(column -> after.putIfAbsent(column, before.get(column)));
-        yield images.update(
-            before,
-            after,
-            images.type().getFieldNames().stream()
-                .filter(column -> !after.containsKey(column))
-                .collect(Collectors.toSet()),
-            values);
+        yield images.update(before, after, leftOut(after, Map.of()), values);
       }
       default ->
           throw new BadRowException(

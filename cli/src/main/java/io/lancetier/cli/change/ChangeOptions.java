@@ -50,13 +50,19 @@ public record ChangeOptions(String format, Configuration values) implements Seri
   private static final Map<String, List<ConfigOption<?>>> OWN =
       Map.of(
           DEBEZIUM,
-          List.of(IGNORE_TRUNCATES, DECIMALS_AS_TEXT, NULL_ARRAYS_ERASE, PLACEHOLDER),
+          List.of(
+              IGNORE_TRUNCATES,
+              DECIMALS_AS_TEXT,
+              NULL_ARRAYS_ERASE,
+              PLACEHOLDER,
+              DATABASES,
+              TABLES),
           "canal-json",
           List.of(IGNORE_TRUNCATES, DATABASES, TABLES),
           "ogg-json",
-          List.of(IGNORE_TRUNCATES),
+          List.of(IGNORE_TRUNCATES, DATABASES, TABLES),
           "maxwell-json",
-          List.of(),
+          List.of(DATABASES, TABLES),
           UPSERTS,
           List.of());
 
@@ -121,6 +127,11 @@ public record ChangeOptions(String format, Configuration values) implements Seri
               .formatted(key, e.getDescription()),
           e);
     }
+  }
+
+  /** Whether a filter of upstream tables is set. */
+  public boolean choosesTables() {
+    return values.contains(DATABASES) || values.contains(TABLES);
   }
 
   <T> T get(ConfigOption<T> option) {

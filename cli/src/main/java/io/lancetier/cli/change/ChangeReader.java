@@ -14,6 +14,9 @@ import java.util.concurrent.ExecutionException;
 import java.util.function.Consumer;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichFlatMapFunction;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.tuple.Tuple4;
 import org.apache.flink.api.java.tuple.Tuple5;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
@@ -28,11 +31,29 @@ import org.jspecify.annotations.Nullable;
  * topic, partition and offset.
  */
 public abstract class ChangeReader
-    extends RichFlatMapFunction<Row, Tuple5<String, byte[], byte[], String, String>> {
+    extends RichFlatMapFunction<
+        Row, Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>> {
   private static final long serialVersionUID = 1L;
 
-  /** The changes of a record, and how they travel. */
-  record Read(ChangeRecords table, List<Change> changes) {}
+  /** The type of the stream: what {@link KeyChanges} needs, and the change. */
+  public static final TypeInformation<
+          Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>>
+      TYPE =
+          Types.TUPLE(
+              Types.STRING, Types.PRIMITIVE_ARRAY(Types.BYTE), Types.STRING, ChangeRecords.TYPE);
+
+  private static final byte[] NO_KEY = {};
+
+  /**
+   * The changes of a record, and how they travel.
+   *
+   * @param event null unless the record is an event of Debezium
+   */
+  record Read(ChangeRecords table, List<Change> changes, @Nullable DebeziumEvent event) {
+    Read(ChangeRecords table, List<Change> changes) {
+      this(table, changes, null);
+    }
+  }
 
   final ChangeOptions options;
   transient Consumer<String> warnings;
@@ -48,6 +69,14 @@ public abstract class ChangeReader
   }
 
   abstract Read read(Message message);
+
+  /** The types of the declared columns; empty where each change describes its table. */
+  abstract String columns();
+
+  /** Whether the halves of a change of key can be read in any order. */
+  final boolean splitsKeyChanges() {
+    return !kafka.isEmpty() && options.format().equals(ChangeOptions.DEBEZIUM);
+  }
 
   /**
    * The topic that has all changes of the message's table, or null if any of the source's can have
@@ -68,7 +97,8 @@ public abstract class ChangeReader
 
   @Override
   public final void flatMap(
-      Row record, Collector<Tuple5<String, byte[], byte[], String, String>> out)
+      Row record,
+      Collector<Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>> out)
       throws InterruptedException, ExecutionException {
     Message message = kafka.isEmpty() ? ofFile(record) : ofTopic(record);
     Read read;
@@ -80,16 +110,41 @@ public abstract class ChangeReader
     } catch (BadRowException e) {
       read = new Read(noTable, List.of(Change.bad(e)));
     }
+    // Only PostgreSQL's halves need each other, so the partitions of other databases stay apart.
+    DebeziumEvent event =
+        splitsKeyChanges() && read.event != null && read.event.isOfPostgres() ? read.event : null;
+    String route =
+        event != null || !splitsKeyChanges()
+            ? message.topic()
+            : message.topic() + " " + record.getField(4);
+    byte[] key = event == null || message.key() == null ? NO_KEY : message.key();
     for (Change change : read.changes) {
-      if (change.truncates()
-          ? !options.get(ChangeOptions.IGNORE_TRUNCATES)
-          : change.bad() == null || !options.get(ChangeOptions.IGNORE_PARSE_ERRORS)) {
-        if (change.truncates() && !kafka.isEmpty()) {
-          requireOrder(message);
-        }
-        out.collect(read.table.pack(change, message));
+      boolean dropped =
+          change.truncates()
+              ? options.get(ChangeOptions.IGNORE_TRUNCATES)
+              : change.bad() != null && options.get(ChangeOptions.IGNORE_PARSE_ERRORS);
+      String half = event == null || key.length == 0 ? KeyChanges.WHOLE : halfOf(event, change);
+      if (change.truncates() && !dropped && !kafka.isEmpty()) {
+        requireOrder(message);
+      }
+      if (!dropped) {
+        out.collect(Tuple4.of(route, key, half, read.table.pack(change, message)));
+      } else if (!half.equals(KeyChanges.WHOLE)) {
+        out.collect(Tuple4.of(route, key, half, KeyChanges.NO_CHANGE));
       }
     }
+  }
+
+  private static String halfOf(DebeziumEvent event, Change change) {
+    Set<String> headers = event.message().headers();
+    if (event.op().equals("d") && headers.contains(DebeziumRows.NEW_KEY)) {
+      return KeyChanges.DELETE + event.about("lsn");
+    }
+    if (event.op().equals("c") && headers.contains(DebeziumRows.OLD_KEY)) {
+      return (change.unchanged().isEmpty() ? KeyChanges.FULL_INSERT : KeyChanges.INSERT)
+          + event.about("lsn");
+    }
+    return KeyChanges.WHOLE;
   }
 
   private static Message ofFile(Row record) {

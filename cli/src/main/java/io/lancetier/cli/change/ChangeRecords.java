@@ -62,19 +62,28 @@ public final class ChangeRecords {
   }
 
   Tuple5<String, byte[], byte[], String, String> pack(Change change, Message message) {
-    BinaryRowData row = change.row() == null ? null : rows.toBinaryRow(change.row());
+    RowData row = change.row();
     BadRowException bad = change.bad();
     return Tuple5.of(
         table,
-        row == null
-            ? NO_ROW
-            : BinarySegmentUtils.copyToBytes(
-                row.getSegments(), row.getOffset(), row.getSizeInBytes()),
+        row == null ? NO_ROW : bytesOf(row),
         change.unchanged().toByteArray(),
         change.link(),
         bad == null
             ? null
             : BadRecords.pack(bad, message.place(), bad.record().orElse(message.text())));
+  }
+
+  /** Whether the record has neither a row nor a problem, as for a truncate. */
+  static boolean isEmpty(Tuple5<String, byte[], byte[], String, String> record) {
+    return record.f4 == null && record.f1.length == 0;
+  }
+
+  /** The bytes of a row. */
+  byte[] bytesOf(RowData row) {
+    BinaryRowData binary = rows.toBinaryRow(row);
+    return BinarySegmentUtils.copyToBytes(
+        binary.getSegments(), binary.getOffset(), binary.getSizeInBytes());
   }
 
   /** The row as the sink takes it. */

@@ -76,15 +76,29 @@ record ConnectField(
         .collect(Collectors.toMap(ConnectField::column, child -> child, (first, second) -> first));
   }
 
+  Optional<String> text(String parameter) {
+    return Optional.ofNullable(parameters).map(all -> all.get(parameter));
+  }
+
   OptionalInt parameter(String key) {
-    String value = parameters == null ? null : parameters.get(key);
+    String value = text(key).orElse(null);
     return value != null && value.matches("-?[0-9]{1,4}")
         ? OptionalInt.of(Integer.parseInt(value))
         : OptionalInt.empty();
   }
 
-  boolean hasDefault() {
-    return fallback != null && !fallback.isNull();
+  /** The column's default as JSON, if it has one. */
+  Optional<String> defaultJson() {
+    return Optional.ofNullable(fallback).filter(value -> !value.isNull()).map(JsonNode::toString);
+  }
+
+  /**
+   * Whether the default stands for a function. Debezium gives each one the zero of its type, which
+   * for a time or a UUID is hardly ever meant.
+   */
+  boolean hasComputedDefault() {
+    return logical().matches("Uuid|.*(Date|Time|Timestamp)")
+        && defaultJson().filter(json -> json.matches("\"?(1970-01-01)?[-0:.TZ]*\"?")).isPresent();
   }
 
   /** Without what no type depends on, such as an enum's values. */

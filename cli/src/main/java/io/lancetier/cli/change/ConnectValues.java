@@ -125,6 +125,9 @@ final class ConnectValues {
     if (spelled == null && json.startsWith("\"") && isTime(type)) {
       spelled = RawJson.text(json);
     }
+    if (isDuration(type) && (spelled != null || json.startsWith("\"P"))) {
+      spelled = Intervals.withoutMonths(spelled != null ? spelled : RawJson.text(json));
+    }
     if (spelled == null) {
       return plain.value(json, type, column);
     }
@@ -159,6 +162,10 @@ final class ConnectValues {
 
   private static boolean isTime(LogicalType type) {
     return type.is(LogicalTypeFamily.DATETIME) || ExactTimes.asTime(type).isPresent();
+  }
+
+  private static boolean isDuration(LogicalType type) {
+    return type.is(LogicalTypeRoot.INTERVAL_DAY_TIME) || (ExactTimes.isOne(type) && !isTime(type));
   }
 
   private @Nullable String withoutSchema(String json, LogicalType type, String column) {

@@ -88,6 +88,11 @@ record DebeziumEvent(
     return RawJson.text(source.get(name));
   }
 
+  /** The schema that the table is in, or its database where there are none. */
+  String database() {
+    return about("schema").isEmpty() ? about("db") : about("schema");
+  }
+
   boolean isOfPostgres() {
     return about("connector").equals("postgresql");
   }

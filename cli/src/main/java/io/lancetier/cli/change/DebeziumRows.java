@@ -3,12 +3,10 @@ package io.lancetier.cli.change;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
-import org.apache.flink.table.types.logical.ArrayType;
-import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
-import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 
@@ -16,22 +14,22 @@ import org.apache.flink.types.RowKind;
  * Turns Debezium's events for one table into changes.
  *
  * <p>PostgreSQL's log leaves out a large value that an update did not touch, unless the table's
- * replica identity is full. Debezium then sends a {@linkplain Placeholders marker} or, for some
- * arrays and all vectors, a plain null. Both keep the stored value.
+ * replica identity is full. Debezium then sends a {@linkplain Placeholders marker} or, for
+ * {@linkplain Unchanged some types}, a plain null. Both keep the stored value.
  *
  * <p>A change of the key comes as a delete and an insert with one position in the log, which links
  * them, so that the new row can take those values from the old.
  */
 final class DebeziumRows {
-  private static final String NEW_KEY = "__debezium.newkey";
-  private static final String OLD_KEY = "__debezium.oldkey";
+  static final String NEW_KEY = "__debezium.newkey";
+  static final String OLD_KEY = "__debezium.oldkey";
 
   private final Images images;
   private final ConnectValues decoder;
   private final Placeholders placeholders;
   private final boolean keepsNullArrays;
   private final Consumer<String> warnings;
-  private final List<String> arrays;
+
   private final boolean hasLargeValues;
   private String lastDelete = "";
 
@@ -44,14 +42,6 @@ final class DebeziumRows {
     List<RowType.RowField> values =
         images.type().getFields().stream()
             .filter(field -> !images.key().contains(field.getName()))
-            .toList();
-    this.arrays =
-        values.stream()
-            .filter(
-                field ->
-                    field.getType() instanceof ArrayType array
-                        && !hasMarker(array.getElementType()))
-            .map(RowType.RowField::getName)
             .toList();
     this.hasLargeValues =
         values.stream()
@@ -77,17 +67,24 @@ final class DebeziumRows {
       return List.of(Change.TRUNCATE);
     }
     Images.Values values =
-        (json, type, column) -> decoder.read(json, columns.get(column), type, column);
+        (json, type, column) -> {
+          if (columns.isEmpty() && keepsNullArrays && event.isOfPostgres()) {
+            Unchanged.requireKnownKind(json, type, column);
+          }
+          return decoder.read(json, columns.get(column), type, column);
+        };
     String position = event.isOfPostgres() && hasLargeValues ? event.about("lsn") : "";
     Set<String> headers = event.message().headers();
     if (event.op().equals("d")) {
       // Without any header, each delete may be half of a change of key.
       lastDelete = headers.isEmpty() || headers.contains(NEW_KEY) ? position : "";
-      return List.of(
-          images.delete(
-              key.isEmpty() ? Images.require(event.payload(), "before") : key,
-              lastDelete.isEmpty() ? null : lastDelete,
-              values));
+      Map<String, String> old = key.isEmpty() ? Images.require(event.payload(), "before") : key;
+      // Debezium makes the message's key of that image too.
+      Map<String, String> image = RawJson.members(event.payload().get("before"));
+      if (event.isOfPostgres() && !image.isEmpty()) {
+        OldKey.require(event, columns, image, images.key(), images.key());
+      }
+      return List.of(images.delete(old, lastDelete.isEmpty() ? null : lastDelete, values));
     }
     Map<String, String> after = Images.require(event.payload(), "after");
     Map<String, String> before = RawJson.members(event.payload().get("before"));
@@ -108,38 +105,49 @@ final class DebeziumRows {
             && !position.isEmpty()
             && (headers.contains(OLD_KEY) || position.equals(lastDelete) || !unchanged.isEmpty());
     if (event.isOfPostgres() && (moved || event.op().equals("u"))) {
-      addNullArrays(event, before, after, unchanged);
+      addNulls(event, columns, before, after, unchanged);
+    }
+    if (key.isEmpty() && event.isOfPostgres() && event.op().equals("u")) {
+      OldKey.require(
+          event,
+          columns,
+          before,
+          images.key(),
+          images.key().stream()
+              .filter(
+                  column ->
+                      !RawJson.isNull(before.get(column))
+                          && !Objects.equals(before.get(column), after.get(column)))
+              .toList());
     }
     return event.op().equals("u")
         ? images.update(key.isEmpty() ? before : Map.of(), after, unchanged, values)
         : List.of(images.put(RowKind.INSERT, after, unchanged, moved ? position : null, values));
   }
 
-  private void addNullArrays(
+  private void addNulls(
       DebeziumEvent event,
+      Map<String, ConnectField> columns,
       Map<String, String> before,
       Map<String, String> after,
       Set<String> unchanged) {
-    for (String column : arrays) {
+    for (RowType.RowField field : images.type().getFields()) {
+      String column = field.getName();
 
       // A full old image has the value, which Debezium then copies if it has not changed.
       if (!"null".equals(after.get(column))
           || !RawJson.isNull(before.get(column))
-          || !keepsNullArrays) {
+          || !keepsNullArrays
+          || images.key().contains(column)
+          || !Unchanged.mayBeNull(columns.get(column), field.getType())) {
         continue;
       }
       unchanged.add(column);
       if (before.isEmpty() && event.op().equals("u")) {
         warnings.accept(
-            "An update of %s.%s has null for '%s', which Debezium also sends for a large array that has not changed. The stored value is kept, so setting that column to NULL is not mirrored. To be exact, run ALTER TABLE ... REPLICA IDENTITY FULL on that table."
+            "An update of %s.%s has null for '%s', which Debezium also sends for a large array or geometry that has not changed. The stored value is kept, so setting that column to NULL is not mirrored. To be exact, run ALTER TABLE ... REPLICA IDENTITY FULL on that table."
                 .formatted(event.about("schema"), event.about("table"), column));
       }
     }
-  }
-
-  /** Whether Debezium has a marker for arrays of this, so that a null is a true one. */
-  private static boolean hasMarker(LogicalType element) {
-    return element.isAnyOf(LogicalTypeFamily.CHARACTER_STRING, LogicalTypeFamily.BINARY_STRING)
-        || element.isAnyOf(LogicalTypeRoot.INTEGER, LogicalTypeRoot.BIGINT, LogicalTypeRoot.DATE);
   }
 }

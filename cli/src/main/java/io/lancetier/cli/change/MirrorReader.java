@@ -68,10 +68,7 @@ public final class MirrorReader extends ChangeReader {
   }
 
   private Read read(DebeziumEvent event) {
-    TableName name =
-        new TableName(
-            event.about("schema").isEmpty() ? event.about("db") : event.about("schema"),
-            event.about("table"));
+    TableName name = new TableName(event.database(), event.about("table"));
     if (name.database().isEmpty() || name.table().isEmpty()) {
       throw new BadRowException("", "the event's 'source' names no database and table");
     }
@@ -97,9 +94,9 @@ public final class MirrorReader extends ChangeReader {
             "%s has no primary key, so it takes inserts only, and this is %s. Name a key under 'primary_keys', or leave the table out with 'exclude'"
                 .formatted(name, event.op().equals("u") ? "an update" : "a delete"));
       }
-      return new Read(table.records, table.rows.read(event, table.columns, key));
+      return new Read(table.records, table.rows.read(event, table.columns, key), event);
     } catch (BadRowException e) {
-      return new Read(table.records, List.of(Change.bad(e)));
+      return new Read(table.records, List.of(Change.bad(e)), event);
     }
   }
 
@@ -144,7 +141,8 @@ public final class MirrorReader extends ChangeReader {
             shape.source,
             event.about("connector"),
             shape.key,
-            columns.stream().map(ConnectField::essence).toList());
+            columns.stream().map(ConnectField::essence).toList(),
+            null);
     try {
       table.target();
     } catch (ValidationException e) {
@@ -165,7 +163,9 @@ public final class MirrorReader extends ChangeReader {
     }
     warnOfDefaults(shape.name, columns);
     return new Table(
-        new ChangeRecords(MirroredTable.JSON.write(table), type),
+        new ChangeRecords(
+            MirroredTable.JSON.write(table.withDefaults(columns, new ConnectValues(options))),
+            type),
         new DebeziumRows(
             new Images(
                 type,
@@ -179,17 +179,22 @@ public final class MirrorReader extends ChangeReader {
         byName);
   }
 
-  /** The database gives a new column's default to the rows that it has, without any event. */
+  /** The database computes such a default for the rows that it has, without any event. */
   private void warnOfDefaults(TableName name, List<ConnectField> columns) {
     Set<String> seen = seenColumns.computeIfAbsent(name, first -> new HashSet<>());
     boolean known = !seen.isEmpty();
     for (ConnectField column : columns) {
-      if (seen.add(column.column()) && known && column.hasDefault()) {
+      if (seen.add(column.column()) && known && column.hasComputedDefault()) {
         warnings.accept(
-            "The new column '%s' of %s has a default, which no event gives to the older rows. They are null there until they change, or Debezium takes a snapshot of the table."
+            "The new column '%s' of %s has a computed default, which no event gives to the older rows. They are null there until they change, or Debezium takes a snapshot of the table."
                 .formatted(column.column(), name));
       }
     }
+  }
+
+  @Override
+  String columns() {
+    return "";
   }
 
   @Override

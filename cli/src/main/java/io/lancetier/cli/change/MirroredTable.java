@@ -1,5 +1,6 @@
 package io.lancetier.cli.change;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.cli.format.ColumnNames;
 import io.lancetier.flink.TargetTable;
@@ -7,8 +8,10 @@ import io.lancetier.flink.internal.convert.ExactTimes;
 import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.schema.SchemaRules;
 import io.lancetier.lake.write.BadRowException;
+import java.util.Base64;
 import java.util.List;
 import java.util.function.UnaryOperator;
+import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.types.logical.ArrayType;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.BooleanType;
@@ -25,6 +28,7 @@ import org.apache.flink.table.types.logical.TimestampType;
 import org.apache.flink.table.types.logical.TinyIntType;
 import org.apache.flink.table.types.logical.VarBinaryType;
 import org.apache.flink.table.types.logical.VarCharType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A table of a mirror in one of its schemas. As JSON it travels with each change, so that no
@@ -32,6 +36,7 @@ import org.apache.flink.table.types.logical.VarCharType;
  *
  * @param source the server and the database that the rows come from
  * @param connector Debezium's name for the kind of database
+ * @param defaults a binary row in Base64, with the constant default of each column that has one
  */
 record MirroredTable(
     @JsonProperty("database") String database,
@@ -39,7 +44,9 @@ record MirroredTable(
     @JsonProperty("source") String source,
     @JsonProperty("connector") String connector,
     @JsonProperty("key") List<String> key,
-    @JsonProperty("columns") List<ConnectField> columns) {
+    @JsonProperty("columns") List<ConnectField> columns,
+    @JsonProperty("defaults") @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable String defaults) {
   static final StoredJson<MirroredTable> JSON =
       new StoredJson<>("description of a mirrored table", MirroredTable.class, 1);
 
@@ -65,6 +72,41 @@ record MirroredTable(
             .toList());
   }
 
+  /**
+   * This table with the defaults in {@code sent}, the schemas of its columns as an event has them.
+   */
+  MirroredTable withDefaults(List<ConnectField> sent, ConnectValues values) {
+    RowType type = rowType();
+    GenericRowData row = new GenericRowData(sent.size());
+    boolean any = false;
+    for (int i = 0; i < sent.size(); i++) {
+      ConnectField column = sent.get(i);
+      if (column.defaultJson().isPresent()
+          && !column.hasComputedDefault()
+          && !key.contains(column.column())) {
+        try {
+          row.setField(
+              i,
+              values.read(column.defaultJson().get(), column, type.getTypeAt(i), column.column()));
+          any = true;
+        } catch (BadRowException e) {
+          // Such as infinity, which no row can hold either.
+          row.setField(i, null);
+        }
+      }
+    }
+    return !any
+        ? this
+        : new MirroredTable(
+            database,
+            table,
+            source,
+            connector,
+            key,
+            columns,
+            Base64.getEncoder().encodeToString(new ChangeRecords("", type).bytesOf(row)));
+  }
+
   /** The table, with names that Lance can store. */
   TargetTable target() {
     UnaryOperator<String> stored = name -> ColumnNames.storable(name, false);
@@ -75,7 +117,7 @@ record MirroredTable(
     for (ConnectField column : columns) {
       target = column.isVector() ? target.withVector(stored.apply(column.column())) : target;
     }
-    return target;
+    return defaults == null ? target : target.withDefaults(Base64.getDecoder().decode(defaults));
   }
 
   /**

@@ -3,7 +3,9 @@ package io.lancetier.cli.change;
 import io.lancetier.flink.internal.Initializer;
 import io.lancetier.flink.internal.convert.ExactTimes;
 import io.lancetier.lake.Spelling;
+import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.schema.SchemaRules;
+import io.lancetier.lake.write.BadRowException;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -21,8 +23,10 @@ public final class TableChangeReader extends ChangeReader {
 
   private final RowType type;
   private final List<String> key;
-  private final String table;
+  private final TableOptions table;
+  private final String uid;
   private transient ChangeRecords records;
+  private transient SourceTable source;
   private transient ChangeFormats formats;
   private transient DebeziumRows debezium;
   private transient Map<String, Map<String, ConnectField>> schemas;
@@ -30,13 +34,15 @@ public final class TableChangeReader extends ChangeReader {
   public TableChangeReader(
       RowType type,
       List<String> key,
-      String table,
+      TableOptions table,
+      String uid,
       ChangeOptions options,
       Map<String, String> kafka) {
     super(options, kafka);
     this.type = ExactTimes.in(type);
     this.key = key;
     this.table = table;
+    this.uid = uid;
   }
 
   @Override
@@ -53,11 +59,15 @@ public final class TableChangeReader extends ChangeReader {
               if (undeclared.size() < SchemaRules.MAX_FIELDS && undeclared.add(column)) {
                 warnings.accept(
                     "The changes for %s have the column '%s', which is not declared under 'columns' and is left out.%s"
-                        .formatted(table, column, Spelling.suggest(column, type.getFieldNames())));
+                        .formatted(
+                            table.location().uri(),
+                            column,
+                            Spelling.suggest(column, type.getFieldNames())));
               }
             });
     records = new ChangeRecords("", type);
-    formats = new ChangeFormats(images, options);
+    source = new SourceTable(options, table, uid);
+    formats = new ChangeFormats(images, options, source);
     debezium = new DebeziumRows(images, options, warnings);
     schemas = new HashMap<>();
   }
@@ -68,8 +78,23 @@ public final class TableChangeReader extends ChangeReader {
       return new Read(records, formats.read(message));
     }
     return DebeziumEvent.parse(message)
-        .map(event -> new Read(records, debezium.read(event, columnsOf(event), Map.of())))
+        .filter(event -> source.takes(event.database(), event.about("table")))
+        .map(event -> new Read(records, changesOf(event), event))
         .orElseGet(this::nothing);
+  }
+
+  /** A half of a change of key that is bad must still meet the other. */
+  private List<Change> changesOf(DebeziumEvent event) {
+    try {
+      return debezium.read(event, columnsOf(event), Map.of());
+    } catch (BadRowException e) {
+      return List.of(Change.bad(e));
+    }
+  }
+
+  @Override
+  String columns() {
+    return ExactTimes.carried(type).copy(true).asSerializableString();
   }
 
   private Map<String, ConnectField> columnsOf(DebeziumEvent event) {

@@ -15,6 +15,7 @@ import java.time.ZoneOffset;
 import java.time.temporal.ChronoField;
 import java.util.Base64;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
@@ -33,6 +34,8 @@ import org.jspecify.annotations.Nullable;
  * made null.
  */
 public final class TextValues {
+  private static final Pattern SQL_INTERVAL =
+      Pattern.compile("([+-]?)(?:(\\d+) )?(\\d+):([0-5]\\d):([0-5]\\d(?:\\.\\d+)?)");
 
   static final Pattern OFFSET = Pattern.compile("(?i)(Z|[+-][0-9]{2}(:?[0-9]{2})?)$");
   private static final String PLAIN_TIME = "0000-00-00T00:00:00.000000000";
@@ -63,11 +66,11 @@ public final class TextValues {
         case TIMESTAMP_WITHOUT_TIME_ZONE -> timestamp(text, false);
         case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> timestamp(text, true);
         case INTERVAL_DAY_TIME ->
-            text.startsWith("P") ? Duration.parse(text).toMillis() : number(text).longValueExact();
+            isNumber(text) ? number(text).longValueExact() : duration(text).toMillis();
         case DISTINCT_TYPE ->
             ExactTimes.asTime(type).isPresent()
                 ? LocalTime.parse(text).toNanoOfDay()
-                : micros(Duration.parse(text));
+                : micros(duration(text));
         default -> throw new IllegalArgumentException();
       };
     } catch (ArithmeticException e) {
@@ -75,6 +78,21 @@ public final class TextValues {
     } catch (IllegalArgumentException | DateTimeException e) {
       throw misfit(raw, type, column, "is not a valid ");
     }
+  }
+
+  /** ISO 8601, or SQL's {@code -1 02:03:04.5}, whose hours may also pass a day as in MySQL. */
+  private static Duration duration(String text) {
+    Matcher clock = SQL_INTERVAL.matcher(text);
+    return Duration.parse(
+        clock.matches()
+            ? "%sP%sDT%sH%sM%sS"
+                .formatted(
+                    clock.group(1),
+                    Objects.toString(clock.group(2), "0"),
+                    clock.group(3),
+                    clock.group(4),
+                    clock.group(5))
+            : text.replaceFirst("^P0Y0M(?=.)", "P"));
   }
 
   public static BadRowException misfit(

@@ -2,6 +2,7 @@ package io.lancetier.cli.job;
 
 import io.lancetier.cli.change.ChangeReader;
 import io.lancetier.cli.change.ChangeRecords;
+import io.lancetier.cli.change.KeyChangeOperator;
 import io.lancetier.cli.change.MirrorMapper;
 import io.lancetier.cli.change.MirrorReader;
 import io.lancetier.cli.change.TableChangeReader;
@@ -23,6 +24,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.dag.Transformation;
+import org.apache.flink.api.java.tuple.Tuple4;
 import org.apache.flink.api.java.tuple.Tuple5;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
@@ -86,6 +88,12 @@ public final class JobGraphs {
     job.tables().forEach(table -> addTable(tables, table, run));
     for (JobFile.Mirror mirror : job.mirrors()) {
       ChangeSource changes = ChangeSource.of(mirror.source(), List.of()).orElseThrow();
+      if (changes.format().choosesTables()) {
+        throw mirror
+            .source()
+            .errorAt(
+                "", "a mirror chooses its tables with 'include' and 'exclude', beside 'source'.");
+      }
       changes(
               tables,
               mirror.source(),
@@ -165,7 +173,7 @@ public final class JobGraphs {
     }
     ChangeReader reader =
         new TableChangeReader(
-            type, key, table.sink().options().location().uri(), changes.format(), changes.kafka());
+            type, key, table.sink().options(), table.uid(), changes.format(), changes.kafka());
     DataStream<Tuple5<String, byte[], byte[], String, String>> records =
         changes(tables, table.source(), changes, key, reader, table.uid());
     if (table.query() == null) {
@@ -212,16 +220,19 @@ public final class JobGraphs {
       String uid) {
     DataStream<Row> records = Refusals.blame(section, () -> source.records(tables, key));
     identify(records, uid);
-    DataStream<Tuple5<String, byte[], byte[], String, String>> changes =
-        records
-            .flatMap(reader, ChangeRecords.TYPE)
-            .name("Read changes")
-            // Flink used to keep an upsert topic's rows in an operator of this uid, and refuses
-            // saved state that no operator claims.
-            .uid(uid + "/ChangelogNormalize");
+    DataStream<Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>>
+        read =
+            records
+                .flatMap(reader, ChangeReader.TYPE)
+                .name("Read changes")
+                // Flink used to keep an upsert topic's rows in an operator of this uid, and refuses
+                // saved state that no operator claims.
+                .uid(uid + "/ChangelogNormalize");
     Transformation<?> first = steps(records).findFirst().orElseThrow();
     int parallelism = Objects.requireNonNullElse(source.parallelism(), first.getParallelism());
     boolean configured = source.parallelism() != null || first.isParallelismConfigured();
+    DataStream<Tuple5<String, byte[], byte[], String, String>> changes =
+        KeyChangeOperator.apply(read, reader, parallelism, uid);
     steps(changes).forEach(step -> step.setParallelism(parallelism, configured));
     return changes;
   }

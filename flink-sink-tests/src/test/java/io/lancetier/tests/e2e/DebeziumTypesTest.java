@@ -137,6 +137,8 @@ class DebeziumTypesTest {
                 Map.entry("publication.name", name),
                 Map.entry("time.precision.mode", name),
                 Map.entry("decimal.handling.mode", mode.getValue()),
+                Map.entry(
+                    "interval.handling.mode", name.equals("isostring") ? "string" : "numeric"),
                 Map.entry("hstore.handling.mode", name.equals("connect") ? "map" : "json")));
         tables
             .append(source(name + "\\.public\\..*"))
@@ -166,6 +168,58 @@ class DebeziumTypesTest {
               .isEmpty();
         }
       }
+    }
+  }
+
+  @Test
+  void whatPostgresLeavesOutOfItsLog() throws Exception {
+    try (Postgres postgres = new Postgres(dir.resolve("postgres"));
+        KafkaBroker kafka = new KafkaBroker(dir.resolve("kafka"))) {
+      postgres.sql(
+          """
+          CREATE TYPE mood AS ENUM ('ok', 'no');
+          CREATE TABLE large (id int PRIMARY KEY, n int, smalls smallint[], nums numeric[], times timestamptz[], moods mood[], body text);
+          ALTER TABLE large ALTER smalls SET STORAGE EXTERNAL, ALTER nums SET STORAGE EXTERNAL, ALTER times SET STORAGE EXTERNAL, ALTER moods SET STORAGE EXTERNAL, ALTER body SET STORAGE EXTERNAL;
+          INSERT INTO large SELECT id, 0, array_fill(id::smallint, '{2000}'), array_fill(id + 0.5, '{500}'), array_fill(TIMESTAMPTZ '2024-01-01', '{500}'), array_fill('ok'::mood, '{900}'), repeat(id::text, 4000) FROM generate_series(1, 20) id;
+          CREATE TABLE parts (id int PRIMARY KEY, sku int NOT NULL, name text NOT NULL);
+          INSERT INTO parts VALUES (1, 0, 'zero'), (2, 77, 'other');
+          """);
+      kafka.createTopic("shop.public.large", 4);
+      try (Connect connect =
+          new Connect(dir.resolve("connect"), kafka, List.of(postgres.connector("shop")))) {
+        connect.awaitThat(() -> kafka.count("shop.public.parts") == 2);
+        postgres.sql(
+            "UPDATE large SET n = 1; UPDATE large SET id = id + 100; UPDATE large SET id = id - 99"
+                + " WHERE id % 2 = 0; DELETE FROM parts WHERE id = 2");
+        connect.awaitThat(() -> kafka.count("shop.public.parts") == 4);
+      }
+      load(
+          kafka,
+          "flink: {parallelism.default: 2}\nmirrors:\n"
+              + source("shop.public.large")
+              + "    sink: {warehouse: mirror}\ntables:\n"
+              + source("shop.public.large")
+              + """
+                  columns: {id: INT NOT NULL, n: INT, smalls: ARRAY<INT>, nums: ARRAY<STRING>, times: ARRAY<STRING>, moods: ARRAY<STRING>, body: STRING}
+                  primary_key: [id]
+                  sink: {path: large.lance}
+              """
+              + source("shop.public.parts")
+              + """
+                  columns: {sku: INT NOT NULL, name: STRING}
+                  primary_key: [sku]
+                  sink: {path: parts.lance, on_bad_row: dead_letter, dead_letter_path: dead.lance}
+              """);
+      for (String table : List.of("mirror/public/large.lance", "large.lance")) {
+        assertThat(postgres.differences("large", Tables.rows(Tables.options(dir.resolve(table)))))
+            .as(table)
+            .isEmpty();
+      }
+      assertThat(Tables.rows(Tables.options(dir.resolve("parts.lance")))).hasSize(2);
+      assertThat(Tables.rows(Tables.options(dir.resolve("dead.lance"))))
+          .singleElement()
+          .asString()
+          .contains("does not carry the key");
     }
   }
 

@@ -95,6 +95,7 @@ class MirrorTest {
       postgres = server;
       environment = Map.of("KAFKA_SERVERS", kafka.address());
       postgres.sql(TABLES);
+      kafka.createTopic("shop.public.docs", 3);
       Map<String, String> connector =
           Connect.with(
               postgres.connector("shop"),
@@ -141,6 +142,7 @@ class MirrorTest {
           DELETE FROM docs WHERE id BETWEEN 15 AND 22;
           SELECT pg_logical_emit_message(true, 'note', 'no row');
           ALTER TABLE orders ADD COLUMN weight real;
+          ALTER TABLE clicks ADD COLUMN kind text NOT NULL DEFAULT 'view', ADD COLUMN cost numeric(4,2) DEFAULT 1.5, ADD COLUMN seen boolean DEFAULT false, ADD COLUMN day date DEFAULT '2024-02-29';
           UPDATE orders SET weight = 0.5 WHERE id < 3;
           CREATE TABLE later (id uuid PRIMARY KEY, at time, v vector(3));
           INSERT INTO later VALUES (gen_random_uuid(), '23:59:59.999999', NULL), (gen_random_uuid(), NULL, '[1,2,3.1]');
@@ -166,6 +168,7 @@ class MirrorTest {
     postgres.sql(
         """
         UPDATE docs SET id = id + 1000 WHERE id IN (3, 5, 6, 7);
+        ALTER TABLE docs ADD COLUMN rank int NOT NULL DEFAULT 7;
         INSERT INTO cart VALUES (100, 'just before');
         TRUNCATE cart;
         INSERT INTO cart SELECT i, 'new' FROM generate_series(15, 30) i;

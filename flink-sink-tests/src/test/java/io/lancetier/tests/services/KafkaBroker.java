@@ -16,6 +16,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.header.internals.RecordHeader;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.common.utils.Time;
 import org.apache.kafka.metadata.storage.Formatter;
@@ -88,6 +89,13 @@ public final class KafkaBroker implements AutoCloseable {
 
   public void send(String topic, Object key, String value) {
     producer.send(new ProducerRecord<>(topic, key == null ? null : key.toString(), value));
+  }
+
+  /** A message with one header, which has no value. */
+  public void send(String topic, int partition, String key, String value, String header) {
+    producer.send(
+        new ProducerRecord<>(
+            topic, partition, key, value, List.of(new RecordHeader(header, new byte[0]))));
   }
 
   public void flush() {

@@ -3,13 +3,19 @@ package io.lancetier.tests.services;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Tables;
+import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Cli;
+import io.lancetier.tests.support.Cluster;
 import io.lancetier.tests.support.Events;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -67,6 +73,63 @@ class KafkaChangesTest {
           .contains("3 partitions", "debezium-json.ignore-truncates");
       run(kafka, debezium + ", debezium-json.ignore-truncates: true", "three").ok();
       assertThat(rows("three")).hasSize(1);
+
+      halvesOfAKeyChangeMeetAcrossARestartAndARescale(kafka);
     }
+  }
+
+  private void halvesOfAKeyChangeMeetAcrossARestartAndARescale(KafkaBroker kafka) throws Exception {
+    String fields = Events.field("id", "int32") + "," + Events.field("body", "string");
+    String unchanged = "'after':{'id':%d,'body':'__debezium_unavailable_value'}";
+    interface Sender {
+      void send(int id, String op, String image, int lsn, String header);
+    }
+    Sender debezium =
+        (id, op, image, lsn, header) ->
+            kafka.send(
+                "moves",
+                id % 3,
+                Events.json("{'id':" + id + "}"),
+                Events.of("public", "t", fields, op, image.formatted(id))
+                    .replace(":7,", ":" + lsn + ","),
+                "__debezium." + header);
+    Path job =
+        Files.writeString(
+            dir.resolve("moves.yaml"),
+            """
+            flink: {parallelism.default: '${PARALLELISM}', execution.checkpointing.interval: 200ms}
+            mirrors:
+              - source: {connector: kafka, topic: moves, properties.bootstrap.servers: '%s', format: debezium-json}
+                sink: {warehouse: ., maintenance.enabled: false}
+            """
+                .formatted(kafka.address()));
+    TableOptions table = Tables.options(dir.resolve("public/t.lance"));
+    Function<Integer, Callable<Boolean>> has =
+        id ->
+            () ->
+                Cluster.Job.exists(table)
+                    && rows("public/t").stream().anyMatch(row -> row.get("id").asInt() == id);
+    kafka.createTopic("moves");
+    // Row 1 becomes 2, of which the delete comes first. Row 5 becomes 4, whose insert comes even
+    // before row 5.
+    debezium.send(1, "c", "'after':{'id':%d,'body':'one'}", 1, "other");
+    debezium.send(1, "d", "'before':{'id':%d}", 2, "newkey");
+    debezium.send(4, "c", unchanged, 4, "oldkey");
+    debezium.send(4, "u", unchanged, 5, "other");
+    debezium.send(7, "c", "'after':{'id':%d,'body':'seven'}", 6, "other");
+    try (Child first = Child.cli(dir, Map.of("PARALLELISM", "1"), "run", job)) {
+      first.awaitThat(has.apply(7));
+      first.terminate();
+    }
+    debezium.send(2, "c", unchanged, 2, "oldkey");
+    debezium.send(5, "c", "'after':{'id':%d,'body':'five'}", 3, "other");
+    debezium.send(5, "d", "'before':{'id':%d}", 4, "newkey");
+    try (Child second = Child.cli(dir, Map.of("PARALLELISM", "2"), "run", job)) {
+      second.awaitThat(has.apply(2));
+      second.awaitThat(has.apply(4));
+    }
+    assertThat(rows("public/t"))
+        .extracting(row -> row.get("id") + row.get("body").asText())
+        .containsExactlyInAnyOrder("2one", "4five", "7seven");
   }
 }

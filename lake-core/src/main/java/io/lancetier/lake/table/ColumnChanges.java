@@ -12,6 +12,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -39,6 +40,22 @@ public final class ColumnChanges {
         () -> latest.dataset().addColumns(latest.table().compression().mark(columns)));
   }
 
+  /**
+   * Adds a column without nested fields, together with its values.
+   *
+   * @param files for each fragment a file of that column alone, deleted rows included
+   */
+  public static void addFilled(Snapshot latest, Field column, Map<Integer, WrittenFile> files) {
+    int id = nextId(latest);
+    Schema schema = latest.schema();
+    List<Field> fields = new ArrayList<>();
+    for (LanceField field : latest.fields()) {
+      fields.add(withIds(schema.findField(field.getName()), field, ids(field).iterator()));
+    }
+    fields.add(withId(column, id, List.of()));
+    merge(latest, "fill column", fields, any -> true, files, new int[] {id});
+  }
+
   /** Lets top-level columns hold nulls. No file changes. */
   public static void makeNullable(Snapshot latest, Collection<String> columns) {
     List<ColumnAlteration> changes =
@@ -59,16 +76,7 @@ public final class ColumnChanges {
    * @param files for each fragment a file of that column alone, deleted rows included
    */
   public static void replace(Snapshot latest, Field column, Map<Integer, WrittenFile> files) {
-    Collection<FragmentMetadata> before = latest.fragmentMetadata().values();
-    int firstId =
-        1
-            + IntStream.concat(
-                    latest.fields().stream().flatMapToInt(ColumnChanges::ids),
-                    before.stream()
-                        .flatMap(fragment -> fragment.getFiles().stream())
-                        .flatMapToInt(file -> Arrays.stream(file.getFields())))
-                .max()
-                .orElseThrow();
+    int firstId = nextId(latest);
     Schema schema = latest.schema();
     List<Field> fields = new ArrayList<>();
     Set<Integer> keptIds = new HashSet<>();
@@ -96,8 +104,34 @@ public final class ColumnChanges {
     int[] written =
         IntStream.rangeClosed(latest.format() == FileFormat.V2_0 ? firstId : lastId, lastId)
             .toArray();
+    merge(latest, "widen column", fields, keptIds::contains, files, written);
+  }
+
+  /** A file can still hold the id of a column that was dropped. */
+  private static int nextId(Snapshot latest) {
+    return 1
+        + IntStream.concat(
+                latest.fields().stream().flatMapToInt(ColumnChanges::ids),
+                latest.fragmentMetadata().values().stream()
+                    .flatMap(fragment -> fragment.getFiles().stream())
+                    .flatMapToInt(file -> Arrays.stream(file.getFields())))
+            .max()
+            .orElseThrow();
+  }
+
+  /**
+   * Gives each fragment its file of the {@code written} ids, and keeps its files with a {@code
+   * kept} one.
+   */
+  private static void merge(
+      Snapshot latest,
+      String step,
+      List<Field> fields,
+      IntPredicate kept,
+      Map<Integer, WrittenFile> files,
+      int[] written) {
     List<FragmentMetadata> fragments = new ArrayList<>();
-    for (FragmentMetadata fragment : before) {
+    for (FragmentMetadata fragment : latest.fragmentMetadata().values()) {
       WrittenFile file = requireNonNull(files.get(fragment.getId()));
       DataFile data =
           FileMapping.dataFile(
@@ -107,24 +141,34 @@ public final class ColumnChanges {
               fragment.getId(),
               Stream.concat(
                       fragment.getFiles().stream()
-                          .filter(
-                              old -> Arrays.stream(old.getFields()).anyMatch(keptIds::contains)),
+                          .filter(old -> Arrays.stream(old.getFields()).anyMatch(kept)),
                       Stream.of(data))
                   .toList(),
               fragment.getPhysicalRows(),
               fragment.getDeletionFile(),
               fragment.getRowIdMeta()));
     }
-    latest
-        .table()
-        .commit(
-            "widen column",
-            latest.version(),
-            Merge.builder()
-                .fragments(fragments)
-                .schema(new Schema(fields, schema.getCustomMetadata()))
-                .build(),
-            Map.of());
+    try {
+      latest
+          .table()
+          .commit(
+              step,
+              latest.version(),
+              Merge.builder()
+                  .fragments(fragments)
+                  .schema(new Schema(fields, latest.schema().getCustomMetadata()))
+                  .build(),
+              Map.of());
+    } catch (EngineException e) {
+      // The engine compares the fragments with the newest version's before it looks for conflicts.
+      if (String.valueOf(e.getMessage()).contains("Merge operation")
+          && latest.latestVersion() > latest.version()) {
+        throw new EngineException(
+            EngineException.Kind.CONFLICT,
+            "The rows of " + latest.table() + " have changed meanwhile.");
+      }
+      throw e;
+    }
   }
 
   /**
@@ -189,12 +233,17 @@ public final class ColumnChanges {
    * none.
    */
   private static Field withIds(Field field, LanceField shape, Iterator<Integer> ids) {
-    Map<String, String> metadata = new HashMap<>(field.getMetadata());
-    metadata.put("lance:field_id", ids.next().toString());
+    int id = ids.next();
     List<Field> children = new ArrayList<>(field.getChildren());
     for (int i = 0; i < shape.getChildren().size(); i++) {
       children.set(i, withIds(children.get(i), shape.getChildren().get(i), ids));
     }
+    return withId(field, id, children);
+  }
+
+  private static Field withId(Field field, int id, List<Field> children) {
+    Map<String, String> metadata = new HashMap<>(field.getMetadata());
+    metadata.put("lance:field_id", Integer.toString(id));
     return new Field(
         field.getName(),
         new FieldType(field.isNullable(), field.getType(), null, metadata),

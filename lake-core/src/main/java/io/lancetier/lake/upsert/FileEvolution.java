@@ -13,19 +13,23 @@ import io.lancetier.lake.table.ColumnChanges;
 import io.lancetier.lake.table.EngineException;
 import io.lancetier.lake.table.LanceFile;
 import io.lancetier.lake.table.PendingFiles;
+import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.write.ColumnCopier;
+import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.RowWriter;
 import io.lancetier.lake.write.WriteListener;
 import io.lancetier.lake.write.WriterOutput;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.roaringbitmap.RoaringBitmap;
@@ -36,7 +40,8 @@ import org.slf4j.LoggerFactory;
  * Brings a table and the files of a commit to the same columns.
  *
  * <p>Each file holds its own schema, so no schema is kept in state. Where a file is wider than the
- * table, the table changes. Where the table is wider, the file is written again.
+ * table, the table changes. Where the table is wider, the file is written again. So is one that
+ * lacks a column with a {@linkplain ColumnDefaults default}.
  */
 public final class FileEvolution {
   private static final Logger LOG = LoggerFactory.getLogger(FileEvolution.class);
@@ -79,13 +84,18 @@ public final class FileEvolution {
       // A file of deleted keys says nothing of the other columns.
       changesFor(deletes).forEach(change -> apply(List.of(), List.of(), change.widened()));
     }
+    // Rows that keep missing columns get a default later, and only if no row came before them.
+    boolean keeps =
+        options.keepsMissingColumns()
+            && !PrimaryKey.of(base).isEmpty()
+            && outputs.stream().noneMatch(WriterOutput::truncates);
     return outputs.stream()
         .map(
             output ->
                 new WriterOutput(
                     output.writer(),
-                    widen(output.rows()),
-                    widen(output.deletedKeys()),
+                    widen(output.rows(), !keeps && output.form() != WriterOutput.Form.LOG_KEEPING),
+                    widen(output.deletedKeys(), false),
                     output.form(),
                     output.truncates()))
         .toList();
@@ -102,7 +112,7 @@ public final class FileEvolution {
                 }
               });
     }
-    return widen(files.stream().filter(fields::containsKey).toList());
+    return widen(files.stream().filter(fields::containsKey).toList(), false);
   }
 
   private Stream<SchemaChange> changesFor(List<WrittenFile> files) {
@@ -139,11 +149,11 @@ public final class FileEvolution {
         "The columns of " + base.table() + " have changed for a commit.");
   }
 
-  private List<WrittenFile> widen(List<WrittenFile> files) {
-    return files.stream().flatMap(file -> widen(file).stream()).toList();
+  private List<WrittenFile> widen(List<WrittenFile> files, boolean fills) {
+    return files.stream().flatMap(file -> widen(file, fills).stream()).toList();
   }
 
-  private List<WrittenFile> widen(WrittenFile file) {
+  private List<WrittenFile> widen(WrittenFile file, boolean fills) {
     List<Field> written = requireNonNull(fields.get(file));
     List<Field> wide =
         written.stream()
@@ -153,11 +163,22 @@ public final class FileEvolution {
                         .filter(column -> Widening.leadsTo(field, column))
                         .map(column -> Fields.withNullable(column, field.isNullable()))
                         .orElse(field))
+            .collect(Collectors.toCollection(ArrayList::new));
+    List<Field> lacking =
+        columns.getFields().stream()
+            .filter(
+                column ->
+                    fills
+                        && ColumnDefaults.has(column)
+                        && Fields.named(written, column.getName()).isEmpty())
             .toList();
+    // At the end, since rows name their unchanged columns by number.
+    wide.addAll(lacking);
     if (wide.equals(written)) {
       return List.of(file);
     }
-    try (LanceFile opened = PendingFiles.open(base.table(), file);
+    try (VectorSchemaRoot defaults = ColumnDefaults.of(lacking);
+        LanceFile opened = PendingFiles.open(base.table(), file);
         Batches batches =
             opened.read(
                 RoaringBitmap.bitmapOfRange(0, file.rows()),
@@ -174,9 +195,15 @@ public final class FileEvolution {
         for (int row = 0; row < batches.batch().getRowCount(); row++) {
           writer.write(
               row,
-              same ->
-                  IntStream.range(0, copiers.size())
-                      .forEach(column -> copiers.get(column).copyValue(vectors.get(column), same)));
+              same -> {
+                for (int column = 0; column < copiers.size(); column++) {
+                  if (column < vectors.size()) {
+                    copiers.get(column).copyValue(vectors.get(column), same);
+                  } else {
+                    ColumnDefaults.append(defaults, writer.columns().get(column));
+                  }
+                }
+              });
         }
       }
       return writer.finish();

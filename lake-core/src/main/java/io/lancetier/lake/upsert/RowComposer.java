@@ -13,6 +13,7 @@ import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.write.ColumnBuilder;
 import io.lancetier.lake.write.ColumnCopier;
+import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.RowWriter;
 import io.lancetier.lake.write.WriteListener;
 import java.util.ArrayList;
@@ -125,6 +126,8 @@ final class RowComposer {
     List<long[]> origins = chunk.stream().map(row -> origins(row.source)).toList();
     List<VectorSchemaRoot> held = Collections.synchronizedList(new ArrayList<>());
     try {
+      VectorSchemaRoot defaults = ColumnDefaults.of(columns);
+      held.add(defaults);
       Map<Long, Loaded> loaded = load(origins, held);
       List<ColumnBuilder> targets = writer.columns();
       List<ColumnCopier> copiers =
@@ -142,7 +145,7 @@ final class RowComposer {
                         : loaded.get(sources[column]);
                 FieldVector values = from == null ? null : from.columns[column];
                 if (from == null || values == null) {
-                  ColumnCopier.appendNull(targets.get(column));
+                  ColumnDefaults.append(defaults, targets.get(column));
                 } else {
                   copiers.get(column).copyValue(values, from.row);
                 }

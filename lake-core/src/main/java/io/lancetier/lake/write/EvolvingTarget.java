@@ -18,7 +18,10 @@ import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Origin;
 import io.lancetier.lake.table.PrimaryKey;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Executor;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -28,9 +31,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * One writer's view of a table whose columns follow its rows.
  *
- * <p>The writer creates the table and adds columns at once. That changes no row, and it settles a
- * new column's type before two writers can disagree. Making a column nullable or wider is left to
- * the committer, since it would race with each commit. Until then the view is ahead of the table.
+ * <p>The writer creates the table and adds columns at once. That changes no row, apart from giving
+ * each its {@linkplain ColumnDefaults default}, and it settles a new column's type before two
+ * writers can disagree. Making a column nullable or wider is left to the committer, since it would
+ * race with each commit. Until then the view is ahead of the table.
  */
 public final class EvolvingTarget {
   private final TableOptions options;
@@ -89,17 +93,7 @@ public final class EvolvingTarget {
               origin.claim(latest);
               return PrimaryKey.forWriter(latest, key);
             });
-    Schema next =
-        table.withLatest(
-            latest -> {
-              ColumnChanges.finishReplacing(latest);
-              format = latest.format();
-              SchemaChange change = SchemaChange.of(ahead(latest.schema()), keyed, format, options);
-              if (!change.added().isEmpty()) {
-                ColumnChanges.add(latest, change.added());
-              }
-              return change.result();
-            });
+    Schema next = addColumns(keyed);
     view = next;
     Declarations.storeFor(next, options);
     PrimaryKey.requireColumns(table, keyInForce, Fields.names(stream.getFields()));
@@ -107,6 +101,38 @@ public final class EvolvingTarget {
       MissingColumns.check(next, Fields.names(stream.getFields()), options);
     }
     return keyInForce;
+  }
+
+  /** Adds the columns that the table lacks in their order, and returns all that it is to have. */
+  private Schema addColumns(Schema stream) {
+    Map<Field, ColumnFiller> fillers = new HashMap<>();
+    Optional<Schema> result = Optional.empty();
+    while (result.isEmpty()) {
+      result =
+          table.withLatest(
+              latest -> {
+                ColumnChanges.finishReplacing(latest);
+                format = latest.format();
+                SchemaChange change =
+                    SchemaChange.of(ahead(latest.schema()), stream, format, options);
+                List<Field> plain =
+                    change.added().stream()
+                        .takeWhile(column -> !ColumnDefaults.has(column))
+                        .toList();
+                if (!plain.isEmpty()) {
+                  ColumnChanges.add(latest, plain);
+                } else if (!change.added().isEmpty()) {
+                  fillers
+                      .computeIfAbsent(
+                          change.added().get(0), column -> new ColumnFiller(column, options))
+                      .addTo(latest);
+                }
+                return plain.size() == change.added().size()
+                    ? Optional.of(change.result())
+                    : Optional.<Schema>empty();
+              });
+    }
+    return result.get();
   }
 
   /** A column whose index is refused must not be created, since its type could not be mended. */

@@ -101,6 +101,11 @@ public final class RowCopier implements Consumer<RowData> {
     return unchanged;
   }
 
+  /** Appends one field of a row, which is not null. */
+  public static void copy(RowData row, int position, LogicalType type, ColumnBuilder column) {
+    writerFor(type, column).write(row, position);
+  }
+
   static ValueWriter writerFor(LogicalType declared, ColumnBuilder column) {
     if (ExactTimes.isOne(declared)) {
       LongConsumer values =

@@ -3,6 +3,7 @@ package io.lancetier.flink.internal.write;
 import io.lancetier.flink.TargetTable;
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.convert.ArrowTypes;
+import io.lancetier.flink.internal.convert.RowCopier;
 import io.lancetier.lake.Spelling;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.TableName;
@@ -11,6 +12,7 @@ import io.lancetier.lake.config.Warehouse;
 import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.schema.SchemaException;
 import io.lancetier.lake.write.BadRowException;
+import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.EvolvingTarget;
 import io.lancetier.lake.write.TableTarget;
 import java.time.Duration;
@@ -136,7 +138,7 @@ final class TableSchemas {
       List<Field> fields =
           IntStream.range(0, all.size())
               .filter(position -> !unsized.contains(position))
-              .mapToObj(all::get)
+              .mapToObj(position -> withDefault(all.get(position), table, position))
               .toList();
       List<String> key = target.admit(new Schema(fields), table.primaryKey(), table.origin());
       warnOfUnusedKeys(type);
@@ -145,6 +147,16 @@ final class TableSchemas {
     } catch (SchemaException e) {
       return new Admitted(spec, Set.of(), List.of(), false, e.getMessage());
     }
+  }
+
+  private static Field withDefault(Field column, TargetTable table, int position) {
+    RowData values = table.defaults().orElse(null);
+    if (values == null || values.isNullAt(position) || !column.getChildren().isEmpty()) {
+      return column;
+    }
+    return ColumnDefaults.with(
+        column,
+        target -> RowCopier.copy(values, position, table.rowType().getTypeAt(position), target));
   }
 
   private void warnOfUnusedKeys(RowType type) {

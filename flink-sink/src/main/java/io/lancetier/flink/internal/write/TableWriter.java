@@ -6,9 +6,9 @@ import io.lancetier.flink.internal.convert.SpecialRows;
 import io.lancetier.lake.Parallel;
 import io.lancetier.lake.commit.DynamicResult;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.write.BadRowException;
 import io.lancetier.lake.write.BadRows;
+import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.TableTarget;
 import io.lancetier.lake.write.WriteBudget;
 import io.lancetier.lake.write.WriterOutput;
@@ -131,7 +131,11 @@ final class TableWriter implements WriteBudget.Member, AutoCloseable {
     Set<String> columns = new HashSet<>(schema.columns());
     // Rows without a key cannot mark what they lack, so their file's columns must tell it.
     if (file != null && !schema.adoptsKey()) {
-      columns.addAll(Fields.names(file.schema.getFields()));
+      // So it is for a column with a default, which the committer gives to the rows that lack it.
+      boolean marks = !schema.spec().key().isEmpty() && options.keepsMissingColumns();
+      file.schema.getFields().stream()
+          .filter(column -> marks || !ColumnDefaults.has(column))
+          .forEach(column -> columns.add(column.getName()));
     }
     TableTarget target = schemas.targetFor(columns);
     List<String> key = schema.spec().key();
