@@ -21,6 +21,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -41,9 +42,6 @@ import org.jspecify.annotations.Nullable;
  * with a savepoint.
  */
 final class EmbeddedRun {
-  /** Failures in a row, without a new checkpoint between them, after which the run gives up. */
-  private static final int MOST_RESTARTS = 3;
-
   private final JobFile job;
   private final Console console;
   private final Configuration config;
@@ -195,7 +193,10 @@ final class EmbeddedRun {
       throws Exception {
     StreamGraph graph = first;
     Optional<String> from = start;
-    for (int restarts = 0; ; restarts++) {
+    Restarts restarts = new Restarts();
+    while (true) {
+      Instant started = Instant.now();
+      long committed = progress.committedRows();
       from.ifPresent(path -> console.note("Resuming from " + path));
 
       graph.registerJobStatusHook(new MarkFinished(state.finishedMarker().toString()));
@@ -217,8 +218,11 @@ final class EmbeddedRun {
         return embedded.awaitEnd(stop, progress::tick) || !stop(embedded, state, progress);
       } catch (org.apache.flink.runtime.client.JobExecutionException e) {
         Optional<String> next = state.resumePoint();
-        restarts = next.equals(from) ? restarts : 0;
-        if (restarts >= MOST_RESTARTS || stop.isRequested() || isPermanent(e)) {
+        Optional<Duration> pause =
+            restarts.after(
+                Duration.between(started, Instant.now()),
+                !next.equals(from) && progress.committedRows() > committed);
+        if (pause.isEmpty() || stop.isRequested() || isPermanent(e)) {
           if (next.equals(start) && (batchId == null || start.isPresent())) {
             // A start that was refused must not cost the job its newest state.
             state.revert();
@@ -228,7 +232,7 @@ final class EmbeddedRun {
         console.note(
             "The job failed, and will restart: "
                 + Console.explain(e).lines().findFirst().orElse(""));
-        Retry.pause(Duration.ofSeconds(1L << restarts));
+        Retry.pause(pause.get());
         from = next;
         graph = buildGraph();
       }
@@ -257,6 +261,7 @@ final class EmbeddedRun {
         .anyMatch(
             cause ->
                 cause instanceof LakeException
+                    || cause instanceof OutOfMemoryError
                     || cause instanceof IllegalArgumentException
                     || (cause instanceof EngineException engine && !engine.isTransient())
                     || cause instanceof org.apache.flink.runtime.client.JobInitializationException

@@ -51,6 +51,11 @@ final class Progress {
     return metrics;
   }
 
+  /** How many rows have been committed or deleted, over all attempts. */
+  long committedRows() {
+    return metrics.total("committedRows") + metrics.total("deletedRows");
+  }
+
   private void onStep(String table, String message) {
     lastStep = Instant.now();
     console.note(table.isEmpty() ? message : shortName(table) + ": " + message);

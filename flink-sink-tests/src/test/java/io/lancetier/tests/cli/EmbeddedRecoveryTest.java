@@ -176,6 +176,27 @@ class EmbeddedRecoveryTest {
   }
 
   @Test
+  void aFailureThatRepeatsEndsTheRunThoughEmptyCheckpointsComplete() throws Exception {
+    Path job =
+        Files.writeString(
+            dir.resolve("job.yaml"),
+            """
+            flink: {execution.checkpointing.interval: 50ms}
+            tables:
+              - source: {connector: datagen, rows-per-second: 1, fields.n.kind: sequence, fields.n.start: 0, fields.n.end: 9}
+                columns: {n: INT}
+                query: SELECT n FROM source WHERE 1 / (2 - n) < 0
+                sink: {path: t.lance, maintenance.enabled: false}
+            """);
+    try (Child run = Child.cli(dir, Map.of(), "run", job)) {
+      run.awaitThat(
+          () -> !run.process().isAlive() || run.output().split("will restart").length > 4);
+      assertThat(run.output().split("will restart")).as(run.output()).hasSize(4);
+      assertThat(run.output()).contains("Resuming from", "error: ArithmeticException");
+    }
+  }
+
+  @Test
   void aBatchRunThatFailedWritesOnlyTheTablesThatAreLeft() throws Exception {
     table = Tables.options(dir.resolve("t.lance"));
     TableOptions second = Tables.options(dir.resolve("second.lance"));
