@@ -1,5 +1,6 @@
 package io.lancetier.cli;
 
+import io.lancetier.cli.format.InputText;
 import io.lancetier.cli.job.InferredColumns;
 import io.lancetier.cli.job.JobFile;
 import java.io.PrintStream;
@@ -102,6 +103,11 @@ final class Console {
         .orElseGet(
             () -> {
               Throwable root = chain.get(chain.size() - 1);
+              if (root instanceof OutOfMemoryError
+                  && String.valueOf(root.getMessage()).matches("(?s).*(Java heap|GC overhead).*")) {
+                return "The job ran out of memory, as it does on a very large record. "
+                    + InputText.largerHeap();
+              }
               String context =
                   chain.stream()
                       .map(cause -> Objects.toString(cause.getMessage(), ""))

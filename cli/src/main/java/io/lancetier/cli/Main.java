@@ -117,7 +117,7 @@ public final class Main implements CommandLine.IVersionProvider {
     }
     try {
       return new CommandLine.RunLast().execute(parsed);
-    } catch (LinkageError e) {
+    } catch (LinkageError | OutOfMemoryError e) {
       return report(e);
     }
   }

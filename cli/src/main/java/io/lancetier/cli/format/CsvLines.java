@@ -2,6 +2,7 @@ package io.lancetier.cli.format;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.dataformat.csv.CsvSchema;
 import io.lancetier.lake.LakeException;
 import java.io.Closeable;
@@ -70,6 +71,10 @@ final class CsvLines implements Closeable {
       Line next = new Line(fields, line, quoted, marked, strayQuote);
       started = started || !next.isBlank();
       return next;
+    } catch (StreamConstraintsException e) {
+      throw InputText.tooLong(
+          "%s has a field near line %d".formatted(file, parser.currentTokenLocation().getLineNr()),
+          " Check its quotes.");
     } catch (JsonProcessingException e) {
       String message =
           "%s is malformed near line %d: %s. Check its quotes."

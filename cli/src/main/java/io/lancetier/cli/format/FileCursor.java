@@ -96,6 +96,8 @@ public final class FileCursor implements Closeable {
       note(e);
     } catch (EOFException | ZipException e) {
       note(file.damaged(e));
+    } catch (OutOfMemoryError e) {
+      throw file.tooLarge(e);
     }
   }
 

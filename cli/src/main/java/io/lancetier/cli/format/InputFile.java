@@ -118,6 +118,15 @@ public final class InputFile {
     return ends != null && ends.ended && !ends.anyBreak;
   }
 
+  /** For a heap that ran out while the file was read. */
+  public LakeException tooLarge(OutOfMemoryError cause) {
+    return new LakeException(
+        name()
+            + " has a record that is too large for the memory that is left. "
+            + InputText.largerHeap(),
+        cause);
+  }
+
   LakeException damaged(IOException cause) {
     String message = name() + " is cut short, or not compressed as its name says: " + cause;
     return cause instanceof EOFException

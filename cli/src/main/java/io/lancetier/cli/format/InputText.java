@@ -23,6 +23,10 @@ public final class InputText {
   /** The longest line or field. */
   static final int MAX_RECORD_CHARS = 128 << 20;
 
+  /** A record is copied several times on its way, so a longer one could only exhaust the heap. */
+  static final int FITTING_CHARS =
+      (int) Math.min(MAX_RECORD_CHARS, Runtime.getRuntime().maxMemory() / 8);
+
   /** Stands in for malformed bytes. It is half of a surrogate pair, which no value accepts. */
   private static final String MALFORMED = String.valueOf(Character.MIN_LOW_SURROGATE);
 
@@ -52,8 +56,8 @@ public final class InputText {
   }
 
   /**
-   * Fails once a reader has gone {@link #MAX_RECORD_CHARS} without a line break, before the line
-   * fills the heap.
+   * Fails once a reader has gone {@link #FITTING_CHARS} without a line break, before the line fills
+   * the heap.
    */
   static Reader limitLines(Reader text, String file) {
     return new FilterReader(text) {
@@ -67,16 +71,30 @@ public final class InputText {
           end--;
         }
         sinceBreak = (end > 0 ? 0 : sinceBreak) + count - end;
-        if (sinceBreak > MAX_RECORD_CHARS) {
-          throw new LakeException(
-              file
-                  + " has a line of more than "
-                  + MAX_RECORD_CHARS
-                  + " characters. Put each record on a line of its own.");
+        if (sinceBreak > FITTING_CHARS) {
+          throw tooLong(file + " has a line", " Put each record on a line of its own.");
         }
         return count;
       }
     };
+  }
+
+  /** {@code what} names the file and the kind of its text. */
+  static LakeException tooLong(String what, String cure) {
+    return new LakeException(
+        "%s of more than %d characters.%s%s"
+            .formatted(
+                what,
+                FITTING_CHARS,
+                cure,
+                FITTING_CHARS < MAX_RECORD_CHARS ? " " + largerHeap() : ""));
+  }
+
+  /** Says how large the heap is, and how to get more. */
+  public static String largerHeap() {
+    long mebibytes = Runtime.getRuntime().maxMemory() >> 20;
+    return "The Java heap has %d MiB. Give it more, as with LANCE_TIER_JAVA_OPTS=-Xmx%dg, or on a cluster with taskmanager.memory.process.size."
+        .formatted(mebibytes, 2 + 2 * (mebibytes >> 10));
   }
 
   /** The start of a file's text, which is then read again. */

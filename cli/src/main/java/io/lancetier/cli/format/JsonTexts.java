@@ -88,10 +88,8 @@ abstract class JsonTexts implements Closeable {
                   int count = super.read(buffer, offset, length);
                   ended = count < 0;
                   kept.append(buffer, offset, Math.max(0, count));
-                  if (kept.length() - SLACK > InputText.MAX_RECORD_CHARS) {
-                    throw new LakeException(
-                        "%s has a record of more than %d characters at line %d."
-                            .formatted(file, InputText.MAX_RECORD_CHARS, line));
+                  if (kept.length() - SLACK > InputText.FITTING_CHARS) {
+                    throw InputText.tooLong("%s has a record at line %d".formatted(file, line), "");
                   }
                   return count;
                 }

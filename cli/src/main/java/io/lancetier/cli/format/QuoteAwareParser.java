@@ -20,7 +20,7 @@ final class QuoteAwareParser extends CsvParser {
           CsvFactory.builder()
               .streamReadConstraints(
                   StreamReadConstraints.builder()
-                      .maxStringLength(InputText.MAX_RECORD_CHARS)
+                      .maxStringLength(InputText.FITTING_CHARS)
                       .build()));
     }
 

@@ -88,6 +88,8 @@ final class ResumableFile implements BulkFormat.Reader<RowData> {
       row = records.read();
     } catch (EOFException | ZipException e) {
       throw file.damaged(e);
+    } catch (OutOfMemoryError e) {
+      throw file.tooLarge(e);
     }
     if (row == null) {
       return null;
