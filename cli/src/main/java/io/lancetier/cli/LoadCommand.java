@@ -52,8 +52,8 @@ final class LoadCommand implements Callable<Integer> {
       names = {"-o", "--option"},
       paramLabel = "KEY=VALUE",
       description =
-          "A table property, or an option that starts with csv., json. or source. Repeat it for"
-              + " more.")
+          "A table property, or an option that starts with csv., json., whole-file. or source."
+              + " Repeat it for more.")
   private List<String> options = new ArrayList<>();
 
   @Option(

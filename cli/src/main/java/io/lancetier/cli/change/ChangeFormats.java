@@ -76,7 +76,7 @@ final class ChangeFormats {
           "the record is no Canal change: it needs 'data', and a 'type' of INSERT, UPDATE or"
               + " DELETE");
     }
-    Map<String, String> sqlTypes = RawJson.members(event.get("sqlType"));
+    Map<String, String> sqlTypes = images.members(event.get("sqlType"));
     // Canal sends each byte of a binary value as one character. Flink writes Base64, and no types.
     Images.Values values =
         (json, type, column) ->
@@ -87,7 +87,7 @@ final class ChangeFormats {
                 : plain.read(json, type, column);
     List<Change> changes = new ArrayList<>();
     for (int i = 0; i < rows.size(); i++) {
-      Map<String, String> row = RawJson.members(rows.get(i));
+      Map<String, String> row = images.members(rows.get(i));
       try {
         switch (kind) {
           case "INSERT" -> changes.add(images.insert(row, values));
@@ -95,7 +95,7 @@ final class ChangeFormats {
           default ->
               changes.addAll(
                   images.update(
-                      RawJson.members(i < old.size() ? old.get(i) : null),
+                      images.members(i < old.size() ? old.get(i) : null),
                       row,
                       leftOut(row, Map.of()),
                       values));
@@ -149,13 +149,13 @@ final class ChangeFormats {
     }
     return switch (kind) {
       case "insert", "bootstrap-insert" ->
-          List.of(images.insert(Images.require(event, "data"), plain));
+          List.of(images.insert(images.require(event, "data"), plain));
       case "update" -> {
-        Map<String, String> old = RawJson.members(event.get("old"));
-        Map<String, String> data = Images.require(event, "data");
+        Map<String, String> old = images.members(event.get("old"));
+        Map<String, String> data = images.require(event, "data");
         yield images.update(old, data, leftOut(data, old), plain);
       }
-      case "delete" -> List.of(images.delete(Images.require(event, "data"), null, plain));
+      case "delete" -> List.of(images.delete(images.require(event, "data"), null, plain));
       default -> {
         if (!kind.matches("(bootstrap|table|database)-.*")) {
           throw new BadRowException(
@@ -182,12 +182,12 @@ final class ChangeFormats {
       return List.of();
     }
     return switch (RawJson.text(event.get("op_type"))) {
-      case "I" -> List.of(images.insert(Images.require(event, "after"), values));
-      case "D" -> List.of(images.delete(Images.require(event, "before"), null, values));
+      case "I" -> List.of(images.insert(images.require(event, "after"), values));
+      case "D" -> List.of(images.delete(images.require(event, "before"), null, values));
       case "T" -> List.of(Change.TRUNCATE);
       case "U" -> {
-        Map<String, String> before = RawJson.members(event.get("before"));
-        Map<String, String> after = Images.require(event, "after");
+        Map<String, String> before = images.members(event.get("before"));
+        Map<String, String> after = images.require(event, "after");
         images.key().stream()
             .filter(before::containsKey)
             .forEach(column -> after.putIfAbsent(column, before.get(column)));
@@ -209,15 +209,15 @@ final class ChangeFormats {
           .forEach((name, json) -> key.put(options.get(ChangeOptions.KEY_PREFIX) + name, json));
     }
     if (message.text().isEmpty()) {
-      return images.delete(key, null, plain);
+      return images.delete(images.named(key), null, plain);
     }
     if (!message.text().stripLeading().startsWith("{")) {
       throw new BadRowException("", "the record is not a JSON object");
     }
-    Map<String, String> row = RawJson.members(message.text());
+    Map<String, String> row = images.members(message.text());
     images.key().stream()
         .filter(column -> RawJson.isNull(row.get(column)))
-        .forEach(column -> row.put(column, key.getOrDefault(column, "null")));
+        .forEach(column -> row.put(column, images.named(key).getOrDefault(column, "null")));
     return images.put(RowKind.UPDATE_AFTER, row, Set.of(), null, plain);
   }
 

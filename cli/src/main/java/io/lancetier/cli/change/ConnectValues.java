@@ -1,6 +1,7 @@
 package io.lancetier.cli.change;
 
 import io.lancetier.cli.format.JsonValues;
+import io.lancetier.cli.format.NameMatch;
 import io.lancetier.cli.format.TextValues;
 import io.lancetier.flink.internal.convert.ExactTimes;
 import io.lancetier.lake.schema.ArrowJson;
@@ -19,6 +20,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -52,6 +54,7 @@ final class ConnectValues {
 
   private static final long MOST_MILLIS = 9_223_000_000_000_000L;
 
+  private final IdentityHashMap<RowType, NameMatch> names = new IdentityHashMap<>();
   private final JsonValues plain;
   private final boolean decimalsAsText;
 
@@ -108,14 +111,17 @@ final class ConnectValues {
       return elements(json, schema, array, column);
     }
     if (type instanceof RowType row && json.startsWith("{")) {
-      Map<String, String> members = RawJson.members(json);
+      NameMatch match = names.computeIfAbsent(row, same -> new NameMatch(row.getFieldNames()));
+      Map<String, String> members = match.rename(RawJson.members(json));
+      Map<String, ConnectField> children =
+          schema == null ? Map.of() : match.rename(schema.byColumn());
       return GenericRowData.of(
           row.getFields().stream()
               .map(
                   field ->
                       read(
                           members.getOrDefault(field.getName(), "null"),
-                          schema == null ? null : schema.child(field.getName()).orElse(null),
+                          children.get(field.getName()),
                           field.getType(),
                           column + "." + field.getName()))
               .toArray());

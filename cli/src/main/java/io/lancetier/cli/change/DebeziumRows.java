@@ -78,16 +78,16 @@ final class DebeziumRows {
     if (event.op().equals("d")) {
       // Without any header, each delete may be half of a change of key.
       lastDelete = headers.isEmpty() || headers.contains(NEW_KEY) ? position : "";
-      Map<String, String> old = key.isEmpty() ? Images.require(event.payload(), "before") : key;
+      Map<String, String> old = key.isEmpty() ? images.require(event.payload(), "before") : key;
       // Debezium makes the message's key of that image too.
-      Map<String, String> image = RawJson.members(event.payload().get("before"));
+      Map<String, String> image = images.members(event.payload().get("before"));
       if (event.isOfPostgres() && !image.isEmpty()) {
-        OldKey.require(event, columns, image, images.key(), images.key());
+        OldKey.require(event, columns, image, images, images.key());
       }
       return List.of(images.delete(old, lastDelete.isEmpty() ? null : lastDelete, values));
     }
-    Map<String, String> after = Images.require(event.payload(), "after");
-    Map<String, String> before = RawJson.members(event.payload().get("before"));
+    Map<String, String> after = images.require(event.payload(), "after");
+    Map<String, String> before = images.members(event.payload().get("before"));
     Set<String> unchanged = new HashSet<>();
     after.replaceAll(
         (column, json) -> {
@@ -112,13 +112,15 @@ final class DebeziumRows {
           event,
           columns,
           before,
-          images.key(),
-          images.key().stream()
-              .filter(
-                  column ->
-                      !RawJson.isNull(before.get(column))
-                          && !Objects.equals(before.get(column), after.get(column)))
-              .toList());
+          images,
+          before.isEmpty()
+              ? OldKey.outsideMessageKey(event, images)
+              : images.key().stream()
+                  .filter(
+                      column ->
+                          !RawJson.isNull(before.get(column))
+                              && !Objects.equals(before.get(column), after.get(column)))
+                  .toList());
     }
     return event.op().equals("u")
         ? images.update(key.isEmpty() ? before : Map.of(), after, unchanged, values)

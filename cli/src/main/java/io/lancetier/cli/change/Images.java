@@ -1,5 +1,6 @@
 package io.lancetier.cli.change;
 
+import io.lancetier.cli.format.NameMatch;
 import io.lancetier.lake.write.BadRowException;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -28,7 +29,7 @@ final class Images {
   }
 
   private final RowType type;
-  private final Map<String, Integer> positions = new HashMap<>();
+  private final NameMatch names;
   private final List<String> key;
   private final boolean requireAll;
   private final Consumer<String> undeclared;
@@ -39,7 +40,7 @@ final class Images {
     this.key = key;
     this.requireAll = requireAll;
     this.undeclared = undeclared;
-    type.getFieldNames().forEach(name -> positions.put(name, positions.size()));
+    names = new NameMatch(type.getFieldNames());
   }
 
   RowType type() {
@@ -52,7 +53,17 @@ final class Images {
 
   /** The column's position, or -1. */
   int position(String column) {
-    return positions.getOrDefault(column, -1);
+    return names.exact(column);
+  }
+
+  /** What an event has for each column, under the columns' own names. */
+  <V> Map<String, V> named(Map<String, V> fields) {
+    return names.rename(fields);
+  }
+
+  /** The values of an image, which is JSON or absent. */
+  Map<String, String> members(@Nullable String image) {
+    return named(RawJson.members(image));
   }
 
   Change put(
@@ -134,11 +145,11 @@ final class Images {
   }
 
   /** The members of an event's image, which must be there. */
-  static Map<String, String> require(Map<String, String> event, String name) {
+  Map<String, String> require(Map<String, String> event, String name) {
     String image = event.get(name);
     if (image == null || !image.startsWith("{")) {
       throw new BadRowException("", "the event has no '" + name + "'");
     }
-    return RawJson.members(image);
+    return members(image);
   }
 }

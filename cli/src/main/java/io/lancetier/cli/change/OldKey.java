@@ -27,17 +27,18 @@ final class OldKey {
     this.columns = columns;
   }
 
-  /** Throws unless {@code before} is certain to have these columns of the {@code key}. */
+  /** Throws unless {@code before} is certain to have the {@code needed} columns of the key. */
   static void require(
       DebeziumEvent event,
       Map<String, ConnectField> columns,
       Map<String, String> before,
-      List<String> key,
+      Images images,
       List<String> needed) {
     OldKey image = new OldKey(before, columns);
     for (String column : needed) {
       if (RawJson.isNull(before.get(column))
-          || (!image.isValue(column) && !image.vouchesFor(column, key, event.key().keySet()))) {
+          || (!image.isValue(column)
+              && !image.vouchesFor(column, images.key(), images.named(event.key()).keySet()))) {
         throw new BadRowException(
             column,
             "the old row of this %s does not carry the key, which is not in the replica identity of %s.%s; run ALTER TABLE ... REPLICA IDENTITY FULL there, or make its own primary key the table's"
@@ -47,6 +48,14 @@ final class OldKey {
                     event.about("table")));
       }
     }
+  }
+
+  /** An update without an old image has kept the message's key, and may have changed any other. */
+  static List<String> outsideMessageKey(DebeziumEvent event, Images images) {
+    Set<String> sent = images.named(event.key()).keySet();
+    return images.key().stream()
+        .filter(column -> !sent.isEmpty() && !sent.contains(column))
+        .toList();
   }
 
   /** Whether a zero in {@code column} is a true one. {@code sent} is the message's key. */

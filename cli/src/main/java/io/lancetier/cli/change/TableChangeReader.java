@@ -27,6 +27,7 @@ public final class TableChangeReader extends ChangeReader {
   private final String uid;
   private transient ChangeRecords records;
   private transient SourceTable source;
+  private transient Images images;
   private transient ChangeFormats formats;
   private transient DebeziumRows debezium;
   private transient Map<String, Map<String, ConnectField>> schemas;
@@ -50,7 +51,7 @@ public final class TableChangeReader extends ChangeReader {
   public void open(OpenContext context) {
     super.open(context);
     Set<String> undeclared = new HashSet<>();
-    Images images =
+    images =
         new Images(
             type,
             key,
@@ -103,7 +104,8 @@ public final class TableChangeReader extends ChangeReader {
     }
     return schemas.computeIfAbsent(
         Objects.toString(event.schema(), ""),
-        schema -> event.rowSchema().map(ConnectField::byColumn).orElse(Map.of()));
+        schema ->
+            event.rowSchema().map(ConnectField::byColumn).map(images::named).orElse(Map.of()));
   }
 
   @Override

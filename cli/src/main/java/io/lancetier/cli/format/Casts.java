@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.GenericMapData;
 import org.apache.flink.table.data.GenericRowData;
@@ -89,7 +90,7 @@ final class Casts {
   /** Matches fields by name. One that the file lacks is null. */
   static UnaryOperator<Object> row(
       RowType given, RowType wanted, String prefix, int spareFields, boolean inferred) {
-    int[] places = wanted.getFieldNames().stream().mapToInt(given::getFieldIndex).toArray();
+    int[] places = new NameMatch(wanted.getFieldNames()).places(given.getFieldNames());
     List<UnaryOperator<Object>> casts =
         IntStream.range(0, places.length)
             .mapToObj(
@@ -104,7 +105,7 @@ final class Casts {
             .toList();
     if (inferred) {
       given.getFieldNames().stream()
-          .filter(name -> wanted.getFieldIndex(name) < 0)
+          .filter(name -> !ArrayUtils.contains(places, given.getFieldIndex(name)))
           .map(name -> prefix + name)
           .forEach(Notices.ofLaterFields());
     }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonStreamContext;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
@@ -13,13 +14,13 @@ import java.io.StringWriter;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.GenericArrayData;
 import org.apache.flink.table.data.GenericMapData;
@@ -62,7 +63,7 @@ public final class JsonValues {
   }
 
   private final boolean requireAllFields;
-  private final IdentityHashMap<RowType, Map<String, Integer>> positions = new IdentityHashMap<>();
+  private final IdentityHashMap<RowType, NameMatch> names = new IdentityHashMap<>();
 
   private final boolean inferred;
   private final Consumer<String> laterFields = Notices.ofLaterFields();
@@ -184,42 +185,79 @@ public final class JsonValues {
 
   private GenericRowData row(JsonParser parser, RowType type, String prefix, int spareFields)
       throws IOException {
-    Map<String, Integer> byName =
-        positions.computeIfAbsent(
-            type,
-            row ->
-                row.getFieldNames().stream()
-                    .collect(Collectors.toMap(name -> name, row::getFieldIndex)));
+    NameMatch match = names.computeIfAbsent(type, row -> new NameMatch(row.getFieldNames()));
     GenericRowData row = new GenericRowData(type.getFieldCount() + spareFields);
     BitSet seen = new BitSet();
+    Map<Integer, Alike> alike = null;
     for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
-      Integer position = byName.get(name);
+      int position = match.exact(name);
       parser.nextToken();
-      if (position == null) {
-        String storable = ColumnNames.storable(name, spareFields == 0);
-        position = byName.get(storable);
-        position = position != null && seen.get(position) && !inferred ? null : position;
+      if (position < 0 && inferred) {
+        position = match.exact(ColumnNames.storable(name, spareFields == 0));
       }
-      if (position == null) {
-        if (inferred && parser.currentToken() != JsonToken.VALUE_NULL) {
-          laterFields.accept(prefix + name);
+      if (position >= 0) {
+        if (inferred && seen.get(position)) {
+          throw new BadRowException(
+              prefix + type.getFieldNames().get(position), "the record has two values for it");
         }
-        parser.skipChildren();
-      } else if (inferred && seen.get(position)) {
-        throw new BadRowException(
-            prefix + type.getFieldNames().get(position), "the record has two values for it");
-      } else {
         row.setField(
             position,
             value(parser, type.getTypeAt(position), prefix.isEmpty() ? name : prefix + name));
         seen.set(position);
+        continue;
       }
+      position = match.alike(name);
+      if (position < 0 || seen.get(position) || (alike != null && alike.containsKey(position))) {
+        leaveOut(prefix + name, parser.currentToken() != JsonToken.VALUE_NULL);
+        parser.skipChildren();
+      } else {
+        alike = alike == null ? new HashMap<>() : alike;
+        alike.put(position, readAlike(parser, type.getTypeAt(position), prefix + name));
+      }
+    }
+    if (alike != null) {
+      alike.forEach((position, field) -> take(field, position, row, seen));
     }
     if (requireAllFields && seen.cardinality() < type.getFieldCount()) {
       throw new BadRowException(
           prefix + type.getFieldNames().get(seen.nextClearBit(0)), "the field is missing");
     }
     return row;
+  }
+
+  /** A field whose name is like a column's. One of the very name may follow, as id does _id. */
+  private record Alike(String name, @Nullable Object value, @Nullable BadRowException problem) {}
+
+  private Alike readAlike(JsonParser parser, LogicalType type, String name) throws IOException {
+    JsonStreamContext around =
+        parser.currentToken().isStructStart()
+            ? parser.getParsingContext().getParent()
+            : parser.getParsingContext();
+    try {
+      return new Alike(name, value(parser, type, name), null);
+    } catch (BadRowException e) {
+      while (!around.equals(parser.getParsingContext())) {
+        parser.nextToken();
+      }
+      return new Alike(name, null, e);
+    }
+  }
+
+  private void take(Alike field, int position, GenericRowData row, BitSet seen) {
+    if (seen.get(position)) {
+      leaveOut(field.name, field.value != null || field.problem != null);
+    } else if (field.problem != null) {
+      throw field.problem;
+    } else {
+      row.setField(position, field.value);
+      seen.set(position);
+    }
+  }
+
+  private void leaveOut(String field, boolean hasValue) {
+    if (inferred && hasValue) {
+      laterFields.accept(field);
+    }
   }
 
   private ArrayData array(JsonParser parser, LogicalType elementType, String column)

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
@@ -73,15 +74,16 @@ final class ParquetRecords implements FileRecords {
     parquet = new ParquetFile(input);
     MessageType all = parquet.reader().getFileMetaData().getSchema();
     List<String> names = new Rows(all).type().getFieldNames();
+    int[] places = new NameMatch(type.getFieldNames()).places(names);
     selected =
         new MessageType(
             all.getName(),
             IntStream.range(0, names.size())
-                .filter(i -> inferred || type.getFieldIndex(names.get(i)) >= 0)
+                .filter(i -> inferred || ArrayUtils.contains(places, i))
                 .mapToObj(all::getType)
                 .toList());
     List<String> lacking =
-        type.getFieldNames().stream().filter(name -> !names.contains(name)).toList();
+        type.getFieldNames().stream().filter(name -> places[type.getFieldIndex(name)] < 0).toList();
     if (lacking.size() == type.getFieldCount()) {
       parquet.close();
       throw new LakeException(

@@ -1,22 +1,20 @@
 package io.lancetier.cli.job;
 
-import io.lancetier.cli.format.ColumnNames;
 import io.lancetier.cli.format.InputFile;
+import io.lancetier.cli.format.NameMatch;
 import io.lancetier.cli.format.Sample;
 import io.lancetier.cli.format.WholeFileFactory;
 import io.lancetier.flink.internal.read.FlinkTypes;
 import io.lancetier.lake.Spelling;
-import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.table.LanceTable;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 
@@ -49,7 +47,7 @@ final class Inference {
       return InferredColumns.of(byName(WholeFileFactory.COLUMNS), Map.of(), "of the format");
     }
     boolean sampled = fillSample();
-    Map<String, LogicalType> found = blame(sample::columns);
+    Map<String, LogicalType> found = Refusals.ofInput(source, sample::columns);
     Map<String, Integer> vectors = sample.vectorSizes();
     String origin =
         format.equals("parquet")
@@ -73,16 +71,13 @@ final class Inference {
       found.clear();
       all = true;
     }
+    Map<String, String> own = new LinkedHashMap<>();
+    found.keySet().forEach(name -> own.put(name, name));
+    Map<String, String> spelled = new NameMatch(Fields.names(stored)).rename(own);
     Map<String, LogicalType> columns = new LinkedHashMap<>();
     for (Field column : stored) {
       String name = column.getName();
-      String given =
-          found.containsKey(name) || !format.endsWith("sv")
-              ? name
-              : found.keySet().stream()
-                  .filter(header -> ColumnNames.fold(header).equals(ColumnNames.fold(name)))
-                  .findFirst()
-                  .orElse(name);
+      String given = spelled.getOrDefault(name, name);
       Optional<LogicalType> type = FlinkTypes.of(column);
       if (type.isPresent() && (found.remove(given) != null || all)) {
         columns.put(name, type.get());
@@ -118,7 +113,8 @@ final class Inference {
 
   /** Returns false for a source that cannot be sampled. */
   private boolean fillSample() {
-    return blame(
+    return Refusals.ofInput(
+        source,
         () -> {
           if (connector.equals("kafka") && format.equals("json")) {
             TopicSample.fill(sample, source.values());
@@ -133,10 +129,14 @@ final class Inference {
             if (sample.isFull()) {
               break;
             }
-            switch (format) {
-              case "json" -> sample.addJson(file);
-              case "parquet" -> sample.addParquet(file);
-              default -> sample.addCsv(file, StrictFormats.formatOptions(source.values()));
+            try {
+              switch (format) {
+                case "json" -> sample.addJson(file);
+                case "parquet" -> sample.addParquet(file);
+                default -> sample.addCsv(file, StrictFormats.formatOptions(source.values()));
+              }
+            } catch (OutOfMemoryError e) {
+              throw file.tooLarge(e);
             }
           }
           return true;
@@ -160,17 +160,5 @@ final class Inference {
             "the columns of this source cannot be inferred. Add 'columns' to a job file, or write"
                 + " to a table that exists.")
         : source.errorAt("format", StrictFormats.missing(format));
-  }
-
-  private <T> T blame(Callable<T> step) {
-    try {
-      return step.call();
-    } catch (ValidationException | IllegalArgumentException e) {
-      throw source.error(
-          TableLocation.hideSecrets(String.valueOf(e.getMessage()), source.values()));
-    } catch (Exception e) {
-      throw source.errorAt(
-          "", TableLocation.hideSecrets(String.valueOf(e.getMessage()), source.values()));
-    }
   }
 }

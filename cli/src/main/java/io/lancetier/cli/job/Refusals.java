@@ -2,6 +2,7 @@ package io.lancetier.cli.job;
 
 import io.lancetier.lake.Spelling;
 import io.lancetier.lake.config.TableLocation;
+import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -43,6 +44,19 @@ final class Refusals {
               condense(
                   StrictFormats.inUsersWords(String.valueOf(cause.getMessage()), section.values())),
               section.values()));
+    }
+  }
+
+  /** Reports any failure to look at a source's input at that source. */
+  static <T> T ofInput(JobFile.Section source, Callable<T> step) {
+    try {
+      return step.call();
+    } catch (ValidationException | IllegalArgumentException e) {
+      throw source.error(
+          TableLocation.hideSecrets(String.valueOf(e.getMessage()), source.values()));
+    } catch (Exception e) {
+      throw source.errorAt(
+          "", TableLocation.hideSecrets(String.valueOf(e.getMessage()), source.values()));
     }
   }
 

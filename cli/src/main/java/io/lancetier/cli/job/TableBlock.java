@@ -10,6 +10,7 @@ import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.schema.SchemaException;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -76,6 +77,7 @@ record TableBlock(
               Stream.of(Property.WAREHOUSE, Property.DATABASE, Property.TABLE)
                   .map(part -> written.get(part.key()))
                   .collect(joining("/")));
+      requireInput(options);
       String uid =
           reader.distinctUid(options.find(Property.SINK_UID).orElse(SinkSpec.uidFor(path)));
 
@@ -105,7 +107,7 @@ record TableBlock(
                 });
       }
       return new JobFile.TableJob(
-          source,
+          withStoredPaths(options),
           columns,
           query,
           SinkSpec.of(type, key, TableOptions.parse(resolved)),
@@ -127,6 +129,39 @@ record TableBlock(
               + ": "
               + problem);
     }
+  }
+
+  private boolean readsFiles() {
+    return "filesystem".equals(source.values().get("connector"))
+        && source.values().containsKey("path");
+  }
+
+  /** A wrong path or pattern must not empty the table. A file without records may. */
+  private void requireInput(TableOptions options) {
+    if (options.overwrites()
+        && readsFiles()
+        && !FilesFactory.watches(source.values())
+        && Refusals.ofInput(source, () -> FilesFactory.filesOf(source.values())).isEmpty()) {
+      throw source.errorAt(
+          "path",
+          "the source matches no file, so 'write_mode' = overwrite would empty %s. Check 'path' and 'source.path.regex-pattern'. To empty the table, give it a file without records."
+              .formatted(options.location()));
+    }
+  }
+
+  /** The source, set to go on with the absolute paths that its table may have. */
+  private JobFile.Section withStoredPaths(TableOptions options) {
+    String option = StrictFormats.WHOLE_FILE + "." + WholeFileFactory.PATH_PREFIX.key();
+    if (!readsFiles()
+        || !StrictFormats.formatOf(source.values()).equals(StrictFormats.WHOLE_FILE)
+        || source.values().containsKey(option)) {
+      return source;
+    }
+    Map<String, String> values = new LinkedHashMap<>(source.values());
+    Refusals.ofInput(
+            source, () -> StoredPaths.prefixIn(options, key, FilesFactory.folderOf(values)))
+        .ifPresent(prefix -> values.put(option, prefix));
+    return source.with(values);
   }
 
   /** A metadata column takes the place of a field of its name, which an existing table has too. */

@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.cli.format.Sample;
 import io.lancetier.tests.support.Checkout;
+import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Cli;
+import io.lancetier.tests.support.Events;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -167,10 +169,132 @@ class LoadTest {
     Files.createDirectory(dir.resolve("in"));
     Files.write(dir.resolve("in/a.png"), new byte[] {10, -1, 13, 10});
     Files.write(dir.resolve("in/empty.gz"), new byte[0]);
-    load(dir.resolve("in"), "--format", "whole-file").ok();
+    Files.write(
+        Files.createDirectory(dir.resolve("in/_raw")).resolve("_DSC0001.png"), new byte[] {1});
+    for (String name : List.of("_SUCCESS", ".DS_Store", ".hidden.png")) {
+      Files.write(dir.resolve("in/" + name), new byte[0]);
+    }
+    assertThat(load(dir.resolve("in"), "--format", "whole-file", "--key", "path").ok().err())
+        .contains("1 file or folder", ".hidden.png");
+    load(
+            Files.move(dir.resolve("in"), dir.resolve("moved")),
+            "--format",
+            "whole-file",
+            "--key",
+            "path")
+        .ok();
     assertThat(rows("t"))
         .containsExactlyInAnyOrder(
-            "{path:" + dir + "/in/a.png,bytes:Cv8NCg==}", "{path:" + dir + "/in/empty.gz,bytes:}");
+            "{path:a.png,bytes:Cv8NCg==}",
+            "{path:empty.gz,bytes:}",
+            "{path:_raw/_DSC0001.png,bytes:AQ==}");
+  }
+
+  @Test
+  void aTableThatIsKeyedByAbsolutePathsGoesOnWithThem() throws IOException {
+    for (String year : List.of("2023", "2024")) {
+      Files.writeString(Files.createDirectory(dir.resolve(year)).resolve("a.png"), year);
+    }
+    // As release 0.1 wrote them, before the folder moved.
+    load(
+            dir.resolve("2023"),
+            "--format",
+            "whole-file",
+            "--key",
+            "path",
+            "-o",
+            "whole-file.path-prefix=/old/2023/")
+        .ok();
+    Files.writeString(dir.resolve("2023/b.png"), "b");
+    for (String year : List.of("2023", "2024", "2024")) {
+      load(dir.resolve(year), "--format", "whole-file", "--key", "path").ok();
+    }
+    assertThat(rows("t", "--columns", "path"))
+        .containsExactlyInAnyOrder(
+            "{path:/old/2023/a.png}", "{path:/old/2023/b.png}", "{path:" + dir + "/2024/a.png}");
+  }
+
+  @Test
+  void anOverwriteWhoseSourceMatchesNoFileIsRefused() throws IOException {
+    load("_named.json", "{\"id\": 1}").ok();
+    Path folder = Files.createDirectory(dir.resolve("in"));
+    Files.writeString(folder.resolve("a.json"), "");
+    Cli refused =
+        load(
+            folder,
+            "--format",
+            "json",
+            "-o",
+            "write_mode=overwrite",
+            "-o",
+            "source.path.regex-pattern=.*jsonl");
+    assertThat(refused.status()).isEqualTo(2);
+    assertThat(refused.err()).contains("matches no file");
+    assertThat(rows("t")).containsExactly("{id:1}");
+    load(folder, "-o", "write_mode=overwrite").ok();
+    assertThat(rows("t")).isEmpty();
+  }
+
+  @Test
+  void jsonNamesMatchAsCsvHeadersDo() throws IOException {
+    load("a.json", "{\"id\": 1, \"first_name\": \"a\", \"at\": {\"zip\": 1}}", "--key", "id").ok();
+    load("b.json", "{\"ID\": 1, \"First Name\": \"b\", \"At\": {\"ZIP\": 2}}", "--key", "id").ok();
+    assertThat(rows("t")).containsExactly("{id:1,first_name:b,at:{zip:2}}");
+
+    Files.writeString(
+        dir.resolve("c.json"),
+        Events.json(
+            """
+            {'_id': {'oid': ['x']}, 'NAME': 'alike', 'id': 1, 'name': 'exact'}
+            {'Id': 2, 'Name': 'first', 'NAME': 'second'}
+            {'Id': 'bad'}
+            """));
+    Files.writeString(
+        dir.resolve("d.json"),
+        Events.json(
+            """
+            {'op_type': 'I', 'after': {'ID': 1, 'NAME': 'kept'}}
+            {'op_type': 'U', 'before': {'ID': 1}, 'after': {'ID': 2}}
+            """));
+    Cli.run(
+            "run",
+            Files.writeString(
+                dir.resolve("job.yaml"),
+                """
+                tables:
+                  - source: {connector: filesystem, path: c.json, format: json}
+                    columns: {id: INT, name: STRING}
+                    sink: {path: c, on_bad_row: skip}
+                  - source: {connector: filesystem, path: d.json, format: ogg-json}
+                    columns: {id: INT NOT NULL, name: STRING}
+                    primary_key: [id]
+                    sink: {path: d}
+                """))
+        .ok();
+    assertThat(rows("c")).containsExactly("{id:1,name:exact}", "{id:2,name:first}");
+    assertThat(rows("d")).containsExactly("{id:2,name:kept}");
+  }
+
+  @Test
+  void aRecordThatIsTooLongForTheHeapIsNamed() throws Exception {
+    String text = "y".repeat(30 << 20);
+    Map<String, String> files =
+        Map.of(
+            "a.json",
+            "{\"t\":\"" + text + "\"}",
+            "b.json",
+            "[{\"t\":\"" + text + "\"}]",
+            "c.csv",
+            "t\n\"" + text.replace("yyyyyyyy", "yyyyyyy\n") + "\"");
+    for (String name : files.keySet()) {
+      Files.writeString(dir.resolve(name), files.get(name));
+      try (Child load = Child.cli(dir, Map.of("JDK_JAVA_OPTIONS", "-Xmx96m"), "load", name, "t")) {
+        assertThat(load.process().waitFor()).isPositive();
+        assertThat(load.output())
+            .contains(name, "LANCE_TIER_JAVA_OPTS=-Xmx")
+            .doesNotContain("\tat ");
+      }
+    }
   }
 
   @Test

@@ -190,8 +190,9 @@ class DebeziumTypesTest {
         connect.awaitThat(() -> kafka.count("shop.public.parts") == 2);
         postgres.sql(
             "UPDATE large SET n = 1; UPDATE large SET id = id + 100; UPDATE large SET id = id - 99"
-                + " WHERE id % 2 = 0; DELETE FROM parts WHERE id = 2");
-        connect.awaitThat(() -> kafka.count("shop.public.parts") == 4);
+                + " WHERE id % 2 = 0; DELETE FROM parts WHERE id = 2;"
+                + " UPDATE parts SET sku = 5");
+        connect.awaitThat(() -> kafka.count("shop.public.parts") == 5);
       }
       load(
           kafka,
@@ -217,9 +218,8 @@ class DebeziumTypesTest {
       }
       assertThat(Tables.rows(Tables.options(dir.resolve("parts.lance")))).hasSize(2);
       assertThat(Tables.rows(Tables.options(dir.resolve("dead.lance"))))
-          .singleElement()
-          .asString()
-          .contains("does not carry the key");
+          .hasSize(2)
+          .allMatch(row -> row.toString().contains("does not carry the key"));
     }
   }
 

@@ -91,7 +91,7 @@ class KafkaChangesTest {
                 id % 3,
                 Events.json("{'id':" + id + "}"),
                 Events.of("public", "t", fields, op, image.formatted(id))
-                    .replace(":7,", ":" + lsn + ","),
+                    .replace("lsn\":7", "lsn\":" + lsn),
                 "__debezium." + header);
     Path job =
         Files.writeString(
