@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.Strings;
 import org.apache.flink.connector.file.src.FileSourceSplit;
 import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.FileSystem;
@@ -125,7 +126,7 @@ public record Folder(Path root, @Nullable Pattern pattern, boolean anyContent)
 
   /** Whether {@code file} is the root, or lies below it. */
   boolean holds(Path file) {
-    return (file.getPath() + "/").startsWith(StringUtils.removeEnd(root.getPath(), "/") + "/");
+    return (file.getPath() + "/").startsWith(Strings.CS.removeEnd(root.getPath(), "/") + "/");
   }
 
   /** Where a file that saved state names may be if the folder has moved, the likeliest first. */

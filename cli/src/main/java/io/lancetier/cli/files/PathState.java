@@ -12,7 +12,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.Strings;
 import org.apache.flink.connector.file.src.FileSourceSplit;
 import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.Path;
@@ -44,7 +44,7 @@ final class PathState {
       String name =
           watch.folder().holds(path)
               ? names.get(path.getPath())
-              : StringUtils.removeStart(path.getPath(), oldRoot);
+              : Strings.CS.removeStart(path.getPath(), oldRoot);
       FileStatus file = listed.get(name);
       if (name == null || file == null) {
         continue;
@@ -71,7 +71,7 @@ final class PathState {
       Folder.namesOf(path).stream()
           .filter(listed::contains)
           .forEach(
-              name -> votes.merge(StringUtils.removeEnd(path.getPath(), name), 1, Integer::sum));
+              name -> votes.merge(Strings.CS.removeEnd(path.getPath(), name), 1, Integer::sum));
     }
     return votes.entrySet().stream()
         .max(Map.Entry.comparingByValue())

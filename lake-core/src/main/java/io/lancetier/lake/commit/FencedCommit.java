@@ -123,7 +123,7 @@ public final class FencedCommit {
     PrimaryKey.adopt(base, declaredKey);
     List<String> key = PrimaryKey.forWriter(base, declaredKey);
     if (options.isOneOfMany()) {
-      outputs = evolution(base).align(outputs);
+      outputs = evolution(base).align(outputs, !key.isEmpty() && !overwrite);
     }
     if (declaredKey.isEmpty() && !key.isEmpty()) {
       columnsOfFiles(base)

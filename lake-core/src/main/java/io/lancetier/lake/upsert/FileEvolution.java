@@ -13,7 +13,6 @@ import io.lancetier.lake.table.ColumnChanges;
 import io.lancetier.lake.table.EngineException;
 import io.lancetier.lake.table.LanceFile;
 import io.lancetier.lake.table.PendingFiles;
-import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.write.ColumnCopier;
@@ -64,9 +63,10 @@ public final class FileEvolution {
   /**
    * Returns the outputs with files of the table's types.
    *
+   * @param replaces whether their rows take the place of those with their keys
    * @throws EngineException as a conflict, if the table has been changed and must be read again
    */
-  public List<WriterOutput> align(List<WriterOutput> outputs) {
+  public List<WriterOutput> align(List<WriterOutput> outputs, boolean replaces) {
     List<WrittenFile> rows = outputs.stream().flatMap(output -> output.rows().stream()).toList();
     List<WrittenFile> deletes =
         outputs.stream().flatMap(output -> output.deletedKeys().stream()).toList();
@@ -85,10 +85,7 @@ public final class FileEvolution {
       changesFor(deletes).forEach(change -> apply(List.of(), List.of(), change.widened()));
     }
     // Rows that keep missing columns get a default later, and only if no row came before them.
-    boolean keeps =
-        options.keepsMissingColumns()
-            && !PrimaryKey.of(base).isEmpty()
-            && outputs.stream().noneMatch(WriterOutput::truncates);
+    boolean keeps = replaces && options.keepsMissingColumns();
     return outputs.stream()
         .map(
             output ->
