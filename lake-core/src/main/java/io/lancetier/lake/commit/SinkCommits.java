@@ -123,6 +123,7 @@ public final class SinkCommits implements AutoCloseable {
   /** Refuses a key or missing columns that do not suit the table, and returns the key in force. */
   public static List<String> check(
       Snapshot table, TableOptions options, List<String> columns, List<String> declared) {
+    TieredVersions.refuseSinks(table);
     PrimaryKey.check(table, declared);
     List<String> key = PrimaryKey.forWriter(table, declared);
     PrimaryKey.requireColumns(table.table(), key, columns);

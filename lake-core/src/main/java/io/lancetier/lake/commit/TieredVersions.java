@@ -1,6 +1,8 @@
 package io.lancetier.lake.commit;
 
 import io.lancetier.lake.LakeException;
+import io.lancetier.lake.config.ConfigException;
+import io.lancetier.lake.config.Property;
 import io.lancetier.lake.table.HistoryEntry;
 import io.lancetier.lake.table.Snapshot;
 import java.util.Map;
@@ -57,6 +59,16 @@ public final class TieredVersions {
           "Fluss tiers the table "
               + latest.table()
               + ". Change its rows and columns through Fluss.");
+    }
+  }
+
+  /** The same for a sink, whose restarts would not help. */
+  static void refuseSinks(Snapshot latest) {
+    try {
+      refuseChanges(latest);
+    } catch (LakeException e) {
+      throw new ConfigException(
+          Property.PATH.key(), e.getMessage() + " Or write to another place.");
     }
   }
 }
