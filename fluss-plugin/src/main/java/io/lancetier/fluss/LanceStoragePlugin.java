@@ -31,6 +31,8 @@ public final class LanceStoragePlugin implements LakeStoragePlugin {
 
       @Override
       public LakeCatalog createLakeCatalog() {
+        // Only Fluss's coordinator calls this, as it starts or takes new settings.
+        lake.refusePublishedSecrets();
         return new LanceLakeCatalog(lake);
       }
 

@@ -3,6 +3,8 @@ package io.lancetier.tests.fluss;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lancetier.fluss.LanceStoragePlugin;
 import io.lancetier.fluss.source.BucketSplit;
@@ -20,6 +22,7 @@ import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.WriterOutput;
 import io.lancetier.tests.support.Checkout;
+import io.lancetier.tests.support.Cluster;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
 import java.nio.file.Files;
@@ -44,12 +47,10 @@ import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.metadata.TableDescriptor;
 import org.apache.fluss.metadata.TableInfo;
 import org.apache.fluss.metadata.TablePath;
-import org.apache.fluss.predicate.Predicate;
 import org.apache.fluss.predicate.PredicateBuilder;
 import org.apache.fluss.record.ChangeType;
 import org.apache.fluss.record.GenericRecord;
 import org.apache.fluss.record.LogRecord;
-import org.apache.fluss.row.BinaryString;
 import org.apache.fluss.row.GenericRow;
 import org.apache.fluss.row.InternalRow;
 import org.apache.fluss.row.encode.KeyEncoder;
@@ -65,6 +66,8 @@ class PluginContractTest {
   private static final TablePath PATH = FlussClient.path("t");
   private static final Path GOLDEN =
       Checkout.ROOT.resolve("flink-sink-tests/src/test/resources/golden/fluss");
+
+  private static final Path MAPPINGS = Path.of("/proc/self/maps");
 
   @TempDir Path dir;
   private Map<String, String> settings;
@@ -223,20 +226,14 @@ class PluginContractTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void filtersAndProjectionsReachTheEngineAndTextStaysText(boolean keyed) throws Exception {
+  void aProjectionIsAppliedAndAFilterLeftToFlink(boolean keyed) throws Exception {
     create(keyed);
     long first = commit(write(0, 90), null);
     Tables.maintain(lance);
     long version = commit(write(90, 120), first);
     LakeSource<BucketSplit> source = new LanceLakeSource(new LakeOptions(settings), "fluss", "t");
     PredicateBuilder where = new PredicateBuilder(info.getRowType());
-    List<Predicate> filters =
-        List.of(
-            where.greaterOrEqual(0, 80L),
-            PredicateBuilder.or(
-                where.equal(2, BinaryString.fromString("t1")),
-                where.equal(2, BinaryString.fromString("x' OR 'a' = 'a"))));
-    assertThat(source.withFilters(filters).acceptedPredicates()).hasSize(2);
+    source.withFilters(List.of(where.greaterOrEqual(0, 80L)));
     source.withProject(new int[][] {{1}, {0}});
     List<Long> ids = new ArrayList<>();
     for (BucketSplit split : source.createPlanner(() -> version).plan()) {
@@ -249,7 +246,51 @@ class PluginContractTest {
                 ids.add(record.getRow().getLong(1));
               });
     }
-    assertThat(ids).containsExactlyInAnyOrder(81L, 86L, 91L, 96L, 101L, 106L, 111L, 116L);
+    assertThat(ids).containsExactlyInAnyOrderElementsOf(Tables.range(0, 120));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"session_token", "storage.sas_token", "aws_session_token", "endpoint"})
+  void aSecretThatFlussWouldPublishIsRefusedUnlessItsNameHidesIt(String key) {
+    String secret = "http://user:hush-hush@127.0.0.1";
+    assertThatThrownBy(() -> create(false, key, secret))
+        .hasMessageContaining("'datalake.lance.secret." + key + "'")
+        .hasMessageNotContaining("hush");
+    LakeOptions hidden = new LakeOptions(Map.of("warehouse", "s3://lake", "secret." + key, secret));
+    hidden.refusePublishedSecrets();
+    assertThat(hidden.shared().location().storage()).containsValue(secret);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aTableWithoutRoundsIsForgottenOnceNothingIsLeftToDo(boolean maintained) throws Exception {
+    assumeTrue(Files.exists(MAPPINGS));
+    Path spills = Files.createDirectory(dir.resolve("spills"));
+    create(
+        true,
+        "spill_dir",
+        spills.toString(),
+        "maintenance.enabled",
+        "" + maintained,
+        "maintenance.interval",
+        "500ms",
+        "indexing.max_lag",
+        "0s",
+        "cleanup.retain_for",
+        "1s");
+    long version = commit(write(0, 30), null);
+    version = commit(write(30, 60), version);
+    assertThat(holdsFiles(spills)).isTrue();
+    await().atMost(Cluster.Job.PATIENCE).until(() -> !holdsFiles(spills));
+    boolean hasFirstVersion = Tables.with(lance, latest -> latest.historyAt(2).isPresent());
+    assertThat(hasFirstVersion).isNotEqualTo(maintained);
+    commit(write(60, 90), version);
+    assertThat(Tables.ids(lance)).isEqualTo(Tables.range(0, 90));
+  }
+
+  /** Lookup files are removed as soon as they are mapped, so only the mappings show them. */
+  private static boolean holdsFiles(Path folder) throws IOException {
+    return Files.readString(MAPPINGS).contains(folder.toString());
   }
 
   private static byte[] golden(String name, byte[] today) throws IOException {

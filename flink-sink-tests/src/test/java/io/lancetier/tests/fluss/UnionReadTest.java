@@ -1,10 +1,12 @@
 package io.lancetier.tests.fluss;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Cluster;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -180,5 +182,78 @@ class UnionReadTest extends OnFluss {
         .containsExactly("+I[asia, 100]", "+I[eu, " + times + "]", "+I[us, " + times * 10 + "]");
     assertThat(sql("SELECT n FROM $t WHERE region = 'us'")).hasSize(times).containsOnly("+I[10]");
     assertThat(sql("SELECT n FROM $t WHERE n = 10")).hasSize(times);
+    String twice =
+        "SELECT id FROM $t WHERE region = 'asia' UNION ALL SELECT %s FROM $t %s WHERE region ="
+            + " 'us'";
+    assertThat(sql(twice.formatted("id", ""))).hasSize(1 + times);
+    assertThatThrownBy(() -> sql(twice.formatted("n", "")))
+        .hasStackTraceContaining("in two places");
+    assertThat(sql(twice.formatted("n", "/*+ OPTIONS('scan.startup.mode' = 'full') */")))
+        .hasSize(1 + times)
+        .containsOnly("+I[1]", "+I[10]");
+  }
+
+  @Test
+  void aQueryMayReadATableTwiceAndCompareWithAFinerLiteral() throws Exception {
+    sql(
+        "CREATE TABLE $t (id BIGINT, n BIGINT, price DECIMAL(10, 2), at3 TIMESTAMP(3)) WITH ("
+            + TIERED
+            + ", 'bucket.num' = '1')");
+    String rows = "INSERT INTO $t VALUES (%d, %<d0, %s, TIMESTAMP '2026-01-01 00:00:00.00%1$d')";
+    sql(rows.formatted(1, "1.00"));
+    sql(rows.formatted(2, "1.01"));
+    try (Cluster.Job job = lakehouse.tier(1)) {
+      lakehouse.awaitTiered(job, table, known -> known.countRows() == 2);
+    }
+    sql(rows.formatted(3, "1.02"));
+    assertThat(sql("SELECT id FROM $t WHERE id = 1 UNION ALL SELECT n FROM $t"))
+        .containsExactly("+I[10]", "+I[1]", "+I[20]", "+I[30]");
+    assertThat(
+            sql(
+                "SELECT a.n, b.id FROM $t a JOIN $t b ON a.id + 1 = b.id WHERE a.id < 3 AND b.price"
+                    + " > 1.005"))
+        .containsExactly("+I[10, 2]", "+I[20, 3]");
+    assertThat(
+            sql(
+                "SELECT id FROM $t WHERE price > 1.005 AND at3 <> TIMESTAMP '2026-01-01"
+                    + " 00:00:00.0025'"))
+        .containsExactly("+I[2]", "+I[3]");
+
+    String lake =
+        "CREATE TEMPORARY TABLE lake_$t (id BIGINT) WITH ('connector' = 'lance', 'path' = '%s')";
+    sql(lake.formatted(lance.location().uri()));
+    assertThatThrownBy(() -> sql("INSERT INTO lake_$t VALUES (9)"))
+        .hasStackTraceContaining("Fluss tiers");
+    sql(
+        "CREATE CATALOG c$t WITH ('type' = 'lance', 'warehouse' = '%s')"
+            .formatted(Path.of(lance.location().uri()).getParent().getParent()));
+    for (String statement :
+        List.of(
+            "INSERT OVERWRITE c$t.fluss.$t SELECT * FROM c$t.fluss.$t",
+            "DROP TABLE c$t.fluss.$t",
+            "DROP DATABASE c$t.fluss CASCADE")) {
+      assertThatThrownBy(() -> sql(statement)).hasStackTraceContaining("Fluss tiers");
+    }
+    assertThat(Tables.ids(lance)).containsExactly(1L, 2L);
+  }
+
+  @Test
+  void aBatchReadThatWouldWaitForADiscardedWriteIsRefused() throws Exception {
+    sql(
+        "CREATE TABLE $t (id BIGINT, n BIGINT, PRIMARY KEY (id) NOT ENFORCED) WITH ("
+            + TIERED
+            + ", 'bucket.num' = '1', 'table.merge-engine' = 'first_row')");
+    fluss.put(table, GenericRow.of(1L, 1L));
+    try (Cluster.Job job = lakehouse.tier(1)) {
+      lakehouse.awaitTiered(job, table, known -> known.countRows() == 1);
+    }
+    assertThat(sql("SELECT * FROM $t")).containsExactly("+I[1, 1]");
+    fluss.put(table, GenericRow.of(1L, 2L));
+    assertThatThrownBy(() -> sql("SELECT * FROM $t")).hasStackTraceContaining("in streaming mode");
+    fluss.put(table, GenericRow.of(2L, 2L));
+    try (CloseableIterator<Row> rows =
+        lakehouse.sql(true).executeSql("SELECT * FROM " + table).collect()) {
+      assertThat(List.of(rows.next(), rows.next())).containsExactly(Row.of(1L, 1L), Row.of(2L, 2L));
+    }
   }
 }

@@ -19,8 +19,8 @@ import org.apache.fluss.utils.PartitionUtils;
 /**
  * Plans the version that Fluss points at.
  *
- * <p>Filters play no part here. Fluss reads the whole log of a partition that has no split, as if
- * none of it had been tiered.
+ * <p>No partition may be left out. Fluss reads the whole log of one that has no split, as if none
+ * of it had been tiered.
  */
 final class BucketPlanner {
   private record Group(List<String> partition, int bucket) {}

@@ -2,17 +2,19 @@ package io.lancetier.fluss.source;
 
 import io.lancetier.fluss.table.FlussTable;
 import io.lancetier.fluss.table.LakeOptions;
+import io.lancetier.fluss.table.MergeEngine;
 import io.lancetier.lake.LakeException;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.read.SplitReader;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Snapshot;
+import java.io.IOException;
+import java.io.ObjectOutputStream;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.fluss.lake.serializer.SimpleVersionedSerializer;
 import org.apache.fluss.lake.source.LakeSource;
@@ -28,7 +30,12 @@ import org.apache.fluss.types.RowType;
 import org.apache.fluss.utils.CloseableIterator;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the tiered rows of one table for Fluss's Flink source, which adds those of the log. */
+/**
+ * Reads the tiered rows of one table for Fluss's Flink source, which adds those of the log.
+ *
+ * <p>Fluss gives all reads of a table in one query the same instance, and does not tell them apart.
+ * So what one read asks for must not change the rows of another.
+ */
 public final class LanceLakeSource implements LakeSource<BucketSplit> {
   private static final long serialVersionUID = 1L;
 
@@ -36,7 +43,9 @@ public final class LanceLakeSource implements LakeSource<BucketSplit> {
   private final String database;
   private final String table;
   private int @Nullable [] projection;
-  private List<Condition> conditions = List.of();
+
+  /** The planner has asked for different columns, on behalf of different reads. */
+  private transient boolean contested;
 
   /** It touches no store until it plans or reads. */
   public LanceLakeSource(LakeOptions lake, String database, String table) {
@@ -50,7 +59,22 @@ public final class LanceLakeSource implements LakeSource<BucketSplit> {
     if (Stream.of(paths).anyMatch(path -> path.length != 1)) {
       throw new UnsupportedOperationException("Only whole columns can be projected");
     }
-    projection = Stream.of(paths).mapToInt(path -> path[0]).toArray();
+    int[] columns = Stream.of(paths).mapToInt(path -> path[0]).toArray();
+    contested |= projection != null && !Arrays.equals(projection, columns);
+    projection = columns;
+  }
+
+  /**
+   * Where it can, the planner joins the reads into one with a new instance, so only here is it
+   * known that this one goes into the job.
+   */
+  private void writeObject(ObjectOutputStream out) throws IOException {
+    if (contested) {
+      throw new LakeException(
+          "The query reads different columns of %s.%s in two places, and Fluss would give both the same ones. Set each further read apart by a hint of its own, such as /*+ OPTIONS('scan.startup.mode' = 'full') */."
+              .formatted(database, table));
+    }
+    out.defaultWriteObject();
   }
 
   /** Rows are read as they are asked for, so a limit has nothing to save. */
@@ -58,17 +82,23 @@ public final class LanceLakeSource implements LakeSource<BucketSplit> {
   public void withLimit(int limit) {}
 
   /**
-   * Flink evaluates every filter again, so one that a version cannot apply is simply left out
-   * there.
+   * No filter is applied: another read may not have it, and Fluss has rounded its literals to the
+   * columns' types. Flink evaluates them all, whatever the answer here.
+   *
+   * <p>The answer only decides which reads the planner takes for the same. Those of a table without
+   * partitions should be, so that it joins them. Otherwise Fluss filters the partitions of the log,
+   * and reports that only if the lake accepts too.
    */
   @Override
   public FilterPushDownResult withFilters(List<Predicate> predicates) {
-    Map<Boolean, List<Predicate>> taken =
-        predicates.stream()
-            .collect(Collectors.partitioningBy(predicate -> Predicates.of(predicate).isPresent()));
-    conditions =
-        predicates.stream().flatMap(predicate -> Predicates.of(predicate).stream()).toList();
-    return FilterPushDownResult.of(taken.get(true), taken.get(false));
+    boolean unpartitioned =
+        StackWalker.getInstance()
+            .walk(
+                calls ->
+                    calls.anyMatch(call -> call.getMethodName().equals("pushdownLakeFilters")));
+    return unpartitioned
+        ? FilterPushDownResult.of(List.of(), predicates)
+        : FilterPushDownResult.of(predicates, List.of());
   }
 
   private TableOptions options() {
@@ -107,25 +137,24 @@ public final class LanceLakeSource implements LakeSource<BucketSplit> {
         projection == null ? described.columns() : described.columns().project(projection);
     List<String> key = described.key();
     BucketSplit split = context.lakeSplit();
-    List<Condition> filters = conditions;
     Supplier<SplitRows> rows =
         () ->
             new SplitRows(
-                split == null
-                    ? null
-                    : new SplitReader(
-                        lance,
-                        split.rows(),
-                        type.getFieldNames(),
-                        schema -> Condition.filter(filters, schema)),
+                split == null ? null : new SplitReader(lance, split.rows(), type.getFieldNames()),
                 type);
     // Fluss adds the key to the projection wherever it merges.
     if (key.isEmpty() || !type.getFieldNames().containsAll(key)) {
       return () -> records(rows.get(), key.isEmpty() ? ChangeType.APPEND_ONLY : ChangeType.INSERT);
     }
     return new SortedRecordReader() {
+      /** Fluss asks only when it has to merge the bucket with rows of the log. */
       @Override
       public Comparator<InternalRow> order() {
+        lance.withLatest(
+            latest -> {
+              MergeEngine.refuseMerge(latest);
+              return true;
+            });
         return new KeyOrder(type.project(key), key);
       }
 

@@ -3,6 +3,7 @@ package io.lancetier.fluss.table;
 import io.lancetier.lake.config.ConfigException;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableOptions;
 import java.io.Serializable;
 import java.util.HashMap;
@@ -11,6 +12,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.Strings;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -43,6 +45,12 @@ public final class LakeOptions implements Serializable {
   private static final Pattern CLUSTER_ONLY =
       Pattern.compile("path|warehouse|database|table|storage\\..*");
 
+  /** Fluss's servers keep to themselves only the settings with such a word in their names. */
+  private static final Pattern WITHHELD = Pattern.compile("(?i)password|secret|key");
+
+  /** Puts one of those words into any setting's name. */
+  private static final String SECRET_PREFIX = "secret.";
+
   private final Map<String, String> cluster;
 
   public LakeOptions(Map<String, String> cluster) {
@@ -68,7 +76,7 @@ public final class LakeOptions implements Serializable {
     cluster.forEach(
         (key, value) -> {
           if (!UNUSED.contains(key)) {
-            values.put(TableOptions.check(isProperty(key) ? key : "storage." + key, value), value);
+            values.put(TableOptions.check(property(key), value), value);
           }
         });
     if (!values.containsKey(Property.WAREHOUSE.key())) {
@@ -108,6 +116,32 @@ public final class LakeOptions implements Serializable {
           "'write_mode' = overwrite does not apply to a table that Fluss tiers.");
     }
     return options;
+  }
+
+  /**
+   * Refuses a secret that Fluss's servers would give to every client, as an option of each table.
+   *
+   * @throws ConfigException naming the key
+   */
+  public void refusePublishedSecrets() {
+    cluster.forEach(
+        (key, value) -> {
+          boolean secret =
+              (OptionKey.of(property(key)).canonical().startsWith("storage.")
+                      && TableLocation.isSecret(key))
+                  || !TableLocation.hideSecrets(value, Map.of()).equals(value);
+          if (secret && !WITHHELD.matcher(key).find()) {
+            throw new ConfigException(
+                key,
+                "Fluss would show 'datalake.lance.%s' to every client, as in SHOW CREATE TABLE. Set it as 'datalake.lance.%s%1$s', which Fluss withholds, or through the store's environment variable."
+                    .formatted(key, SECRET_PREFIX));
+          }
+        });
+  }
+
+  private static String property(String setting) {
+    String key = Strings.CS.removeStart(setting, SECRET_PREFIX);
+    return isProperty(key) ? key : "storage." + key;
   }
 
   private static boolean isProperty(String key) {

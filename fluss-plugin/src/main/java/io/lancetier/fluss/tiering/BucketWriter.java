@@ -33,6 +33,8 @@ import org.apache.fluss.metadata.TableInfo;
 import org.apache.fluss.record.ChangeType;
 import org.apache.fluss.record.LogRecord;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Writes one bucket's records of one round.
@@ -41,6 +43,8 @@ import org.jspecify.annotations.Nullable;
  * wrong with this table alone goes to the committer, where it fails only this round.
  */
 final class BucketWriter implements LakeWriter<RoundFiles>, WriteBudget.Member {
+  private static final Logger LOG = LoggerFactory.getLogger(BucketWriter.class);
+
   /** The open file, of a log or of a primary-key table. */
   private record OpenFile(
       Consumer<LogRecord> records,
@@ -97,8 +101,14 @@ final class BucketWriter implements LakeWriter<RoundFiles>, WriteBudget.Member {
       }
       budget.grew(file.bytes.getAsLong() - before);
     } catch (LakeException | ConfigException | SchemaException | EngineException e) {
-      failure = String.valueOf(e.getMessage());
+      fail(e);
     }
+  }
+
+  /** Only the message travels to the committer, so the rest is logged where it happened. */
+  private void fail(RuntimeException cause) {
+    LOG.warn("Could not write bucket {} of {}", bucket.getBucket(), table.getTablePath(), cause);
+    failure = String.valueOf(cause.getMessage());
   }
 
   private OpenFile openFile() {
@@ -187,7 +197,7 @@ final class BucketWriter implements LakeWriter<RoundFiles>, WriteBudget.Member {
             null);
       }
     } catch (LakeException | SchemaException | EngineException e) {
-      failure = String.valueOf(e.getMessage());
+      fail(e);
     }
     return new RoundFiles(List.of(), List.of(), List.of(), failure);
   }

@@ -6,15 +6,18 @@ import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
+import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.worker.ProcessWorkers;
 import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.upsert.RowLocator;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
@@ -22,6 +25,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -33,11 +37,16 @@ import org.slf4j.LoggerFactory;
  *
  * <p>Tables take turns on one thread. A cycle starts right after a round where it can, which gives
  * its compaction the whole time until the next.
+ *
+ * <p>Fluss does not say that it has dropped a table, and leaves the dataset behind. So a table is
+ * forgotten once it has long had no round and will need no more work. Its next round brings it
+ * back.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // A cycle reports its own failures.
 final class Housekeeper implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Housekeeper.class);
   private static final Duration FIRST_CYCLE = Duration.ofMinutes(1);
+  private static final Duration FAR_AHEAD = Duration.ofDays(36_500);
   private static final Duration CLOSE_WAIT = Duration.ofSeconds(5);
 
   private final String owner = UUID.randomUUID().toString();
@@ -50,9 +59,10 @@ final class Housekeeper implements AutoCloseable {
               .daemon(true)
               .build());
 
-  /** All but the locator belongs to {@link #thread}. */
+  /** All but the locator and the count of its uses belongs to {@link #thread}. */
   private final class Table {
     final RowLocator locator;
+    final AtomicLong uses = new AtomicLong();
     @Nullable TableOptions options;
     @Nullable Maintainer maintainer;
     List<String> key = List.of();
@@ -117,7 +127,63 @@ final class Housekeeper implements AutoCloseable {
   }
 
   private Table of(TableOptions options) {
-    return tables.computeIfAbsent(options.location(), location -> new Table(options));
+    return tables.compute(
+        options.location(),
+        (location, known) -> {
+          Table table = known != null ? known : new Table(options);
+          table.uses.incrementAndGet();
+          if (known == null) {
+            watch(table, options);
+          }
+          return table;
+        });
+  }
+
+  private void watch(Table table, TableOptions options) {
+    long uses = table.uses.get();
+    Duration quiet =
+        Collections.max(
+            List.of(
+                options.get(Property.MAX_INDEX_LAG), options.get(Property.MAINTENANCE_INTERVAL)));
+    thread.schedule(
+        () -> forgetIfUnused(table, Objects.requireNonNullElse(table.options, options), uses),
+        quiet.toMillis(),
+        TimeUnit.MILLISECONDS);
+  }
+
+  private void forgetIfUnused(Table table, TableOptions options, long uses) {
+    // Under the map's lock, no round can take the locator meanwhile.
+    boolean forgotten =
+        table.uses.get() == uses
+            && isAtRest(options)
+            && tables.computeIfPresent(
+                    options.location(), (location, same) -> same.uses.get() == uses ? null : same)
+                == null;
+    if (!forgotten) {
+      watch(table, options);
+      return;
+    }
+    if (table.timer != null) {
+      table.timer.cancel(false);
+    }
+    table.locator.close();
+    LOG.info("No longer looking after {}, until its next round", options.location());
+  }
+
+  /** Whether waiting would make nothing due, such as the cleanup of its old versions. */
+  private static boolean isAtRest(TableOptions options) {
+    if (!options.get(Property.MAINTENANCE_ENABLED)) {
+      return true;
+    }
+    TableOptions declared = options.withIndexesOf(column -> false);
+    try (Snapshot latest = new LanceTable(options).find().orElse(null)) {
+      return latest == null
+          || !MaintenancePlan.of(latest, declared, false, true, Instant.now().plus(FAR_AHEAD))
+              .hasWork();
+    } catch (RuntimeException e) {
+      LOG.warn("Could not look after {}", options.location(), e);
+      return false;
+    }
   }
 
   RowLocator locatorOf(TableOptions options) {

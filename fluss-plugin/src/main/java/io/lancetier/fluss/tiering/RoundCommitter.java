@@ -1,6 +1,7 @@
 package io.lancetier.fluss.tiering;
 
 import io.lancetier.fluss.table.FlussTable;
+import io.lancetier.fluss.table.MergeEngine;
 import io.lancetier.lake.LakeException;
 import io.lancetier.lake.commit.FencedCommit;
 import io.lancetier.lake.commit.TieredVersions;
@@ -121,7 +122,9 @@ final class RoundCommitter implements LakeCommitter<RoundFiles, RoundFiles> {
               Map.of(
                   RoundStart.KEY,
                   RoundStart.JSON.write(
-                      new RoundStart(info.getTableId(), before, latest.version()))),
+                      new RoundStart(info.getTableId(), before, latest.version())),
+                  MergeEngine.KEY,
+                  MergeEngine.of(info)),
               Set.of());
         });
     FlussTable.of(info.toTableDescriptor()).applyTo(options);

@@ -12,8 +12,6 @@ import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.UInt8Vector;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -32,7 +30,6 @@ public final class SplitReader implements AutoCloseable {
 
   private final Snapshot snapshot;
   private final List<String> columns;
-  private final @Nullable String filter;
   private final Iterator<Map.Entry<Integer, RoaringBitmap>> fragments;
   private final int batchRows;
   private Iterator<Long> addresses = Collections.emptyIterator();
@@ -42,13 +39,8 @@ public final class SplitReader implements AutoCloseable {
    * Opens the split's version.
    *
    * @param wanted top-level columns; batches lack those that the version does not have
-   * @param condition gives the engine's filter for the version's schema, if any applies
    */
-  public SplitReader(
-      LanceTable table,
-      ReadSplit split,
-      List<String> wanted,
-      Function<Schema, Optional<String>> condition) {
+  public SplitReader(LanceTable table, ReadSplit split, List<String> wanted) {
     snapshot = open(table, split.version());
     try {
       Schema schema = snapshot.schema();
@@ -56,7 +48,6 @@ public final class SplitReader implements AutoCloseable {
       List<String> present = wanted.stream().distinct().filter(stored::contains).toList();
       // Rows must still be counted.
       columns = present.isEmpty() ? stored.subList(0, 1) : present;
-      filter = condition.apply(schema).orElse(null);
       fragments = split.rows().entrySet().iterator();
       batchRows =
           split.rows().isEmpty()
@@ -110,13 +101,11 @@ public final class SplitReader implements AutoCloseable {
   private void start(Map.Entry<Integer, RoaringBitmap> fragment) {
     int id = fragment.getKey();
     if (fragment.getValue().isEmpty()) {
-      batches = snapshot.scan(scanOf(id).columns(columns).batchRows(batchRows));
+      batches =
+          snapshot.scan(new Scan().fragments(List.of(id)).columns(columns).batchRows(batchRows));
     } else {
-      RoaringBitmap rows =
-          filter == null
-              ? fragment.getValue()
-              : RoaringBitmap.and(fragment.getValue(), matches(snapshot, scanOf(id)));
-      addresses = rows.stream().mapToObj(offset -> RowAccess.address(id, offset)).iterator();
+      addresses =
+          fragment.getValue().stream().mapToObj(offset -> RowAccess.address(id, offset)).iterator();
     }
   }
 
@@ -130,11 +119,6 @@ public final class SplitReader implements AutoCloseable {
       }
     }
     return offsets;
-  }
-
-  private Scan scanOf(int fragment) {
-    Scan scan = new Scan().fragments(List.of(fragment));
-    return filter == null ? scan : scan.filter(filter);
   }
 
   private void closeBatches() {
