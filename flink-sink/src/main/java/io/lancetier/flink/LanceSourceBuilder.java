@@ -77,6 +77,7 @@ public final class LanceSourceBuilder {
                                 .toList()))
                 .orElse(all);
     FlinkTypes.check(type, columns, checked.location());
-    return new LanceSource(SourceSpec.of(checked, type, List.of(), List.of()));
+    return new LanceSource(
+        SourceSpec.of(checked, type, List.of(), List.of()).withInferredTypes(rowType == null));
   }
 }

@@ -75,6 +75,8 @@ class ReplaceTableTest {
             Sql.failure(
                 fresh, "CREATE OR REPLACE TABLE t" + Sql.with(dir, "") + " AS SELECT * FROM s"))
         .contains(ATOMIC);
+    assertThat(Sql.failure(fresh, "CREATE TABLE u" + Sql.with(dir, "") + " AS SELECT * FROM s"))
+        .contains("has rows already");
     assertThat(ids()).containsExactly(1L);
 
     Sql.run(fresh, "DROP TABLE t");

@@ -8,10 +8,15 @@ import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
+import io.lancetier.lake.write.FixedColumn;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import org.apache.arrow.vector.types.TimeUnit;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.flink.table.api.ExplainDetail;
 import org.apache.flink.table.api.TableEnvironment;
 import org.junit.jupiter.api.BeforeEach;
@@ -40,6 +45,28 @@ class ScanTest {
             + hint
             + ") */ "
             + rest);
+  }
+
+  @Test
+  void aFineTimeIsCutOnlyWhereItsTypeWasDeclared(@TempDir Path warehouse) {
+    Path path = warehouse.resolve("default/times.lance");
+    TableOptions times = Tables.options(path);
+    Schema schema =
+        new Schema(List.of(Field.nullable("t", new ArrowType.Time(TimeUnit.MICROSECOND, 64))));
+    Tables.commit(
+        times,
+        Tables.write(
+            times,
+            schema,
+            List.of(1_000_001L),
+            (columns, micros) -> ((FixedColumn) columns.get(0)).append(micros)));
+    TableEnvironment session = Sql.batch();
+    session.executeSql(
+        "CREATE CATALOG lake WITH ('type' = 'lance', 'warehouse' = '" + warehouse + "')");
+    assertThat(Sql.failure(session, "SELECT t FROM lake.`default`.times"))
+        .contains("more digits than its Flink type");
+    Sql.lance(session, path, "t TIME(3)", "");
+    assertThat(Sql.run(session, "SELECT t FROM t")).containsExactly("00:00:01");
   }
 
   @Test

@@ -35,10 +35,12 @@ public final class TextSearch {
   /** How many indexed rows help to tell which words are rare. */
   private static final int SAMPLE_ROWS = 2000;
 
+  private static final List<String> WORD_FILTERS = List.of("remove_stop_words", "stem");
+
   private final Snapshot snapshot;
   private final TableIndex index;
   private final TableOptions options;
-  private final ObjectNode settings;
+  private final Supplier<ObjectNode> settings;
 
   /** Nothing if the column has no full-text index. */
   public static Optional<TextSearch> of(Snapshot snapshot, String column, TableOptions options) {
@@ -52,11 +54,12 @@ public final class TextSearch {
     this.snapshot = snapshot;
     this.index = index;
     this.options = options;
-    this.settings = IndexRecipe.of(snapshot, index).textSettings();
+    // A plain search of indexed rows does without them, which the engine cannot always tell.
+    this.settings = () -> IndexRecipe.of(snapshot, index).textSettings();
   }
 
   public boolean findsPhrases() {
-    return settings.path("with_position").asBoolean();
+    return settings.get().path("with_position").asBoolean();
   }
 
   /**
@@ -65,8 +68,8 @@ public final class TextSearch {
    * @param scans gives a new scan each time, with the filter that the rows must pass
    */
   public List<Hit> find(TextQuery query, Supplier<Scan> scans, long limit) {
-    ObjectNode declared = declaredSettings();
-    Set<Integer> usable = declared.equals(settings) ? index.fragments() : Set.of();
+    Optional<ObjectNode> mended = mendedSettings();
+    Set<Integer> usable = mended.isEmpty() ? index.fragments() : Set.of();
     List<Integer> indexed = snapshot.fragmentIds().stream().filter(usable::contains).toList();
     List<Integer> others =
         snapshot.fragmentIds().stream().filter(id -> !usable.contains(id)).toList();
@@ -77,7 +80,8 @@ public final class TextSearch {
     }
     if (!others.isEmpty()) {
       try (ScratchText texts =
-          new ScratchText(options.find(Property.SPILL_DIR).orElse(null), declared, query)) {
+          new ScratchText(
+              options.find(Property.SPILL_DIR).orElse(null), mended.orElseGet(settings), query)) {
         read(scans.get().fragments(others), texts::add);
         if (!indexed.isEmpty()) {
           read(new Scan().fragments(indexed).limit(SAMPLE_ROWS), (id, text) -> texts.weighIn(text));
@@ -92,21 +96,21 @@ public final class TextSearch {
   }
 
   /**
-   * The index's settings, but with the declared word filters where its tokens are no words. Release
-   * 0.1.0 left those filters on, and such an index lacks "and" until maintenance builds it again.
+   * The settings that the index should have, if it filters words against its declaration. Release
+   * 0.1.0 did so for n-grams, and such an index lacks "and" until maintenance builds it again.
    */
-  private ObjectNode declaredSettings() {
-    ObjectNode wanted = settings.deepCopy();
-    Declarations.of(snapshot).indexes(options).stream()
+  private Optional<ObjectNode> mendedSettings() {
+    return Declarations.of(snapshot).indexes(options).stream()
         .filter(spec -> spec.column().equals(index.column()) && !spec.textParams().isEmpty())
-        .map(spec -> IndexRecipe.textSettings(spec.textParams()))
-        .filter(spec -> spec.path("base_tokenizer").equals(settings.path("base_tokenizer")))
-        .forEach(
-            spec ->
-                List.of("remove_stop_words", "stem").stream()
-                    .filter(spec::has)
-                    .forEach(filter -> wanted.set(filter, spec.get(filter))));
-    return wanted;
+        .findFirst()
+        .map(spec -> IndexRecipe.textSettings(spec.textParams()).retain(WORD_FILTERS))
+        .filter(filters -> !filters.isEmpty())
+        .flatMap(
+            filters -> {
+              ObjectNode built = settings.get();
+              ObjectNode wanted = built.deepCopy().setAll(filters);
+              return wanted.equals(built) ? Optional.empty() : Optional.of(wanted);
+            });
   }
 
   private void read(Scan scan, BiConsumer<Long, Object> texts) {

@@ -75,6 +75,10 @@ final class Comparisons {
     String mirrored = MIRRORED.get(text.word(at));
     if (mirrored != null) {
       Column right = column(text.from(at + 1));
+      if (column != null && right != null && (isFloat(column) || isFloat(right))) {
+        String sql = number(column) + " " + text.word(at) + " " + number(right);
+        return new Match(null, is ? sql : "NOT (" + sql + ")", false);
+      }
       // Mirroring twice gives an operator its one spelling.
       return column != null
           ? compare(column, requireNonNull(MIRRORED.get(mirrored)), text.from(at + 1), is)
@@ -103,6 +107,15 @@ final class Comparisons {
     return text.word(at).equals("IS")
         && text.word(text.size() - 1).equals("NULL")
         && column(text.slice(0, at)) != null;
+  }
+
+  private static boolean isFloat(Column column) {
+    return column.field.getType() instanceof ArrowType.FloatingPoint;
+  }
+
+  /** The engine compares floats by their bits. Adding zero leaves one zero, and nanvl one NaN. */
+  private static String number(Column column) {
+    return "nanvl(CAST(" + column.sql + " AS DOUBLE) + 0.0, CAST('NaN' AS DOUBLE))";
   }
 
   private @Nullable Match withoutOperator(Tokens text, boolean is) {

@@ -6,12 +6,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.schema.SchemaException;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.BytesColumn;
 import io.lancetier.lake.write.FixedColumn;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import org.apache.arrow.memory.util.MemoryUtil;
 import org.apache.arrow.vector.types.FloatingPointPrecision;
 import org.apache.arrow.vector.types.TimeUnit;
@@ -111,6 +113,9 @@ class FilterTest {
           f > 0.05 | 234
           f = 0.1 | 4
           f <> 0.1 | 0123
+          d >= small | 023
+          small > f | 14
+          NOT d < id | 023
           coalesce(f = 0.1, false) | 4
           small = 1 AND NOT small = 1 | ~~
           small = 3 - 2 AND small <> 1 | ~~
@@ -217,6 +222,24 @@ class FilterTest {
     assertThatThrownBy(() -> ids("id" + link.repeat(2000)))
         .hasMessageStartingWith("A filter may chain 300 operators")
         .hasMessageNotContaining("IN (...)");
+  }
+
+  @Test
+  void theDeepestConditionThatAPlannerMayPushStillRuns() {
+    Optional<Condition> leaf =
+        Condition.term("Word", Condition.Operator.NOT_IN, List.of("a", "x😀'y"));
+    Optional<Condition> deepest = leaf;
+    // The last level is the one that joins a query's conditions.
+    for (int level = 1; level < Condition.MOST_DEPTH; level++) {
+      boolean all = level % 2 == 0;
+      Condition.Operator operator = all ? Condition.Operator.LESS : Condition.Operator.GREATER;
+      deepest =
+          Condition.junction(all, List.of(Condition.term("id", operator, List.of(99)), deepest));
+    }
+    String filter = Condition.filter(List.of(deepest.orElseThrow()), SCHEMA).orElseThrow();
+    List<Long> ids =
+        Tables.with(options, latest -> Tables.ids(latest, new Scan().filter(filter), false));
+    assertThat(ids).containsExactly(1L, 3L, 4L);
   }
 
   @Test

@@ -92,7 +92,7 @@ public final class NearestRows implements Serializable, AutoCloseable {
               || batch.batch().getRowCount() > count) {
             throw refusal("was refused by the engine");
           }
-          return new BatchDecoder(withDistance, false).rows(batch);
+          return new BatchDecoder(withDistance, spec.inferred()).rows(batch);
         });
   }
 

@@ -194,8 +194,9 @@ final class ScalarColumns {
         throw new LakeException(
             "Column '"
                 + path
-                + "' holds a time with more digits than its Flink type, which an UPDATE would cut"
-                + " off. Nothing was changed.");
+                + "' holds a time with more digits than its Flink type. To read it cut short,"
+                + " declare the column, as on a table with 'connector' = 'lance'. An UPDATE cannot"
+                + " keep such a value, and changes nothing.");
       }
       numbers[row] = Math.floorDiv(numbers[row], divisor);
     }

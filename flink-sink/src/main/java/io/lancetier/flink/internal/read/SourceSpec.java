@@ -29,6 +29,8 @@ import org.jspecify.annotations.Nullable;
  * @param key the declared primary key, or none for the table's own
  * @param limit the most rows, or -1
  * @param counts whether it makes a single row instead, each field of which is the number of rows
+ * @param inferred whether the types come from the table, so that nobody has asked for a time to be
+ *     cut
  * @param pinned the version, if it was chosen when the job was planned
  */
 public record SourceSpec(
@@ -37,6 +39,7 @@ public record SourceSpec(
     List<String> key,
     long limit,
     boolean counts,
+    boolean inferred,
     @Nullable VersionMark pinned)
     implements Serializable {
   /** For all rows of these columns, as far as the {@code read.*} properties allow. */
@@ -56,6 +59,7 @@ public record SourceSpec(
         key,
         options.find(Property.READ_LIMIT).orElse(-1),
         false,
+        false,
         null);
   }
 
@@ -65,15 +69,19 @@ public record SourceSpec(
 
   public SourceSpec limitedTo(long rows) {
     return new SourceSpec(
-        selection, type, key, limit < 0 ? rows : Math.min(limit, rows), counts, pinned);
+        selection, type, key, limit < 0 ? rows : Math.min(limit, rows), counts, inferred, pinned);
   }
 
   public SourceSpec counting() {
-    return new SourceSpec(selection, type, key, limit, true, pinned);
+    return new SourceSpec(selection, type, key, limit, true, inferred, pinned);
   }
 
   public SourceSpec at(VersionMark version) {
-    return new SourceSpec(selection, type, key, limit, counts, version);
+    return new SourceSpec(selection, type, key, limit, counts, inferred, version);
+  }
+
+  public SourceSpec withInferredTypes(boolean is) {
+    return new SourceSpec(selection, type, key, limit, counts, is, pinned);
   }
 
   public TableOptions options() {
@@ -86,7 +94,7 @@ public record SourceSpec(
 
   /** Rows with addresses are read to be written again. */
   public BatchDecoder decoder() {
-    return new BatchDecoder(type, hasAddresses());
+    return new BatchDecoder(type, inferred || hasAddresses());
   }
 
   /** Opens the version to start from. */

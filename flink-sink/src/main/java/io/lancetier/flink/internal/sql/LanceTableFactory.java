@@ -107,6 +107,7 @@ public final class LanceTableFactory implements DynamicTableSinkFactory, Dynamic
         context.getObjectIdentifier(),
         catalog == null
             ? options
-            : catalog.complete(context.getObjectIdentifier().toObjectPath(), options));
+            : catalog.complete(context.getObjectIdentifier().toObjectPath(), options),
+        catalog != null);
   }
 }

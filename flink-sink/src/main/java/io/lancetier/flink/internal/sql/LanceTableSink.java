@@ -115,7 +115,11 @@ final class LanceTableSink
     if (creation != null && context.isBounded()) {
       return provider(creation::addTo);
     }
-    refuseUnclearReplace();
+    // A streaming CREATE TABLE AS is also how its job is restored.
+    if (intent == ReplaceStatements.Intent.UNCLEAR
+        || (intent == ReplaceStatements.Intent.CREATE && context.isBounded())) {
+      refuseExistingRows();
+    }
     boolean replaces =
         intent == ReplaceStatements.Intent.REPLACE
             || (creation != null && creation.prepareForSink());
@@ -148,15 +152,15 @@ final class LanceTableSink
   }
 
   /** Adding to a table without rows is the same as replacing them. */
-  private void refuseUnclearReplace() {
+  private void refuseExistingRows() {
     TableOptions options = table.options();
-    if (intent != ReplaceStatements.Intent.UNCLEAR || options.isSet(Property.WRITE_MODE)) {
+    if (options.isSet(Property.WRITE_MODE)) {
       return;
     }
     LanceTable stored = new LanceTable(options);
     try (Snapshot latest = stored.retry(stored::find).orElse(null)) {
       if (latest != null && latest.countRows() > 0) {
-        throw ReplaceStatements.unclear(table);
+        throw ReplaceStatements.refusal(table, intent);
       }
     }
   }

@@ -108,7 +108,8 @@ class LanceTableSource
                         columns.getFields().stream(),
                         Stream.of(new RowType.RowField(Scan.ADDRESS, new BigIntType())))
                     .toList());
-    SourceSpec spec = SourceSpec.of(options, type, table.key(), conditions);
+    SourceSpec spec =
+        SourceSpec.of(options, type, table.key(), conditions).withInferredTypes(table.inCatalog());
     spec = limit < 0 ? spec : spec.limitedTo(limit);
     return pinned == null ? spec : spec.at(pinned);
   }

@@ -20,6 +20,14 @@ public final class Planning {
     return isWithin(frame -> frame.getClassName().endsWith(".SqlReplaceTableAsConverter"));
   }
 
+  /** Flink 1.20 has a method for it, and later versions a class. */
+  static boolean readsCreate() {
+    return isWithin(
+        frame ->
+            frame.getClassName().endsWith(".SqlCreateTableAsConverter")
+                || frame.getMethodName().equals("convertCreateTableAS"));
+  }
+
   static boolean readsInsert() {
     return isConverting("convertSqlInsert");
   }

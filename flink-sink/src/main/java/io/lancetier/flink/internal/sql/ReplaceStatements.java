@@ -29,13 +29,17 @@ final class ReplaceStatements {
   enum Intent {
     ADD,
     REPLACE,
-    UNCLEAR
+    /** It may be a REPLACE TABLE. */
+    UNCLEAR,
+    /** It seems to be a CREATE TABLE AS, which expects no rows. */
+    CREATE
   }
 
   /** The statement that Flink was reading when it made a factory. */
   enum Reading {
     INSERT,
     REPLACE,
+    CREATE,
     OTHER
   }
 
@@ -55,10 +59,14 @@ final class ReplaceStatements {
   /** Notes that a factory is being made, and tells for what the one before it was. */
   static Reading nextFactory() {
     Reading before = Reading.valueOf(LAST_READING.get());
-    Reading now =
-        Planning.readsReplace()
-            ? Reading.REPLACE
-            : Planning.readsInsert() ? Reading.INSERT : Reading.OTHER;
+    Reading now = Reading.OTHER;
+    if (Planning.readsReplace()) {
+      now = Reading.REPLACE;
+    } else if (Planning.readsCreate() || Planning.isCreating()) {
+      now = Reading.CREATE;
+    } else if (Planning.readsInsert()) {
+      now = Reading.INSERT;
+    }
     LAST_READING.set(now.name());
     return before;
   }
@@ -92,6 +100,9 @@ final class ReplaceStatements {
       ANNOUNCED.remove();
     }
     boolean redefined = redefines(context);
+    if (announced == null && before == Reading.CREATE) {
+      return Intent.CREATE;
+    }
     if (announced == null) {
       boolean hinted = before == Reading.REPLACE || (redefined && before != Reading.INSERT);
       return hinted && !context.isTemporary() ? Intent.UNCLEAR : Intent.ADD;
@@ -108,12 +119,18 @@ final class ReplaceStatements {
     return Intent.REPLACE;
   }
 
-  static ValidationException unclear(SqlTable table) {
+  /** For a table that has rows. */
+  static ValidationException refusal(SqlTable table, Intent intent) {
+    String problem =
+        intent == Intent.CREATE
+            ? " is new to this catalog, but the Lance table at its path has rows already."
+            : " has been dropped and declared again, which leaves its rows, and Flink does not say"
+                  + " whether by REPLACE TABLE.";
     return new ValidationException(
         table
-            + " has been dropped and declared again, which leaves its rows, and Flink does not say"
-            + " whether by REPLACE TABLE. Nothing was written. To replace the rows, SET"
-            + " 'table.rtas-ctas.atomicity-enabled' = 'true', or use INSERT OVERWRITE or a Lance"
+            + problem
+            + " Nothing was written. To replace the rows, use REPLACE TABLE after SET"
+            + " 'table.rtas-ctas.atomicity-enabled' = 'true', INSERT OVERWRITE, or a Lance"
             + " catalog. To add to them, declare the table with 'write_mode' = 'append'.");
   }
 }

@@ -13,8 +13,13 @@ import org.apache.flink.table.types.logical.RowType;
  * A table as a statement has it.
  *
  * @param given its options, unchecked, without the connector's name
+ * @param inCatalog whether it is a Lance catalog's, whose columns nobody has declared
  */
-record SqlTable(ResolvedCatalogTable definition, ObjectIdentifier name, Map<String, String> given) {
+record SqlTable(
+    ResolvedCatalogTable definition,
+    ObjectIdentifier name,
+    Map<String, String> given,
+    boolean inCatalog) {
   /** The table properties among the options. */
   Map<String, String> properties() {
     Map<String, String> properties = new HashMap<>(given);
