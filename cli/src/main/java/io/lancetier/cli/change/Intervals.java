@@ -11,7 +11,7 @@ final class Intervals {
       Pattern.compile("P(?=-?\\d+[YM])(?:(-?\\d+)Y)?(?:(-?\\d+)M)?(?:(-?\\d+)D)?(T.+)?");
 
   /** 30.4375 days, as Debezium counts when it sends an interval as a number. */
-  private static final Duration MONTH = Duration.ofSeconds(2_629_800);
+  private static final Duration MONTH = Duration.ofDays(30).plusHours(10).plusMinutes(30);
 
   private static final int MONTHS_IN_YEAR = 12;
 

@@ -103,13 +103,16 @@ final class Casts {
                             prefix + wanted.getFieldNames().get(i),
                             inferred))
             .toList();
-    if (inferred) {
-      given.getFieldNames().stream()
-          .filter(name -> !ArrayUtils.contains(places, given.getFieldIndex(name)))
-          .map(name -> prefix + name)
-          .forEach(Notices.ofLaterFields());
-    }
+    int[] unread =
+        IntStream.range(0, inferred ? given.getFieldCount() : 0)
+            .filter(place -> !ArrayUtils.contains(places, place))
+            .toArray();
     return source -> {
+      for (int place : unread) {
+        if (!((GenericRowData) source).isNullAt(place)) {
+          throw Lossless.unknownField(prefix + given.getFieldNames().get(place));
+        }
+      }
       GenericRowData row = new GenericRowData(places.length + spareFields);
       for (int i = 0; i < places.length; i++) {
         Object value = places[i] < 0 ? null : ((GenericRowData) source).getField(places[i]);

@@ -4,26 +4,19 @@ import static java.util.stream.Collectors.joining;
 
 import io.lancetier.cli.format.CsvLines.Line;
 import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Spelling;
 import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.function.Consumer;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.types.logical.ArrayType;
-import org.apache.flink.table.types.logical.CharType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.RowType;
-import org.apache.flink.table.types.logical.VarCharType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,8 +30,8 @@ final class CsvRecords implements FileRecords {
   private final String file;
   private final RowType type;
   private final boolean inferred;
-  private final JsonValues json;
-  private final Consumer<String> laterFields = Notices.ofLaterFields();
+  private final CsvValues values;
+
   private final @Nullable Notation[] notations;
 
   /** Blank records at the start wait here, since they are rows only if no header follows. */
@@ -60,7 +53,7 @@ final class CsvRecords implements FileRecords {
     this.file = file.name();
     this.type = type;
     inferred = settings.habits().inferred();
-    json = new JsonValues(false, inferred);
+    values = new CsvValues(settings);
     head = new CsvHead(settings, file, inferred ? List.of() : type.getFieldNames());
     lines = head.open();
     width = type.getFieldCount();
@@ -205,17 +198,7 @@ final class CsvRecords implements FileRecords {
 
   private RowData row(Line record) {
     List<String> fields = record.fields();
-    if (record.strayQuote()) {
-      throw new BadRowException("", "a field goes on after its closing quote");
-    }
-    if (fields.size() != width) {
-      throw new BadRowException(
-          "",
-          "the line has "
-              + Spelling.count(fields.size(), "field", "fields")
-              + " instead of "
-              + width);
-    }
+    CsvValues.requireWidth(record, width);
     GenericRowData row = new GenericRowData(places.length + 1);
     for (int i = 0; i < places.length; i++) {
       RowType.RowField column = type.getFields().get(i);
@@ -226,8 +209,8 @@ final class CsvRecords implements FileRecords {
               : value(fields.get(places[i]), column.getType(), column.getName(), i));
     }
     for (int place : unread) {
-      if (!fields.get(place).isBlank()) {
-        laterFields.accept(
+      if (!fields.get(place).isBlank() && !fields.get(place).equals(settings.nullLiteral())) {
+        throw Lossless.unknownField(
             header.get(place).isBlank() ? "column_" + (place + 1) : header.get(place));
       }
     }
@@ -235,28 +218,7 @@ final class CsvRecords implements FileRecords {
   }
 
   private @Nullable Object value(String text, LogicalType column, String name, int position) {
-    if (text.equals(settings.nullLiteral())) {
-      return null;
-    }
-    if (column instanceof VarCharType || column instanceof CharType) {
-      return TextValues.parse(text, column, name);
-    }
-    if (text.isBlank()) {
-      return null;
-    }
-    if (column instanceof ArrayType array && !text.strip().startsWith("[")) {
-      List<@Nullable Object> elements = new ArrayList<>();
-      for (String element : text.split(Pattern.quote(settings.arrayDelimiter()), -1)) {
-        elements.add(value(element, array.getElementType(), name + "[]", -1));
-      }
-      return JsonValues.arrayOf(elements, array.getElementType());
-    }
-    if (!column.getChildren().isEmpty()) {
-      return json.value(text, column, name);
-    }
-    // In an array, 1,234 is more likely two elements with the wrong delimiter than one number.
-    String plain = position < 0 ? text : notation(position).plain(text, column, name);
-    return inferred ? Lossless.parse(plain, column, name) : TextValues.parse(plain, column, name);
+    return values.read(text, column, name, () -> notation(position));
   }
 
   private Notation notation(int position) {

@@ -20,7 +20,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.GenericArrayData;
 import org.apache.flink.table.data.GenericMapData;
@@ -66,13 +65,12 @@ public final class JsonValues {
   private final IdentityHashMap<RowType, NameMatch> names = new IdentityHashMap<>();
 
   private final boolean inferred;
-  private final Consumer<String> laterFields = Notices.ofLaterFields();
 
   public JsonValues(boolean requireAllFields) {
     this(requireAllFields, false);
   }
 
-  /** With {@code inferred} types, nothing is rounded or left out in silence. */
+  /** With {@code inferred} types, nothing is rounded or left out. */
   JsonValues(boolean requireAllFields, boolean inferred) {
     this.requireAllFields = requireAllFields;
     this.inferred = inferred;
@@ -256,7 +254,7 @@ public final class JsonValues {
 
   private void leaveOut(String field, boolean hasValue) {
     if (inferred && hasValue) {
-      laterFields.accept(field);
+      throw Lossless.unknownField(field);
     }
   }
 

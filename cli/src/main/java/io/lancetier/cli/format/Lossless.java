@@ -1,8 +1,10 @@
 package io.lancetier.cli.format;
 
 import com.fasterxml.jackson.core.io.NumberOutput;
+import io.lancetier.lake.write.BadRowException;
 import java.math.BigDecimal;
 import java.math.MathContext;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.table.data.DecimalData;
@@ -77,5 +79,13 @@ public final class Lossless {
   static int fractionDigits(TimestampData time) {
     int nanos = time.getNanoOfMillisecond();
     return nanos % 1000 != 0 ? 9 : nanos != 0 ? 6 : time.getMillisecond() % 1000 != 0 ? 3 : 0;
+  }
+
+  /** For a value that no inferred column takes. */
+  static BadRowException unknownField(String field) {
+    return new BadRowException(
+        StringUtils.abbreviate(field, 200),
+        "the field first appears after the columns were inferred; declare 'columns' in a job file,"
+            + " with it or without, and the job goes on");
   }
 }

@@ -1,13 +1,11 @@
 package io.lancetier.cli.format;
 
 import io.lancetier.lake.schema.SchemaRules;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
-import org.apache.commons.lang3.StringUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -37,19 +35,5 @@ public final class Notices {
   public static void warn(String warning) {
     LOG.warn("{}", warning);
     FOLLOWERS.forEach(follower -> follower.accept(warning));
-  }
-
-  /** Reports each field of one input that the inferred columns lack. */
-  static Consumer<String> ofLaterFields() {
-    Set<String> seen = new HashSet<>();
-    return field -> {
-      if (seen.size() < SchemaRules.MAX_FIELDS && seen.add(field)) {
-        warn(
-            "the field '"
-                + StringUtils.abbreviate(field, 200)
-                + "' first appears after the records that the columns were inferred from, and is"
-                + " left out. Declare 'columns' to keep it.");
-      }
-    };
   }
 }

@@ -42,6 +42,9 @@ final class Observed {
   /** Written without a point or a signed exponent, 12e34 is rather a hash than a number. */
   private static final Pattern HASH = Pattern.compile("[0-9]+[eE][0-9]+");
 
+  /** A field that has had this many values is not looked at again once the sample is full. */
+  private static final int ENOUGH_VALUES = 1000;
+
   private enum Kind {
     NONE,
     BOOLEAN,
@@ -57,6 +60,7 @@ final class Observed {
   private final int depth;
   private final Map<String, Observed> fields = new LinkedHashMap<>();
   private Kind kind = Kind.NONE;
+  private int values;
   private boolean fractions;
   private boolean fitLong = true;
   private boolean fitDouble = true;
@@ -99,6 +103,7 @@ final class Observed {
   /** Takes in the value at the parser's token. A JSON string is text, whatever it holds. */
   void addJson(JsonParser parser) throws IOException {
     JsonToken token = parser.currentToken();
+    values = Math.min(ENOUGH_VALUES, values + (token == JsonToken.VALUE_NULL ? 0 : 1));
     if (token == JsonToken.VALUE_NULL) {
       hasNull = true;
     } else if (token.isNumeric()) {
@@ -126,6 +131,37 @@ final class Observed {
       kind = Kind.TEXT;
       parser.skipChildren();
     }
+  }
+
+  /**
+   * Whether the value at the parser's token has a field that is unknown, or little known. It reads
+   * past the value.
+   */
+  boolean learnsFrom(JsonParser parser) throws IOException {
+    JsonToken token = parser.currentToken();
+    boolean learns =
+        depth > 0 && token != JsonToken.VALUE_NULL && kind != Kind.TEXT && values < ENOUGH_VALUES;
+    if (token == JsonToken.START_OBJECT && kind == Kind.OBJECT) {
+      for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
+        parser.nextToken();
+        Observed field = fields.get(name);
+        learns |= (field != null ? field : new Observed(depth + 1)).learnsFrom(parser);
+      }
+    } else if (token == JsonToken.START_ARRAY
+        && kind == Kind.ARRAY
+        && element != null
+        && !element.isScalar()) {
+      while (parser.nextToken() != JsonToken.END_ARRAY) {
+        learns |= element.learnsFrom(parser);
+      }
+    } else {
+      parser.skipChildren();
+    }
+    return learns;
+  }
+
+  private boolean isScalar() {
+    return kind != Kind.NONE && kind != Kind.OBJECT && kind != Kind.ARRAY;
   }
 
   /**

@@ -27,13 +27,20 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.VarCharType;
 import org.jspecify.annotations.Nullable;
 
-/** Infers columns from the first records of a source. */
+/**
+ * Infers columns from the first records of a source, and from the later ones of files that have new
+ * fields.
+ */
 public final class Sample {
   /** How much text is looked at. */
   public static final int MAX_CHARS = 32 << 20;
 
+  /** How much further files are searched for fields that the first records lack. */
+  private static final long MOST_SEARCHED_CHARS = 4L << 30;
+
+  private static final int MOST_SEARCHED_FILES = 10_000;
+  private static final int LINES_OF_NEW_HEADER = 1000;
   private static final int PARQUET_ROWS = 10_000;
-  private static final int PARQUET_FILES = 100;
 
   private final Observed record = new Observed(0);
 
@@ -43,11 +50,17 @@ public final class Sample {
   private final Map<String, Integer> lengths = new HashMap<>();
   private long chars;
   private long records;
-  private int files;
+  private long searchedChars;
+  private int searchedFiles;
   private @Nullable String firstProblem;
 
   public boolean isFull() {
-    return chars >= MAX_CHARS || files >= PARQUET_FILES;
+    return chars >= MAX_CHARS;
+  }
+
+  /** Whether another file is worth a look. */
+  public boolean wantsFiles() {
+    return searchedChars < MOST_SEARCHED_CHARS && searchedFiles < MOST_SEARCHED_FILES;
   }
 
   public long records() {
@@ -95,10 +108,29 @@ public final class Sample {
   }
 
   public void addJson(InputFile file) throws IOException {
+    boolean searching = isFull();
+    searchedFiles += searching ? 1 : 0;
     try (JsonTexts texts = JsonTexts.open(file)) {
-      for (String text = texts.next(); text != null && !isFull(); text = texts.next()) {
-        addJson(text, " (" + file.name() + ", line " + texts.line() + ")");
+      for (String text = texts.next(); text != null && wantsFiles(); text = texts.next()) {
+        searching = isFull();
+        searchedChars += text.length();
+        if (!searching || hasNews(text)) {
+          addJson(text, " (" + file.name() + ", line " + texts.line() + ")");
+        }
       }
+    } catch (LakeException e) {
+      // The job gets there in its time, and can resume once the file is mended.
+      if (!searching || record.fields().size() > SchemaRules.MAX_FIELDS) {
+        throw e;
+      }
+    }
+  }
+
+  private boolean hasNews(String json) {
+    try {
+      return JsonValues.whole(json, "", record::learnsFrom);
+    } catch (BadRowException malformed) {
+      return false;
     }
   }
 
@@ -116,6 +148,12 @@ public final class Sample {
       }
       boolean headed = !Boolean.FALSE.equals(settings.header());
       List<String> header = headed ? line.fields() : Collections.nCopies(line.fields().size(), "");
+      boolean searching = isFull();
+      searchedFiles += searching ? 1 : 0;
+      if (searching && ColumnNames.ofHeader(header).stream().allMatch(this::hasLike)) {
+        return;
+      }
+      long enough = records + (searching ? LINES_OF_NEW_HEADER : 0);
       List<Notation> notations =
           IntStream.range(0, Math.min(header.size(), SchemaRules.MAX_FIELDS + 1))
               .mapToObj(head::notation)
@@ -126,7 +164,9 @@ public final class Sample {
       }
       List<String> names = ColumnNames.ofHeader(header);
       List<Observed> columns = names.stream().map(record::field).toList();
-      for (line = headed ? lines.next() : line; line != null && !isFull(); line = lines.next()) {
+      for (line = headed ? lines.next() : line;
+          line != null && (!isFull() || records < enough);
+          line = lines.next()) {
         List<String> fields = line.fields();
         chars += fields.stream().mapToInt(field -> field.length() + 1).sum();
         if (fields.size() == header.size()
@@ -149,6 +189,13 @@ public final class Sample {
           .filter(i -> header.get(i).isBlank() && columns.get(i).isUnseen())
           .forEach(i -> record.fields().remove(names.get(i)));
     }
+  }
+
+  private boolean hasLike(String name) {
+    return record.fields().containsKey(name)
+        || record.fields().keySet().stream()
+            .map(ColumnNames::fold)
+            .anyMatch(ColumnNames.fold(name)::equals);
   }
 
   private static void checkHeader(
@@ -204,7 +251,7 @@ public final class Sample {
   }
 
   public void addParquet(InputFile file) throws IOException {
-    files++;
+    searchedFiles++;
     RowType type = ParquetRecords.columnsOf(file);
     for (RowType.RowField field : type.getFields()) {
       declared.merge(field.getName(), field.getType(), Sample::common);

@@ -66,7 +66,9 @@ public final class TextValues {
         case TIMESTAMP_WITHOUT_TIME_ZONE -> timestamp(text, false);
         case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> timestamp(text, true);
         case INTERVAL_DAY_TIME ->
-            isNumber(text) ? number(text).longValueExact() : duration(text).toMillis();
+            isNumber(text)
+                ? number(text).longValueExact()
+                : millis(duration(text), (DayTimeIntervalType) type);
         case DISTINCT_TYPE ->
             ExactTimes.asTime(type).isPresent()
                 ? LocalTime.parse(text).toNanoOfDay()
@@ -226,6 +228,14 @@ public final class TextValues {
       throw new ArithmeticException();
     }
     return time.get(ChronoField.MILLI_OF_DAY);
+  }
+
+  /** Flink carries an interval as milliseconds, whatever its precision. */
+  private static long millis(Duration duration, DayTimeIntervalType type) {
+    if (type.getFractionalPrecision() > 3 && duration.getNano() % 1_000_000 != 0) {
+      throw new ArithmeticException();
+    }
+    return duration.toMillis();
   }
 
   private static long micros(Duration duration) {

@@ -53,7 +53,7 @@ final class Inference {
         format.equals("parquet")
             ? "from the Parquet schema"
             : "from "
-                + (sample.isFull() ? "the first " : "")
+                + (sample.isFull() ? "a sample of " : "")
                 + Spelling.count(sample.records(), "record", "records");
     List<Field> stored = sink.map(Inference::storedColumns).orElse(List.of());
     if (stored.isEmpty()) {
@@ -126,7 +126,7 @@ final class Inference {
             return false;
           }
           for (InputFile file : FilesFactory.filesOf(source.values())) {
-            if (sample.isFull()) {
+            if (!sample.wantsFiles()) {
               break;
             }
             try {

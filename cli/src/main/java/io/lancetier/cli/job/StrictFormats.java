@@ -1,6 +1,7 @@
 package io.lancetier.cli.job;
 
 import io.lancetier.cli.format.CsvFactory;
+import io.lancetier.cli.format.CsvMessagesFactory;
 import io.lancetier.cli.format.JsonLinesFactory;
 import io.lancetier.cli.format.JsonMessagesFactory;
 import io.lancetier.cli.format.LinesFactory;
@@ -48,6 +49,7 @@ final class StrictFormats {
           case "filesystem/parquet" -> inferred || !isAvailable("parquet") ? ParquetFactory.ID : "";
           case "filesystem/" + WHOLE_FILE -> WholeFileFactory.ID;
           case "kafka/json" -> JsonMessagesFactory.ID;
+          case "kafka/csv" -> CsvMessagesFactory.ID;
           default -> "";
         };
     if (strict.isEmpty()) {
@@ -121,6 +123,7 @@ final class StrictFormats {
     return message
         .replace(JsonLinesFactory.ID, format)
         .replace(JsonMessagesFactory.ID, format)
+        .replace(CsvMessagesFactory.ID, "csv")
         .replace(CsvFactory.ID, "csv")
         .replace(ParquetFactory.ID, format)
         .replace(WholeFileFactory.ID, format)

@@ -119,23 +119,31 @@ class LoadTest {
   }
 
   @Test
-  void whatComesAfterTheSampleIsABadRowOrReported() throws IOException {
-    String filler =
-        "{\"id\": 1, \"x\": 0.5, \"text\": \"" + "a".repeat(Sample.MAX_CHARS / 4) + "\"}\n";
-    Cli result =
-        load(
-                "in.jsonl",
-                filler.repeat(4)
-                    + "{\"id\": \"007\"}\n"
-                    + "{\"id\": 2, \"x\": 0.1234567890123456789012}\n"
-                    + "{\"id\": 3, \"late\": 1}\n",
-                "-o",
-                "on_bad_row=skip")
-            .ok();
-    assertThat(result.err()).contains("the first 4 records", "the field 'late' first appears");
-    assertThat(result.out()).contains("2 bad rows skipped");
-    assertThat(rows("t", "--columns", "id"))
-        .containsExactly("{id:1}", "{id:1}", "{id:1}", "{id:1}", "{id:3}");
+  void afterTheSampleANewFieldIsStillFoundAndAMisfitIsABadRow() throws IOException {
+    String text = "a".repeat(Sample.MAX_CHARS / 1000);
+    String json =
+        "{'id': 1, 'x': 0.5, 'at': [{'a': 1}], 'text': '%s'}\n".formatted(text).repeat(1000)
+            + """
+            {'id': '007'}
+            {'id': 2, 'x': 0.1234567890123456789012}
+            {'id': 3, 'late': 1}
+            {'id': 4, 'late': 1.5}
+            {'id': 5, 'at': [{'b': true}]}
+            """;
+    assertThat(load("in.jsonl", Events.json(json), "-o", "on_bad_row=skip").ok().out())
+        .contains("2 bad rows skipped");
+    assertThat(rows("t", "--columns", "id,late,at", "--filter", "id > 1"))
+        .containsExactly(
+            "{id:3,late:1.0,at:null}",
+            "{id:4,late:1.5,at:null}",
+            "{id:5,late:null,at:[{a:null,b:true}]}");
+
+    Path folder = Files.createDirectory(dir.resolve("csv"));
+    Files.writeString(folder.resolve("1.csv"), "id,text\n" + ("1," + text + "\n").repeat(1001));
+    Files.writeString(folder.resolve("2.csv"), "id,later\n6,true\n");
+    load(folder).ok();
+    assertThat(rows("t", "--columns", "later", "--filter", "id = 6"))
+        .containsExactly("{later:true}");
   }
 
   @Test
@@ -157,11 +165,9 @@ class LoadTest {
         "{\"format\":1,\"state_dir\":\"%s\",\"job_id\":\"0\",\"checkpoints\":\"file:%s\"}"
             .formatted(dir.resolve("state"), dir.resolve("none")));
     Files.writeString(dir.resolve("in.jsonl"), "{\"id\": 2, \"late\": 1}");
-    assertThat(Cli.run("run", job).ok().err()).contains("the field 'late'");
+    assertThat(Cli.run("run", job).err()).contains("error:", "'late'", "declare 'columns'");
     assertThat(Cli.run("run", job, "--fresh").ok().err()).contains("late: BIGINT");
-    assertThat(rows("t"))
-        .containsExactly(
-            "{id:1,v:[0.5,1.0],late:null}", "{id:2,v:null,late:null}", "{id:2,v:null,late:1}");
+    assertThat(rows("t")).containsExactly("{id:1,v:[0.5,1.0],late:null}", "{id:2,v:null,late:1}");
   }
 
   @Test

@@ -64,6 +64,30 @@ class KafkaChangesTest {
             .asString()
             .contains("overflows", "offset");
       }
+      kafka.createTopic("csv");
+      for (String line :
+          List.of("a,1.5,2;x,PT1S\n", "b,123456.7,,", "c,,,PT0.0005S", "d,,,\ne,,,")) {
+        kafka.send("csv", null, line);
+      }
+      kafka.flush();
+      Cli.run(
+              "run",
+              Files.writeString(
+                  dir.resolve("csv.yaml"),
+                  """
+                  tables:
+                    - source: {connector: kafka, topic: csv, format: csv, properties.bootstrap.servers: '%s', scan.startup.mode: earliest-offset, scan.bounded.mode: latest-offset}
+                      columns: {id: STRING, n: 'DECIMAL(3, 1)', r: 'ROW<a INT, b STRING>', d: INTERVAL DAY TO SECOND}
+                      sink: {path: csv.lance, on_bad_row: dead_letter, dead_letter_path: csv-dead.lance}
+                  """
+                      .formatted(kafka.address())))
+          .ok();
+      assertThat(rows("csv"))
+          .hasToString(Events.json("[{'id':'a','n':1.5,'r':{'a':2,'b':'x'},'d':'PT1S'}]"));
+      assertThat(rows("csv-dead"))
+          .extracting(row -> row.get("column").asText())
+          .containsExactlyInAnyOrder("n", "d", "null");
+
       kafka.createTopic("three");
       kafka.send("three", "a", Events.json("{'op':'c','after':{'id':'a'}}"));
       kafka.send("three", null, Events.json("{'op':'t'}"));
