@@ -45,10 +45,13 @@ public final class ProcessWorkers implements Workers, AutoCloseable {
     @SuppressWarnings("unchecked")
     <R extends Serializable> R run(TableOptions options, Task<R> task, Duration timeout) {
       RunnerThread thread = (RunnerThread) Thread.currentThread();
-      if (thread.process == null || !thread.process.isAlive()) {
+      if (thread.process == null || !thread.process.reserve()) {
         thread.process =
             new WorkerProcess(
-                options.find(Property.TASK_MEMORY).orElseGet(() -> ChildJvm.machineBytes() / 2),
+                options
+                    .find(Property.TASK_MEMORY)
+                    .map(MemoryBudget::new)
+                    .orElse(MemoryBudget.SHARED),
                 task.lane());
       }
       return (R) thread.process.run(options, task, timeout);

@@ -40,17 +40,17 @@ final class WorkerProcess implements AutoCloseable {
   private static final int MOST_LINES_KEPT = 20;
 
   private final Process process;
-  private final long memory;
+  private final MemoryBudget memory;
   private final BlockingQueue<Serializable> inbox = new LinkedBlockingQueue<>();
   private final Deque<String> output = new ConcurrentLinkedDeque<>();
   private final List<Thread> readers;
   private volatile Map<String, String> secrets = Map.of();
   private String activity = "";
 
-  WorkerProcess(long memory, Task.Lane lane) {
+  WorkerProcess(MemoryBudget memory, Task.Lane lane) {
     this.memory = memory;
     try {
-      process = ChildJvm.start(WorkerMain.class, memory, lane == Task.Lane.COMPACTION);
+      process = ChildJvm.start(WorkerMain.class, memory.bytes(), lane == Task.Lane.COMPACTION);
     } catch (IOException e) {
       throw new CostlyFailure(
           "Cannot start a worker process: "
@@ -92,7 +92,9 @@ final class WorkerProcess implements AutoCloseable {
     }
   }
 
-  boolean isAlive() {
+  /** Takes the process for a task, unless it has ended. */
+  boolean reserve() {
+    memory.setBusy(process, true);
     return process.isAlive();
   }
 
@@ -105,6 +107,7 @@ final class WorkerProcess implements AutoCloseable {
     output.clear();
     activity = "";
     long start = System.nanoTime();
+    memory.setBusy(process, true);
     send(new Wire.Request(options, task));
     try {
       while (true) {
@@ -125,6 +128,8 @@ final class WorkerProcess implements AutoCloseable {
     } catch (InterruptedException e) {
       close();
       throw Parallel.cancelled(e);
+    } finally {
+      memory.setBusy(process, false);
     }
   }
 
@@ -147,11 +152,11 @@ final class WorkerProcess implements AutoCloseable {
               .formatted(activity, timeout.toSeconds()),
           true);
     }
-    if (ChildJvm.residentBytes(process) > memory) {
+    if (memory.isExceededBy(process)) {
       close();
       throw new CostlyFailure(
           "The worker process was ended%s at more than %,d MiB. If the work needs more, raise 'maintenance.task_memory'."
-              .formatted(activity, memory >> 20),
+              .formatted(activity, memory.bytes() >> 20),
           false);
     }
   }

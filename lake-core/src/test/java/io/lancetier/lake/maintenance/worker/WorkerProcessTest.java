@@ -33,6 +33,8 @@ import java.util.stream.Collectors;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -125,6 +127,38 @@ class WorkerProcessTest {
     long last = run(options, new Pid(), PATIENCE);
     workers.close();
     awaitGone(last);
+  }
+
+  private record Take(int megabytes, boolean spin) implements Task<Long> {
+    @Override
+    public Long run(LanceTable table, TableOptions options) {
+      Allocators.SHARED.buffer((long) megabytes << 20).setOne(0L, (long) megabytes << 20);
+      return spin ? new Spin().run(table, options) : 0L;
+    }
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void childrenShareOneBudgetAndAnIdleOneGivesWayFirst() {
+    TableOptions options = Tables.options(dir);
+    MemoryBudget budget = new MemoryBudget(450L << 20);
+    try (WorkerProcess idle = new WorkerProcess(budget, Task.Lane.COMPACTION);
+        WorkerProcess small = new WorkerProcess(budget, Task.Lane.COMPACTION);
+        WorkerProcess large = new WorkerProcess(budget, Task.Lane.COMPACTION)) {
+      long idlePid = (Long) idle.run(options, new Pid(), PATIENCE);
+      idle.run(options, new Take(256, false), PATIENCE);
+      CompletableFuture<?> first =
+          CompletableFuture.runAsync(
+              () -> large.run(options, new Take(300, true), PATIENCE), Parallel.pool("test", 1));
+      awaitGone(idlePid);
+      assertThat(first).isNotDone();
+
+      CompletableFuture<?> second =
+          CompletableFuture.runAsync(
+              () -> small.run(options, new Take(150, true), PATIENCE), Parallel.pool("test", 1));
+      assertThatThrownBy(first::join).hasMessageContaining("maintenance.task_memory");
+      assertThat(second).isNotDone();
+    }
   }
 
   /** A parent that prints its child's pid, and then keeps the child busy. */
