@@ -7,6 +7,7 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -27,6 +28,7 @@ final class JobMetrics implements MetricReporter {
 
   private final BiConsumer<String, String> onStep;
   private final Map<List<Object>, String> tables = new ConcurrentHashMap<>();
+  private final Map<String, Gauge<?>> waits = new ConcurrentSkipListMap<>();
   private final Queue<Count> counts = new ConcurrentLinkedQueue<>();
 
   /** {@code onStep} hears of each step of maintenance, with its table. */
@@ -41,11 +43,21 @@ final class JobMetrics implements MetricReporter {
     String table = tables.getOrDefault(place, "");
     if (name.equals(TableMetrics.TABLE) && metric instanceof Gauge<?> gauge) {
       tables.put(place, String.valueOf(gauge.getValue()));
+    } else if (name.equals(TableMetrics.WAITING) && metric instanceof Gauge<?> gauge) {
+      waits.put(table, gauge);
     } else if (metric instanceof TableMetrics.LastStep steps) {
       steps.follow(step -> onStep.accept(table, step));
     } else if (COUNTERS.contains(name) && metric instanceof Counter counter) {
       counts.add(new Count(name, table, counter));
     }
+  }
+
+  /** Each table whose commits wait, with the reason. */
+  List<Map.Entry<String, String>> waiting() {
+    return waits.entrySet().stream()
+        .map(table -> Map.entry(table.getKey(), String.valueOf(table.getValue().getValue())))
+        .filter(table -> !table.getValue().isEmpty())
+        .toList();
   }
 
   long total(String name) {

@@ -31,7 +31,7 @@ final class MaintainCommand implements Callable<Integer> {
     TableOptions options = table.options(console);
     List<String> plan;
     try (Snapshot latest = TableArguments.open(options)) {
-      latest.requireNoHiddenIndex();
+      latest.requireKnownFeatures();
       options.indexes().forEach(index -> SchemaRules.checkIndex(latest.schema(), index));
       plan = MaintenancePlan.of(latest, options, true, true, Instant.now()).describe();
       if (dryRun || plan.isEmpty()) {

@@ -109,6 +109,13 @@ final class Progress {
                 .collect(Collectors.joining());
   }
 
+  private String waitingTables() {
+    return metrics.waiting().stream()
+        .limit(TABLES_SHOWN)
+        .map(table -> "; " + shortName(table.getKey()) + " waits: " + table.getValue())
+        .collect(Collectors.joining());
+  }
+
   void tick() {
     long now = metrics.total("committedRows");
     if (now != committed) {
@@ -129,7 +136,7 @@ final class Progress {
                           ? "no commit yet"
                           : "last commit " + secondsSince(commit) + "s ago");
           writtenAtLastTick = rows;
-          return line + busiestTables();
+          return line + busiestTables() + waitingTables();
         });
   }
 

@@ -13,6 +13,7 @@ import io.lancetier.lake.commit.CommitNote;
 import io.lancetier.lake.commit.DynamicResult;
 import io.lancetier.lake.commit.DynamicState;
 import io.lancetier.lake.commit.FencedCommit;
+import io.lancetier.lake.commit.Receipt;
 import io.lancetier.lake.commit.SinkPosition;
 import io.lancetier.lake.commit.SinkState;
 import io.lancetier.lake.commit.TableState;
@@ -23,13 +24,15 @@ import io.lancetier.lake.maintenance.cycle.Backoff;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.LeaseRecord;
 import io.lancetier.lake.maintenance.index.IndexRecord;
-import io.lancetier.lake.maintenance.reuse.ReuseRecord;
 import io.lancetier.lake.schema.FileFormat;
 import io.lancetier.lake.table.Declarations;
 import io.lancetier.lake.table.IndexKind;
 import io.lancetier.lake.table.IndexSegment;
 import io.lancetier.lake.table.Origin;
 import io.lancetier.lake.table.PrimaryKey;
+import io.lancetier.lake.table.PromisedDigits;
+import io.lancetier.lake.table.ReuseRecord;
+import io.lancetier.lake.table.SoundSegments;
 import io.lancetier.lake.table.SyncedVersion;
 import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.write.WriteResult;
@@ -114,7 +117,16 @@ class StoredFormsTest {
             DynamicState.JSON,
             new DynamicState(
                 new BatchId("root", 5),
-                List.of(new DynamicState.Entry("public/docs", List.of("id"), TABLE)))),
+                List.of(new DynamicState.Entry("public/docs", List.of("id"), TABLE, 0)))),
+        Arguments.of(
+            "dynamic-state-held",
+            DynamicState.JSON,
+            new DynamicState(
+                new BatchId("root", 5),
+                List.of(
+                    new DynamicState.Entry(
+                        "public/docs", List.of("id"), TABLE, 1_700_000_000_000L)))),
+        Arguments.of("receipt", Receipt.JSON, new Receipt(MARK, CHANGES.rows())),
         Arguments.of(
             "dynamic-result",
             DynamicResult.JSON,
@@ -127,6 +139,12 @@ class StoredFormsTest {
             "database",
             WarehouseDirectory.Database.JSON,
             new WarehouseDirectory.Database(Map.of("comment", "for sale"))),
+        Arguments.of(
+            "sound-segments", SoundSegments.JSON, new SoundSegments(Set.of(new UUID(1, 2)))),
+        Arguments.of(
+            "widening",
+            PromisedDigits.JSON,
+            new PromisedDigits(List.of(new PromisedDigits.Column("price", 12, 4)))),
         Arguments.of("file-limit", FileLimit.JSON, new FileLimit(2000)),
         Arguments.of("sweep", CleanupRecord.JSON, new CleanupRecord(1, 20, 3, 15)),
         Arguments.of(

@@ -16,6 +16,9 @@ public final class TableMetrics {
   /** The gauge that names the table of its group. It is registered before the group's others. */
   public static final String TABLE = "table";
 
+  /** The gauge that says what keeps a table's commits from landing. */
+  public static final String WAITING = "commitsWaitFor";
+
   private static final Logger LOG = LoggerFactory.getLogger(TableMetrics.class);
   private static final int MOST_WARNINGS = 10_000;
 

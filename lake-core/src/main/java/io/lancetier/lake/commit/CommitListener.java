@@ -14,6 +14,9 @@ public interface CommitListener {
 
   default void retried() {}
 
+  /** What keeps completed commits from landing, as a clause; empty once nothing does. */
+  default void waiting(String reason) {}
+
   /** A commit has stored nulls for this many values that were marked as unchanged. */
   default void unresolved(long values) {}
 }

@@ -58,7 +58,7 @@ final class CommitQueue {
     this.options = options;
     this.key = key;
     this.attempt = attempt;
-    this.committer = new Committer(options, state.landed(), listener);
+    this.committer = new Committer(options, state, listener);
     this.clock = clock;
     this.landed = state.landed();
     // Restored commits belong to a checkpoint that has completed.

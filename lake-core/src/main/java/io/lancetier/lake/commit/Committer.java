@@ -2,10 +2,14 @@ package io.lancetier.lake.commit;
 
 import io.lancetier.lake.LakeException;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.maintenance.cycle.Lease;
 import io.lancetier.lake.maintenance.cycle.LeaseRecord;
+import io.lancetier.lake.table.EngineException;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.PrimaryKey;
+import io.lancetier.lake.table.Retry;
 import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.upsert.RowLocator;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -28,6 +32,7 @@ import org.slf4j.LoggerFactory;
 final class Committer {
 
   private static final Logger LOG = LoggerFactory.getLogger(Committer.class);
+  private static final Duration LEASE_POLL = Duration.ofMillis(500);
   private static final Duration SLOW_STAGING = Duration.ofMillis(250);
 
   private final LanceTable table;
@@ -37,12 +42,16 @@ final class Committer {
   private SinkPosition landed;
   private long storedSequence;
 
-  Committer(TableOptions options, SinkPosition landed, CommitListener listener) {
+  /** Commits up to this one may have reached the table without this committer knowing. */
+  private long maybeSent;
+
+  Committer(TableOptions options, TableState state, CommitListener listener) {
     this.table = new LanceTable(options);
     this.options = options;
     this.locator = new RowLocator(options);
     this.listener = listener;
-    this.landed = landed;
+    this.landed = state.landed();
+    this.maybeSent = landed.sequence() + state.pending().size();
   }
 
   SinkPosition landed() {
@@ -54,7 +63,7 @@ final class Committer {
    * After any failure it looks again, and never resends blindly.
    *
    * @param commits the next ones, of one attempt and with one key
-   * @param mayWait whether upserts may stay pending while compaction pauses them
+   * @param mayWait whether they may stay pending while they wait for maintenance
    * @return false if some stay pending
    */
   boolean commit(List<Commit> commits, boolean mayWait) {
@@ -64,7 +73,21 @@ final class Committer {
           "The sink's state for %s goes from commit %d to commit %d. Restore another checkpoint or savepoint."
               .formatted(table, landed.sequence(), first));
     }
-    return table.retry(listener::retried, new Attempts(commits, mayWait)::next);
+    Attempts attempts = new Attempts(commits, mayWait);
+    while (true) {
+      try {
+        boolean done = table.retry(listener::retried, attempts::next);
+        listener.waiting(done ? "" : "a compaction has paused upserts");
+        return done;
+      } catch (Lease.BusyException e) {
+        // An index build can hold the lease for hours, so this knows no timeout.
+        listener.waiting(String.valueOf(e.getMessage()));
+        if (mayWait) {
+          return false;
+        }
+        Retry.pause(LEASE_POLL);
+      }
+    }
   }
 
   /** The attempts at some commits. */
@@ -91,12 +114,18 @@ final class Committer {
         }
         refuseIfAhead(history.actual());
         history
-            .whyOutcomeUnknown(left.getFirst())
+            .whyOutcomeUnknown(left.getFirst(), left.getFirst().id().sequence() <= maybeSent)
             .ifPresent(
                 why -> {
                   throw stop(why);
                 });
         return !isPaused(latest) && send(latest);
+      } catch (EngineException e) {
+        listener.waiting(
+            e.kind() == EngineException.Kind.CONFLICT
+                ? "other writers keep changing the table"
+                : String.valueOf(e.getMessage()));
+        throw e;
       }
     }
 
@@ -123,6 +152,7 @@ final class Committer {
       found.forEach(left::remove);
       files = null;
       if (sent != null && left.isEmpty()) {
+        new Receipt(landed, sent.retracted()).write(table);
         report(sent, found.size());
       } else {
         found.forEach(commit -> listener.alreadyCommitted());
@@ -149,7 +179,8 @@ final class Committer {
                 last.overwrite());
       }
       long begun = System.nanoTime();
-      FencedCommit.Staged staged = files.stage(latest, last.id().sink(), landed.version());
+      FencedCommit.Staged staged =
+          files.stage(latest, last.id().sink(), landed.version(), Committer.this::lastRetracted);
       // Landing in a pause that began meanwhile would waste the compaction's whole rewrite.
       if (System.nanoTime() - begun > SLOW_STAGING.toNanos()
           && mayWait
@@ -159,11 +190,18 @@ final class Committer {
       sent = staged;
       CommitNote note =
           new CommitNote(last.id(), staged.rows(), last.overwrite(), System.currentTimeMillis());
-      landed =
-          landed.after(
-              last.id(),
-              staged.commit(Map.of(CommitNote.KEY, CommitNote.JSON.write(note))),
-              note.time());
+      long unsent = maybeSent;
+      maybeSent = Math.max(maybeSent, last.id().sequence());
+      long version;
+      try {
+        version = staged.commit(Map.of(CommitNote.KEY, CommitNote.JSON.write(note)));
+      } catch (EngineException e) {
+        // Any other failure is an answer, such as that the version it builds on is gone.
+        maybeSent = e.kind() == EngineException.Kind.STORE ? maybeSent : unsent;
+        throw e;
+      }
+      landed = landed.after(last.id(), version, note.time());
+      new Receipt(landed, staged.retracted()).write(table);
       report(staged, left.size());
       return true;
     }
@@ -184,6 +222,13 @@ final class Committer {
         listener.unresolved(staged.unresolved());
       }
     }
+  }
+
+  private List<WrittenFile> lastRetracted() {
+    return Receipt.find(table, landed.sink())
+        .filter(receipt -> receipt.position().sequence() == landed.sequence())
+        .map(Receipt::retracted)
+        .orElse(List.of());
   }
 
   /** Reads the keys of new fragments now, so that the next commit need not. */
@@ -231,6 +276,9 @@ final class Committer {
           return true;
         });
     storedSequence = landed.sequence();
+    if (finished) {
+      Receipt.remove(table, landed.sink());
+    }
   }
 
   private SinkHistory read(Snapshot latest) {

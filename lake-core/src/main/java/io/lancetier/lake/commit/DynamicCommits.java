@@ -14,6 +14,7 @@ import io.lancetier.lake.table.Declarations;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.table.UnwritableException;
 import io.lancetier.lake.write.ColumnWidener;
 import java.time.InstantSource;
 import java.util.ArrayList;
@@ -99,7 +100,7 @@ public final class DynamicCommits implements AutoCloseable {
     Optional<Snapshot> found = table.retry(table::find);
     found.ifPresent(Snapshot::close);
     if (found.isPresent()) {
-      open(entry.table(), options, entry.key(), entry.state());
+      open(entry.table(), options, entry.key(), entry.state(), entry.heldSince());
     } else if (options.get(Property.ON_REWIND) == Property.OnRewind.APPEND) {
       LOG.warn("The table {} is gone. Later rows will make a new one.", table);
     } else {
@@ -111,18 +112,20 @@ public final class DynamicCommits implements AutoCloseable {
     }
   }
 
-  private SinkCommits open(String id, TableOptions options, List<String> key, TableState saved) {
+  private SinkCommits open(
+      String id, TableOptions options, List<String> key, TableState saved, long heldSince) {
     ColumnWidener.finish(new LanceTable(options));
     TableState state =
         checkpointed ? Recovery.run(List.of(new Recovery.Part(options, saved))).get(0) : saved;
     Schema schema = new LanceTable(options).withLatest(Snapshot::schema);
-    Declarations.storeFor(schema, options);
+    UnwritableException.putOff(() -> Declarations.storeFor(schema, options));
     SinkCommits commits =
         new SinkCommits(
             new SinkCommits.Setup(
                 options, schema, key, observer.listenerFor(id, options), InstantSource.system()),
             checkpointed ? null : root.part(id),
             state);
+    commits.holdOnFailure(heldSince);
     tables.put(id, commits);
     observer.opened(id, commits);
     return commits;
@@ -160,7 +163,10 @@ public final class DynamicCommits implements AutoCloseable {
                 commits.endInput();
               }
               return new DynamicState.Entry(
-                  table.getKey(), commits.queue().key(), commits.prepare(checkpoint).table());
+                  table.getKey(),
+                  commits.queue().key(),
+                  commits.prepare(checkpoint).table(),
+                  commits.heldSince());
             }));
   }
 
@@ -196,7 +202,7 @@ public final class DynamicCommits implements AutoCloseable {
             .withLatest(
                 latest -> {
                   ColumnChanges.finishReplacing(latest);
-                  PrimaryKey.adopt(latest, key);
+                  UnwritableException.putOff(() -> PrimaryKey.adopt(latest, key));
                   return true;
                 });
         queue.adoptKey(key);
@@ -212,7 +218,8 @@ public final class DynamicCommits implements AutoCloseable {
         id,
         options,
         List.of(),
-        new TableState(SinkPosition.empty(root.part(id).sink(), before), List.of(), List.of()));
+        new TableState(SinkPosition.empty(root.part(id).sink(), before), List.of(), List.of()),
+        0);
   }
 
   /** Lands all that has been collected, for a job without checkpoints. */

@@ -1,5 +1,6 @@
 package io.lancetier.lake.commit;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.lake.StoredJson;
 import java.util.List;
@@ -15,9 +16,14 @@ public record DynamicState(
   public static final StoredJson<DynamicState> JSON =
       new StoredJson<>("saved state of the dynamic Lance sink", DynamicState.class, 1);
 
-  /** The state for the table with this id in its {@link Warehouse}. */
+  /**
+   * The state for the table with this id in its {@link Warehouse}.
+   *
+   * @param heldSince see {@link Hold#since}
+   */
   public record Entry(
       @JsonProperty("table") String table,
       @JsonProperty("key") List<String> key,
-      @JsonProperty("state") TableState state) {}
+      @JsonProperty("state") TableState state,
+      @JsonProperty("held_since") @JsonInclude(JsonInclude.Include.NON_DEFAULT) long heldSince) {}
 }

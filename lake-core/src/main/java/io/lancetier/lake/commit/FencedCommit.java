@@ -31,6 +31,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.roaringbitmap.RoaringBitmap;
 import org.slf4j.Logger;
@@ -53,6 +54,7 @@ public final class FencedCommit {
   private final TableOptions options;
   private final RowLocator locator;
   private final List<String> declaredKey;
+  private final PartialUpdates.Resolver partialUpdates;
   private final boolean truncates;
   private final boolean overwrite;
   private final Map<WrittenFile, List<String>> columns = new ConcurrentHashMap<>();
@@ -77,11 +79,13 @@ public final class FencedCommit {
       int fragments,
       long deletedRows,
       long unresolved,
-      Map<String, String> notes) {
+      List<WrittenFile> retracted) {
     /** Commits with these transaction properties, and returns the new version. */
     public long commit(Map<String, String> properties) {
       Map<String, String> all = new HashMap<>(properties);
-      all.putAll(notes);
+      if (!retracted.isEmpty()) {
+        all.put(Retracted.KEY, Retracted.JSON.write(new Retracted(retracted)));
+      }
       return update.commit(all);
     }
   }
@@ -103,6 +107,7 @@ public final class FencedCommit {
       boolean overwrite) {
     this.options = options;
     this.locator = locator;
+    this.partialUpdates = new PartialUpdates.Resolver(locator, options);
     this.declaredKey = key;
     this.outputs = WriterOutput.sinceTruncate(outputs);
     this.overlapping = overlapping || key.isEmpty();
@@ -116,6 +121,11 @@ public final class FencedCommit {
    * @param previous the version of the caller's last commit, or 0
    */
   public Staged stage(Snapshot base, String fence, long previous) {
+    return stage(base, fence, previous, List::of);
+  }
+
+  /** The same for a caller that knows that commit's retracted files even if its version is gone. */
+  Staged stage(Snapshot base, String fence, long previous, Supplier<List<WrittenFile>> ifGone) {
     if (options.isOneOfMany()) {
       ColumnChanges.finishReplacing(base);
     }
@@ -132,7 +142,10 @@ public final class FencedCommit {
     PartialUpdates.Result result =
         outputs.stream().anyMatch(output -> output.form() != null)
                 || (!key.isEmpty() && mustKeepColumns(base))
-            ? resolve(base, key, previous)
+            ? resolve(
+                base,
+                key,
+                previous == 0 || overwrite ? List.of() : retracted(base, previous, ifGone))
             : whole(base, key);
     RowUpdate update = new RowUpdate(base);
     update.fence(fence);
@@ -154,9 +167,7 @@ public final class FencedCommit {
                 .mapToLong(RoaringBitmap::getLongCardinality)
                 .sum(),
         result.unresolved(),
-        result.retracted().isEmpty()
-            ? Map.of()
-            : Map.of(Retracted.KEY, Retracted.JSON.write(new Retracted(result.retracted()))));
+        result.retracted());
   }
 
   /**
@@ -172,14 +183,10 @@ public final class FencedCommit {
                   Lease.acquire(base.table(), "widening")
                       .orElseThrow(
                           () ->
-                              new EngineException(
-                                  EngineException.Kind.CONFLICT,
-                                  "The column '"
+                              new Lease.BusyException(
+                                  "the column '"
                                       + column.getName()
-                                      + "' of "
-                                      + base.table()
-                                      + " cannot be widened until maintenance has ended its"
-                                      + " cycle."));
+                                      + "' is widened once maintenance has ended its cycle"));
               Snapshot fresh = base.table().latest()) {
             lease.check(fresh);
             if (fresh.schema().equals(base.schema())) {
@@ -228,19 +235,24 @@ public final class FencedCommit {
         0);
   }
 
-  private PartialUpdates.Result resolve(Snapshot base, List<String> key, long previous) {
-    List<WrittenFile> retracted =
-        previous == 0 || overwrite
-            ? List.of()
-            : base.historyAt(previous)
-                .flatMap(entry -> Retracted.JSON.find(entry.properties(), Retracted.KEY))
-                .map(Retracted::files)
-                .orElse(List.of());
-    if (options.isOneOfMany()) {
-      retracted = evolution(base).widenThoseLeft(retracted);
-    }
+  private List<WrittenFile> retracted(
+      Snapshot base, long previous, Supplier<List<WrittenFile>> ifGone) {
+    List<WrittenFile> files =
+        base.historyAt(previous)
+            .map(
+                entry ->
+                    Retracted.JSON
+                        .find(entry.properties(), Retracted.KEY)
+                        .map(Retracted::files)
+                        .orElse(List.of()))
+            .orElseGet(ifGone);
+    return options.isOneOfMany() ? evolution(base).widenThoseLeft(files) : files;
+  }
+
+  private PartialUpdates.Result resolve(
+      Snapshot base, List<String> key, List<WrittenFile> retracted) {
     try {
-      return PartialUpdates.resolve(base, locator, options, key, outputs, retracted, overwrite);
+      return partialUpdates.resolve(base, key, outputs, retracted, overwrite);
     } catch (BadRowException e) {
       String problem =
           "A row for %s has no value for column '%s', and no earlier row to take it from"

@@ -56,6 +56,10 @@ final class Recovery {
     parts.forEach(part -> part.rewind().ifPresent(rewind -> rewinds.put(part, rewind)));
     if (!rewinds.isEmpty()) {
       rollBackOrRefuse(main, rewinds);
+      // The old receipts name commits that are undone.
+      rewinds
+          .keySet()
+          .forEach(part -> new Receipt(part.state.landed(), List.of()).write(part.table()));
     }
     return parts.stream().map(Part::state).toList();
   }

@@ -33,7 +33,7 @@ record Rewind(String what, List<Commit> unlanded, Optional<Long> rollbackTarget)
     }
     return unlanded.stream()
         .findFirst()
-        .flatMap(history::whyOutcomeUnknown)
+        .flatMap(commit -> history.whyOutcomeUnknown(commit, true))
         .map(why -> new Rewind(why, unlanded, Optional.empty()));
   }
 }

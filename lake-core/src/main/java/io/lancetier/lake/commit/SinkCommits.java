@@ -18,6 +18,7 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -49,6 +50,7 @@ public final class SinkCommits implements AutoCloseable {
   private final CommitQueue table;
   private @Nullable CommitQueue deadLetters;
   private volatile boolean inputEnded;
+  private volatile @Nullable Hold hold;
 
   SinkCommits(Setup setup, @Nullable BatchId batchId, @Nullable TableState restored) {
     this.setup = setup;
@@ -226,6 +228,23 @@ public final class SinkCommits implements AutoCloseable {
    */
   public boolean commitThrough(long checkpoint, boolean urgent) {
     boolean ended = inputEnded;
+    Hold holding = hold;
+    // After the end of the input there is no later checkpoint that could land them.
+    return holding == null || ended
+        ? land(checkpoint, urgent, ended)
+        : holding.attempt(() -> land(checkpoint, urgent, false));
+  }
+
+  /** From now on, commits that fail stay pending. See {@link Hold}. */
+  void holdOnFailure(long since) {
+    hold = new Hold(setup.options.location(), setup.listener, setup.clock, since);
+  }
+
+  long heldSince() {
+    return Optional.ofNullable(hold).map(Hold::since).orElse(0L);
+  }
+
+  private boolean land(long checkpoint, boolean urgent, boolean ended) {
     boolean done = true;
     for (CommitQueue queue : queues().toList()) {
       done &= queue.commitThrough(checkpoint, urgent || ended, ended);

@@ -1,10 +1,19 @@
 package io.lancetier.lake.commit;
 
+import io.lancetier.lake.schema.Fields;
+import io.lancetier.lake.schema.Widening;
 import io.lancetier.lake.table.HistoryEntry;
+import io.lancetier.lake.table.LanceFile;
+import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Lineage;
 import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.table.WrittenFile;
+import io.lancetier.lake.write.ColumnDefaults;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import org.apache.arrow.vector.types.pojo.Field;
 
 /** What one version of a table shows of a sink's commits, beside what the sink itself remembers. */
 final class SinkHistory {
@@ -25,6 +34,13 @@ final class SinkHistory {
     this.lineage = Lineage.after(latest, remembered.through());
     SinkPosition found =
         stored.filter(position -> position.sequence() >= remembered.sequence()).orElse(remembered);
+    if (lineage.cleanedThrough() > 0) {
+      long known = found.sequence();
+      found =
+          receipt()
+              .filter(position -> position.sequence() > known && descendsFrom(position.version()))
+              .orElse(found);
+    }
     for (HistoryEntry entry : lineage.entries()) {
       Optional<CommitNote> note = CommitNote.of(entry, remembered.sink());
       found =
@@ -33,6 +49,16 @@ final class SinkHistory {
               : found;
     }
     this.actual = found;
+  }
+
+  private Optional<SinkPosition> receipt() {
+    return Receipt.find(latest.table(), remembered.sink()).map(Receipt::position);
+  }
+
+  /** A restore does not take a receipt back. */
+  private boolean descendsFrom(long version) {
+    return version <= lineage.cleanedThrough()
+        || lineage.entries().stream().anyMatch(entry -> entry.version() == version);
   }
 
   /** The sink's commits as the table has them. */
@@ -95,14 +121,16 @@ final class SinkHistory {
   private boolean showsLastCommit() {
     CommitId last = remembered.last().orElseThrow();
     if (stored.isEmpty()) {
-      return latest
-          .historyAt(remembered.version())
-          .flatMap(CommitNote::of)
-          .filter(
-              note ->
-                  note.id().attempt().equals(last.attempt())
-                      && note.id().sequence() >= last.sequence())
-          .isPresent();
+      Optional<HistoryEntry> entry = latest.historyAt(remembered.version());
+      return entry.isEmpty()
+          ? receipt().filter(position -> position.holds(last)).isPresent()
+          : entry
+              .flatMap(CommitNote::of)
+              .filter(
+                  note ->
+                      note.id().attempt().equals(last.attempt())
+                          && note.id().sequence() >= last.sequence())
+              .isPresent();
     }
     SinkPosition position = stored.get();
     // A position that is ahead is not a loss but a rewind, and may have forgotten so old a run.
@@ -111,8 +139,12 @@ final class SinkHistory {
         : position.sequence() > last.sequence() || position.holds(last);
   }
 
-  /** Why it cannot be told whether {@code commit}, which the table does not show, has landed. */
-  Optional<String> whyOutcomeUnknown(Commit commit) {
+  /**
+   * Why it cannot be told whether {@code commit}, which the table does not show, has landed.
+   *
+   * @param maybeSent false if the caller has prepared it, and knows that it never got through
+   */
+  Optional<String> whyOutcomeUnknown(Commit commit, boolean maybeSent) {
     long proven =
         Math.max(
             Math.max(commit.baseVersion(), remembered.through()),
@@ -120,10 +152,48 @@ final class SinkHistory {
     if (cleanup.from() <= proven) {
       proven = Math.max(proven, cleanup.through());
     }
-    return lineage.cleanedThrough() <= proven
+    return lineage.cleanedThrough() <= proven || filesAreUnused(commit, maybeSent)
         ? Optional.empty()
         : Optional.of(
             "another tool cleaned up versions %d to %d, and nothing else tells whether this sink's commit %d landed in one of them"
                 .formatted(proven + 1, lineage.cleanedThrough(), commit.id().sequence()));
+  }
+
+  /**
+   * Cleanup removes the files of old versions before their manifests, and leaves young files that
+   * no version has named. So a file that is still there, and is not in the oldest version that is
+   * left, was never committed.
+   *
+   * <p>Upserts may land as copies of their files. Landing them twice changes no row, though.
+   */
+  private boolean filesAreUnused(Commit commit, boolean maybeSent) {
+    long oldest =
+        lineage.entries().isEmpty() ? latest.version() : lineage.entries().get(0).version();
+    Set<String> used = latest.table().withVersion(oldest, Snapshot::dataFiles);
+    List<WrittenFile> files =
+        commit.outputs().stream().flatMap(output -> output.rows().stream()).toList();
+    if (files.stream().map(WrittenFile::name).anyMatch(used::contains)) {
+      return false;
+    }
+    return !maybeSent
+        || (!latest.hasTagsOrBranches()
+            && files.stream().allMatch(file -> isThere(file, commit.key().isEmpty())));
+  }
+
+  private boolean isThere(WrittenFile file, boolean asItIs) {
+    LanceTable table = latest.table();
+    try (LanceFile opened = LanceFile.find(table, table.dataFileUri(file.name())).orElse(null)) {
+      return opened != null && !(asItIs && landsAsCopy(opened.schema().getFields()));
+    }
+  }
+
+  /** A file is written again if the table has a wider type, or a default that it lacks. */
+  private boolean landsAsCopy(List<Field> written) {
+    return latest.schema().getFields().stream()
+        .anyMatch(
+            column ->
+                Fields.named(written, column.getName())
+                    .map(field -> Widening.leadsTo(field, column))
+                    .orElse(ColumnDefaults.has(column)));
   }
 }

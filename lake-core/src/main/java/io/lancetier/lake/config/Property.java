@@ -83,7 +83,7 @@ public final class Property<T> {
   public static final Property<Boolean> DEFER_INDEX_REMAP =
       of("compaction.defer_index_remap", "true", Values::flag, "defer_index_remap");
   public static final Property<Integer> MAX_REUSE_ENTRIES =
-      of("compaction.max_reuse_entries", "4", Values.intFrom(1));
+      of("compaction.max_reuse_entries", "1", Values.intFrom(1));
   public static final Property<Duration> MAX_PAUSE =
       of("compaction.max_turn", "2min", Values.durationFrom(0));
   public static final Property<Double> UNINDEXED_RATIO =

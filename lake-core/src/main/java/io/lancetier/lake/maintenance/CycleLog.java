@@ -1,6 +1,7 @@
 package io.lancetier.lake.maintenance;
 
 import io.lancetier.lake.maintenance.cycle.CycleListener;
+import io.lancetier.lake.table.EngineException;
 import io.lancetier.lake.table.LanceTable;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,6 +21,7 @@ final class CycleLog implements CycleListener {
   private final List<Compacted> groups = new ArrayList<>();
   private final List<String> failures = new ArrayList<>();
   private int conflicts;
+  private boolean onlyLostRaces = true;
 
   CycleLog(LanceTable table, CycleListener next) {
     this.table = table;
@@ -50,6 +52,10 @@ final class CycleLog implements CycleListener {
 
   @Override
   public void failed(String step, RuntimeException cause) {
+    onlyLostRaces &=
+        cause instanceof EngineException engine
+            && (engine.kind() == EngineException.Kind.CONFLICT
+                || engine.kind() == EngineException.Kind.NOT_FOUND);
     failures.add(step + ": " + Objects.toString(cause.getMessage(), cause.toString()));
     LOG.warn(
         "{}: maintenance failed to {}, and will try again in a later cycle", table, step, cause);
@@ -58,6 +64,11 @@ final class CycleLog implements CycleListener {
 
   List<String> failures() {
     return List.copyOf(failures);
+  }
+
+  /** Whether each failure was a conflict, or a version or file that had just been removed. */
+  boolean onlyLostRaces() {
+    return onlyLostRaces;
   }
 
   boolean compactedAny() {

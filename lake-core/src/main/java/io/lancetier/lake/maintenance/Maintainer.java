@@ -1,6 +1,7 @@
 package io.lancetier.lake.maintenance;
 
 import io.lancetier.lake.LakeException;
+import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cleanup.Cleanup;
 import io.lancetier.lake.maintenance.compact.Compactor;
@@ -11,10 +12,11 @@ import io.lancetier.lake.maintenance.cycle.Workers;
 import io.lancetier.lake.maintenance.index.IndexBuilder;
 import io.lancetier.lake.maintenance.index.IndexWork;
 import io.lancetier.lake.maintenance.reuse.ReuseKeeper;
-import io.lancetier.lake.maintenance.reuse.ReuseStatus;
 import io.lancetier.lake.table.AutoCleanup;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Retry;
+import io.lancetier.lake.table.ReuseIndex;
+import io.lancetier.lake.table.ReuseStatus;
 import io.lancetier.lake.table.Snapshot;
 import java.time.Duration;
 import java.time.Instant;
@@ -43,6 +45,9 @@ public final class Maintainer {
    */
   private static final int MOST_COMPLETE_CYCLES = 4;
 
+  /** Another tool's compaction or cleanup can take a step's input away, which is no fault. */
+  private static final int MOST_LOST_RACES = 10;
+
   /** How a cycle went. */
   public enum Outcome {
     NO_TABLE,
@@ -63,6 +68,7 @@ public final class Maintainer {
   private final Set<MaintenancePlan.Step> steps;
   private final Set<String> reported = new HashSet<>();
   private List<String> failures = List.of();
+  private boolean lostRaces;
   private long restingVersion;
   private Instant leftoversDue = Instant.MIN;
 
@@ -92,12 +98,13 @@ public final class Maintainer {
   /** Runs cycles until nothing is left to do, waiting for the lease if it has to. */
   public void runToCompletion() {
     boolean waiting = false;
+    int races = 0;
     for (int complete = 0; complete < MOST_COMPLETE_CYCLES; ) {
       Outcome outcome = runCycle(true);
       if (outcome == Outcome.NOTHING_TO_DO) {
         return;
       }
-      if (outcome == Outcome.FAILED) {
+      if (outcome == Outcome.FAILED && !(lostRaces && ++races <= MOST_LOST_RACES)) {
         throw new LakeException(
             "Maintenance of "
                 + table
@@ -127,6 +134,7 @@ public final class Maintainer {
       log.failed("run the cycle", e);
     }
     failures = log.failures();
+    lostRaces = log.onlyLostRaces();
     return failures.isEmpty() ? outcome : Outcome.FAILED;
   }
 
@@ -160,7 +168,12 @@ public final class Maintainer {
     try (Lease lease = acquired.get()) {
       Cycle cycle = new Cycle(table, options, lease, workers, log, thorough);
       AutoCleanup.suspend(table);
-      work(cycle, plan, thorough, idle);
+      try {
+        work(cycle, plan, thorough, idle);
+      } catch (CancellationException e) {
+        leaveNoEntry(cycle);
+        throw e;
+      }
       cycle.onFresh(
           fresh -> {
             if (AutoCleanup.isSuspended(fresh)) {
@@ -178,16 +191,22 @@ public final class Maintainer {
   private void work(Cycle cycle, MaintenancePlan first, boolean thorough, boolean idle) {
     IndexBuilder builder = new IndexBuilder(cycle);
     ReuseKeeper keeper = new ReuseKeeper(cycle, builder);
+    keeper.beginRecord();
     // Shards that await their commit would be wasted if their fragments were compacted or built
-    // again.
-    if (first.pendingBuild()
-        && !cycle.attempt(MaintenancePlan.PENDING_STEP, builder::resumePending)) {
-      return;
-    }
+    // again. Committing them takes moments, and a repair follows even if it fails.
+    boolean resumed =
+        !first.pendingBuild()
+            || cycle.attempt(MaintenancePlan.PENDING_STEP, builder::resumePending);
     if (first.reuse().isUrgent()) {
       keeper.attemptSettle();
     }
+    if (!resumed) {
+      return;
+    }
     compact(cycle, keeper, Set.of());
+    if (keeper.owesCatchUp()) {
+      keeper.attemptSettle();
+    }
 
     // New fragments are compacted before an index takes them in, so that most compaction has no
     // index to remap.
@@ -212,6 +231,46 @@ public final class Maintainer {
     if (steps.contains(MaintenancePlan.Step.CLEAN_UP)
         && cycle.fresh(fresh -> Cleanup.isDue(fresh, options, thorough, Instant.now()))) {
       cycle.attempt(MaintenancePlan.CLEANUP_STEP, () -> Cleanup.run(cycle, Instant.now()));
+    }
+  }
+
+  /** The interrupt that has ended the cycle is put aside for a few quick commits. */
+  private static void leaveNoEntry(Cycle cycle) {
+    boolean interrupted = Thread.interrupted();
+    try {
+      new ReuseKeeper(cycle, new IndexBuilder(cycle)).trimWithoutCatchUp();
+      cycle.lease().close();
+    } catch (RuntimeException e) {
+      LOG.warn(
+          "The reuse entries of {} are left to its next maintenance: {}",
+          cycle.table(),
+          e.getMessage());
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  /** For a job that stops between two cycles: trims the entries that those have let pile up. */
+  public void stop() {
+    if (options.get(Property.MAX_REUSE_ENTRIES) > 1
+        && restingVersion > 0
+        && table.withLatest(ReuseIndex::of).isPresent()) {
+      Lease.acquire(table, owner)
+          .ifPresent(
+              lease -> {
+                try (lease) {
+                  leaveNoEntry(new Cycle(table, options, lease, workers, listener, false));
+                }
+              });
+    }
+  }
+
+  /** Whether an index is in doubt, or entries are there that another tool could mishandle. */
+  public boolean needsRepair() {
+    try (Snapshot latest = table.find().orElse(null)) {
+      return latest != null && !ReuseStatus.of(latest).isSettled();
     }
   }
 

@@ -11,8 +11,8 @@ import io.lancetier.lake.maintenance.cycle.Backoff;
 import io.lancetier.lake.maintenance.index.IndexPlanner;
 import io.lancetier.lake.maintenance.index.IndexWork;
 import io.lancetier.lake.maintenance.reuse.ReuseKeeper;
-import io.lancetier.lake.maintenance.reuse.ReuseStatus;
 import io.lancetier.lake.table.AutoCleanup;
+import io.lancetier.lake.table.ReuseStatus;
 import io.lancetier.lake.table.Snapshot;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -80,6 +80,14 @@ public record MaintenancePlan(
     }
     if (settle) {
       reuse
+          .doubtful()
+          .forEach(
+              index ->
+                  lines.add(
+                      "check the index '"
+                          + index.name()
+                          + "', and build it again if it lacks rows"));
+      reuse
           .damaged()
           .forEach(
               index ->
@@ -100,7 +108,7 @@ public record MaintenancePlan(
                             group.bytes(),
                             group.choice().remap().label(),
                             group.choice().reason())));
-    if (settle) {
+    if (settle && (reuse.entries() > 0 || reuse.lostEntries())) {
       reuse.stale().forEach(index -> lines.add("catch the index '" + index.name() + "' up"));
       lines.add("trim " + Spelling.count(reuse.entries(), "reuse entry", "reuse entries"));
     }

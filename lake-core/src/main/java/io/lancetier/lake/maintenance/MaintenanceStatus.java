@@ -3,6 +3,7 @@ package io.lancetier.lake.maintenance;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
+import io.lancetier.lake.table.ReuseStatus;
 import io.lancetier.lake.table.Snapshot;
 import java.util.List;
 
@@ -23,7 +24,7 @@ public record MaintenanceStatus(
     @JsonProperty("failures") long failures,
     @JsonProperty("last_failure") String lastFailure,
     @JsonProperty("last_groups") List<CycleListener.Compacted> lastGroups) {
-  public static final String KEY = "lance_tier.maintenance";
+  public static final String KEY = ReuseStatus.MAINTAINED_KEY;
   public static final StoredJson<MaintenanceStatus> JSON =
       new StoredJson<>("status of maintenance", MaintenanceStatus.class, 1);
 

@@ -128,7 +128,7 @@ public record TableReport(
             .toList(),
         PrimaryKey.of(snapshot),
         Declarations.of(snapshot),
-        Stream.concat(shape.indexes().stream(), hidden.stream())
+        shape.indexes().stream()
             .map(
                 index ->
                     new Index(
@@ -173,7 +173,7 @@ public record TableReport(
   public static List<String> leftAlone(Snapshot snapshot) {
     return Stream.concat(
             RewritableColumns.objection(snapshot).map(why -> "not compacting, as " + why).stream(),
-            TableIndex.of(snapshot).stream()
+            TableIndex.withHidden(snapshot).stream()
                 .filter(index -> !index.isMaintained())
                 .map(
                     index ->

@@ -67,9 +67,12 @@ public final class Widening {
     }
     ArrowType.Decimal first = asDecimal(one);
     ArrowType.Decimal second = asDecimal(other);
-    if (first == null || second == null) {
-      return null;
-    }
+    return first == null || second == null ? null : join(first, second);
+  }
+
+  /** The narrowest decimal type that holds the values of both, if there is one. */
+  public static ArrowType.@Nullable Decimal join(
+      ArrowType.Decimal first, ArrowType.Decimal second) {
     int scale = Math.max(first.getScale(), second.getScale());
     int digits =
         scale
@@ -79,7 +82,7 @@ public final class Widening {
   }
 
   /** The decimal type that holds all values of a decimal or a signed integer type. */
-  static ArrowType.@Nullable Decimal asDecimal(ArrowType type) {
+  public static ArrowType.@Nullable Decimal asDecimal(ArrowType type) {
     if (isSigned(type)) {
       return new ArrowType.Decimal(
           BigInteger.TWO.pow(Byte.SIZE * Fields.width(type) - 1).toString().length(),

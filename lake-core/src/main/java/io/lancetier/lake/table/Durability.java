@@ -74,6 +74,12 @@ final class Durability {
     }
   }
 
+  void syncFile(String uri) {
+    if (needed) {
+      sync(List.of(Path.of(uri)));
+    }
+  }
+
   void syncDataFile(String name) {
     sync(List.of(root.resolve("data").resolve(name)));
   }

@@ -197,6 +197,32 @@ public final class IndexBuilds {
         Map.of());
   }
 
+  /**
+   * Has these segments stop claiming these fragments, which queries then scan. No file changes.
+   * Returns the new version.
+   */
+  public long withdraw(Map<UUID, Set<Integer>> fragments) {
+    List<Index> before =
+        snapshot.read(dataset::getIndexes).stream()
+            .filter(index -> fragments.containsKey(index.uuid()))
+            .toList();
+    List<Index> after =
+        before.stream()
+            .map(IndexSegment::of)
+            .map(
+                segment -> {
+                  Set<Integer> left = new HashSet<>(segment.fragments());
+                  left.removeAll(requireNonNull(fragments.get(segment.uuid())));
+                  return segment.covering(left, segment.createdAt()).toEngine();
+                })
+            .toList();
+    return table.commit(
+        "withdraw index",
+        snapshot.version(),
+        CreateIndex.builder().withNewIndices(after).withRemovedIndices(before).build(),
+        Map.of());
+  }
+
   private static IndexOptions.Builder options(
       IndexRecipe recipe, String column, IndexParams params) {
     return IndexOptions.builder(List.of(column), type(recipe), params)

@@ -1,5 +1,7 @@
 package io.lancetier.lake.table;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lancetier.lake.LakeException;
 import io.lancetier.lake.Parallel;
 import io.lancetier.lake.Scratch;
@@ -20,6 +22,7 @@ import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -207,6 +210,7 @@ public final class LanceTable {
    * racing commits.
    */
   public long restore(long readVersion, long target, Map<String, String> properties) {
+    CommitGuard.check(this, readVersion);
     return commitUnguarded(
         "restore", readVersion, Restore.builder().version(target).build(), properties);
   }
@@ -247,8 +251,15 @@ public final class LanceTable {
    * conflict.
    */
   long commit(String step, long readVersion, Operation operation, Map<String, String> properties) {
-    return HiddenIndexes.guard(
-        this, readVersion, false, () -> commitUnguarded(step, readVersion, operation, properties));
+    return CommitGuard.run(
+        this,
+        readVersion,
+        false,
+        hides ->
+            hides
+                ? HiddenIndexes.carry(
+                    this, builder -> open(step, builder, readVersion, operation, properties))
+                : commitUnguarded(step, readVersion, operation, properties));
   }
 
   long commitUnguarded(
@@ -274,19 +285,37 @@ public final class LanceTable {
       long readVersion,
       Operation operation,
       Map<String, String> properties) {
-    return change(
-        step,
-        () -> {
-          try (Transaction transaction =
-                  new Transaction.Builder()
-                      .readVersion(readVersion)
-                      .operation(operation)
-                      .transactionProperties(properties)
-                      .build();
-              Dataset committed = builder.execute(transaction)) {
-            return committed.version();
-          }
-        });
+    try (Dataset committed = open(step, builder, readVersion, operation, properties)) {
+      return committed.version();
+    }
+  }
+
+  /** Commits, and returns a handle on the new version. */
+  Dataset open(
+      String step,
+      CommitBuilder builder,
+      long readVersion,
+      Operation operation,
+      Map<String, String> properties) {
+    AtomicReference<@Nullable Dataset> committed = new AtomicReference<>();
+    try {
+      changeVoid(
+          step,
+          () -> {
+            try (Transaction transaction =
+                new Transaction.Builder()
+                    .readVersion(readVersion)
+                    .operation(operation)
+                    .transactionProperties(properties)
+                    .build()) {
+              committed.set(builder.execute(transaction));
+            }
+          });
+    } catch (RuntimeException | Error e) {
+      Optional.ofNullable(committed.get()).ifPresent(Dataset::close);
+      throw e;
+    }
+    return requireNonNull(committed.get());
   }
 
   /** Makes an engine call that writes to the store. Versions are synced before and after it. */

@@ -77,6 +77,15 @@ final class Manifest {
         ByteString.copyFrom(file.array(), start + Integer.BYTES, file.getInt(start)));
   }
 
+  long writerFlags() {
+    return Protos.number(message, WRITER_FLAGS);
+  }
+
+  /** Equal for the versions that one release of Lance has written. */
+  ByteString writer() {
+    return Protos.bytes(message, WRITER_VERSION);
+  }
+
   /** Every index segment, also those of a version that the engine does not know. */
   List<Index> indexes() throws IOException {
     List<Index> indexes = new ArrayList<>();

@@ -39,6 +39,7 @@ public record NewTable(LanceTable table, Schema schema, List<String> key, FileFo
                   if (landed || !replace) {
                     return landed;
                   }
+                  CommitGuard.check(table, latest.version());
                   // From any other version, the SDK would keep the old columns' field ids and
                   // refuse new types.
                   readVersion = 0;

@@ -16,6 +16,9 @@ public final class Retry {
   private static final long FIRST_PAUSE_MILLIS = 10;
   private static final long LONGEST_PAUSE_MILLIS = 10_000;
 
+  /** Waiting longer for a busy writer only lets it win more often. */
+  private static final long LONGEST_PAUSE_AFTER_CONFLICT_MILLIS = 100;
+
   /** Losing a race is no outage, so this many are tried again however short the timeout. */
   private static final int FREE_CONFLICTS = 5;
 
@@ -43,6 +46,7 @@ public final class Retry {
           LOG.warn("Trying again: {}", e.getMessage());
         }
         onRetry.run();
+        pause = conflict ? Math.min(pause, LONGEST_PAUSE_AFTER_CONFLICT_MILLIS) : pause;
         pause(Duration.ofMillis(ThreadLocalRandom.current().nextLong(pause / 2, pause + 1)));
         pause = Math.min(pause * 2, LONGEST_PAUSE_MILLIS);
       }

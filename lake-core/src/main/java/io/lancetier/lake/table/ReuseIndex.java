@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -56,6 +57,26 @@ public record ReuseIndex(UUID uuid, int size, Optional<List<Entry>> entries) {
                   .findFirst();
           return index.isEmpty() ? Optional.empty() : Optional.of(read(snapshot, index.get()));
         });
+  }
+
+  /** Where the entries have left the rows of these fragments; absent if they cannot be read. */
+  public Optional<Set<Integer>> follow(Set<Integer> fragments) {
+    return entries.map(
+        all -> {
+          Set<Integer> now = new HashSet<>(fragments);
+          for (Group group : all.stream().flatMap(entry -> entry.groups.stream()).toList()) {
+            if (now.containsAll(group.oldFragments)) {
+              group.oldFragments.forEach(now::remove);
+              group.newFragments.forEach(fragment -> now.add(fragment.id()));
+            }
+          }
+          return now;
+        });
+  }
+
+  /** The fragments that an entry has made, and no later one has replaced. */
+  Optional<Set<Integer>> newest() {
+    return fragments().flatMap(this::follow);
   }
 
   /** Every fragment that an entry names, old or new; absent if the entries cannot be read. */

@@ -14,6 +14,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.apache.arrow.vector.UInt8Vector;
 import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.commons.lang3.StringUtils;
 import org.lance.Fragment;
 import org.lance.fragment.DataFile;
 import org.lance.schema.LanceField;
@@ -181,6 +182,22 @@ public final class RowAccess {
                     + address.intValue()
                     - requireNonNull(deleted.get(fragment(address))).rankLong(address.intValue()))
         .toList();
+  }
+
+  /**
+   * The fragments whose column at a dotted path lies in the same files as in an earlier version.
+   * None if that version is gone.
+   */
+  public Set<Integer> unchangedSince(long version, String path) {
+    List<String> column = List.of(StringUtils.substringBefore(path, '.'));
+    Map<Integer, Set<String>> now = filesOf(column);
+    now.entrySet()
+        .retainAll(
+            snapshot
+                .withVersion(version, then -> new RowAccess(then).filesOf(column))
+                .orElse(Map.of())
+                .entrySet());
+    return now.keySet();
   }
 
   /** For each fragment, the files that hold any part of these top-level columns. */

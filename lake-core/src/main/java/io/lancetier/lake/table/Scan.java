@@ -2,6 +2,7 @@ package io.lancetier.lake.table;
 
 import static java.util.stream.Collectors.joining;
 
+import io.lancetier.lake.LakeException;
 import io.lancetier.lake.config.IndexSpec;
 import java.util.Collection;
 import java.util.List;
@@ -48,6 +49,7 @@ public final class Scan {
   private boolean useIndexes = true;
   private boolean useScalarIndexes = true;
   private String filter = "";
+  private String searched = "";
   private boolean needsAliases;
 
   /**
@@ -114,6 +116,7 @@ public final class Scan {
   /** The {@code count} rows nearest to {@code vector}. */
   public Scan nearest(String column, float[] vector, int count, Ranking ranking) {
     needsAliases |= Aliases.isUnreadable(column);
+    searched = column;
     nearest =
         new Query.Builder()
             .setColumn(Aliases.inPath(column, Aliases::forScan))
@@ -151,6 +154,7 @@ public final class Scan {
 
   /** The engine looks a nested column's index up by its own spelling of the path. */
   private String indexed(String column) {
+    searched = column;
     needsAliases |= Aliases.isUnreadable(column);
     String path = Aliases.inPath(column, Aliases::forScan);
     return path.contains(".")
@@ -164,6 +168,24 @@ public final class Scan {
     if (!filter.isEmpty()
         && columns.get().stream().anyMatch(name -> Strings.CI.contains(filter, name))) {
       useScalarIndexes = false;
+    }
+  }
+
+  boolean mayUseIndex() {
+    return useIndexes && !(filter.isEmpty() && searched.isEmpty());
+  }
+
+  /** Does without {@code index}. Text is searched by its index's settings, so that is refused. */
+  void avoid(TableIndex index, LanceTable table) {
+    if (index.kind() != IndexKind.VECTOR && index.kind() != IndexKind.INVERTED) {
+      useScalarIndexes = false;
+    } else if (index.column().equals(searched)) {
+      if (nearest == null) {
+        throw new LakeException(
+            "The index '%s' of %s may point at rows that a compaction has moved. Run 'maintain' on the table, which builds it again."
+                .formatted(index.name(), table));
+      }
+      useIndexes = false;
     }
   }
 

@@ -43,6 +43,7 @@ public final class Snapshot implements AutoCloseable {
   private final Version version;
   private @Nullable List<LanceField> fields;
   private @Nullable List<String> confused;
+  private @Nullable List<TableIndex> unfit;
   private @Nullable SortedMap<Integer, FragmentMetadata> fragments;
 
   Snapshot(LanceTable table, Dataset dataset) {
@@ -86,14 +87,13 @@ public final class Snapshot implements AutoCloseable {
     }
   }
 
-  /** Fails if any commit would drop an index. */
-  public void requireNoHiddenIndex() {
-    HiddenIndexes.refuse(table, version());
+  /** Fails with an {@link UnwritableException} if no commit may be made on this version. */
+  public void requireKnownFeatures() {
+    CommitGuard.check(table, version());
   }
 
   /** Fails unless new files can be mapped onto this table's fields, and committed without loss. */
   public void requireWritable() {
-    requireNoHiddenIndex();
     if (hasDictionaries()) {
       throw new SchemaException(
           "The table "
@@ -101,6 +101,7 @@ public final class Snapshot implements AutoCloseable {
               + " has a dictionary column, and the Lance SDK cannot write beside one. Copy it to a"
               + " table with a plain column in its place.");
     }
+    requireKnownFeatures();
   }
 
   /** The dotted path of each field that is not inside a list, by field id. */
@@ -264,6 +265,11 @@ public final class Snapshot implements AutoCloseable {
     return read(dataset::latestVersion);
   }
 
+  /** Tags and branches keep old versions' files from cleanup. */
+  public boolean hasTagsOrBranches() {
+    return read(() -> !dataset.tags().list().isEmpty() || !dataset.branches().list().isEmpty());
+  }
+
   public Optional<Long> versionOfTag(String tag) {
     return read(() -> dataset.tags().list()).stream()
         .filter(each -> each.getName().equals(tag))
@@ -276,7 +282,12 @@ public final class Snapshot implements AutoCloseable {
     return confused;
   }
 
+  /** Runs a scan, without the indexes that another tool may have damaged. */
   public Batches scan(Scan scan) {
+    if (scan.mayUseIndex()) {
+      unfit = unfit != null ? unfit : ReuseStatus.of(this).unfitForQueries(this);
+      unfit.forEach(index -> scan.avoid(index, table));
+    }
     scan.avoidIndexesOf(this::confusedColumns);
     if (!scan.needsAliases()) {
       return scanAsNamed(scan);
@@ -338,11 +349,14 @@ public final class Snapshot implements AutoCloseable {
 
   /** Makes a call that commits through this handle, and returns the new version. */
   long commit(String step, boolean defersRemap, LanceTable.Call call) {
-    return HiddenIndexes.guard(
+    return CommitGuard.run(
         table,
         version(),
         defersRemap,
-        () -> {
+        hides -> {
+          if (hides) {
+            HiddenIndexes.remember(this);
+          }
           table.changeVoid(step, call);
           return dataset.version();
         });
@@ -354,6 +368,7 @@ public final class Snapshot implements AutoCloseable {
    * the files of pending commits.
    */
   public long removeVersionsBefore(long version) {
+    requireKnownFeatures();
     CleanupPolicy policy =
         CleanupPolicy.builder()
             .withBeforeVersion(version)

@@ -15,6 +15,7 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.lance.index.Index;
 
@@ -37,17 +38,18 @@ public record TableIndex(
         segment -> IndexSupport.objection(snapshot, segment));
   }
 
-  /** The indexes that the engine hides, and that keep it from committing. */
+  /** Those, and the ones that the engine hides. */
+  public static List<TableIndex> withHidden(Snapshot snapshot) {
+    return Stream.concat(of(snapshot).stream(), hidden(snapshot).stream()).toList();
+  }
+
+  /** The indexes that are too new for the engine to show. */
   public static List<TableIndex> hidden(Snapshot snapshot) {
     return group(
         snapshot,
         HiddenIndexes.in(snapshot.table(), snapshot.version()),
         segment ->
-            Optional.of(
-                "its version, "
-                    + segment.indexVersion()
-                    + ", is newer than the engine, which would drop it; nothing can be committed"
-                    + " until it is gone"));
+            Optional.of("its version, " + segment.indexVersion() + ", is newer than the engine"));
   }
 
   private static List<TableIndex> group(
@@ -80,6 +82,11 @@ public record TableIndex(
     return index.fragments().isPresent()
         ? segment
         : segment.covering(snapshot.fragmentIds(), segment.createdAt());
+  }
+
+  /** The dotted path of a segment's column; empty if the table no longer has it. */
+  public static String columnOf(Snapshot snapshot, IndexSegment segment) {
+    return snapshot.columnPaths().getOrDefault(segment.fieldIds().get(0), "");
   }
 
   public boolean isMaintained() {

@@ -67,37 +67,47 @@ public final class PartialUpdates {
     this.rows = rows;
   }
 
-  /**
-   * Writes the whole rows.
-   *
-   * @param retracted {@link Result#retracted} of the commit before
-   * @param overwrite whether the committed rows count as gone
-   */
-  public static Result resolve(
-      Snapshot base,
-      RowLocator locator,
-      TableOptions options,
-      List<String> key,
-      List<WriterOutput> outputs,
-      List<WrittenFile> retracted,
-      boolean overwrite) {
-    try (StagedRows rows = new StagedRows(base.schema())) {
-      PartialUpdates updates = new PartialUpdates(base, key, rows);
-      updates.number(outputs, retracted, options.keepsMissingColumns());
-      Map<Integer, RoaringBitmap> replaced =
-          ReplacedRows.find(
-              base,
-              locator,
-              outputs,
-              key,
-              options.get(Property.MAX_KEY_MEMORY),
-              (keys, addresses) -> {
-                if (overwrite) {
-                  Arrays.fill(addresses, StagedRows.NONE);
-                }
-                updates.new Replay(keys, addresses).run(outputs);
-              });
-      return updates.write(options, overwrite ? Map.of() : replaced);
+  /** Resolves one commit, on a newer version after each conflict. */
+  public static final class Resolver {
+    private final RowLocator locator;
+    private final TableOptions options;
+    private final ComposedRows composed = new ComposedRows();
+
+    public Resolver(RowLocator locator, TableOptions options) {
+      this.locator = locator;
+      this.options = options;
+    }
+
+    /**
+     * Writes the whole rows.
+     *
+     * @param retracted {@link Result#retracted} of the commit before
+     * @param overwrite whether the committed rows count as gone
+     */
+    public Result resolve(
+        Snapshot base,
+        List<String> key,
+        List<WriterOutput> outputs,
+        List<WrittenFile> retracted,
+        boolean overwrite) {
+      try (StagedRows rows = new StagedRows(base.schema())) {
+        PartialUpdates updates = new PartialUpdates(base, key, rows);
+        updates.number(outputs, retracted, options.keepsMissingColumns());
+        Map<Integer, RoaringBitmap> replaced =
+            ReplacedRows.find(
+                base,
+                locator,
+                outputs,
+                key,
+                options.get(Property.MAX_KEY_MEMORY),
+                (keys, addresses) -> {
+                  if (overwrite) {
+                    Arrays.fill(addresses, StagedRows.NONE);
+                  }
+                  updates.new Replay(keys, addresses).run(outputs);
+                });
+        return updates.write(options, composed, overwrite ? Map.of() : replaced);
+      }
     }
   }
 
@@ -252,19 +262,14 @@ public final class PartialUpdates {
         && !(StagedRows.isStaged(source) && StagedRows.row(source) < earlierRows);
   }
 
-  private Result write(TableOptions options, Map<Integer, RoaringBitmap> replaced) {
+  private Result write(
+      TableOptions options, ComposedRows composed, Map<Integer, RoaringBitmap> replaced) {
     secondHalves.forEach(
         (row, link) -> rows.follow(row, firstHalves.getOrDefault(link, rows.parent(row))));
     secondHalves.values().forEach(firstHalves::remove);
     firstHalves.values().removeIf(source -> !isWorthKeeping(source));
     RowComposer composer = new RowComposer(base, options, rows);
-    List<WrittenFile> whole =
-        composer.write(
-            survivors.stream()
-                .mapToObj(row -> new RowComposer.Wanted(StagedRows.source(row), null))
-                .iterator(),
-            false);
-    long unresolved = composer.unresolved();
+    List<WrittenFile> whole = composed.write(composer, survivors);
     List<WrittenFile> waiting =
         composer.write(
             Stream.concat(
@@ -276,6 +281,6 @@ public final class PartialUpdates {
                         .map(half -> new RowComposer.Wanted(half.getValue(), half.getKey())))
                 .iterator(),
             true);
-    return new Result(whole, replaced, waiting, unresolved);
+    return new Result(whole, replaced, waiting, composed.unresolved());
   }
 }

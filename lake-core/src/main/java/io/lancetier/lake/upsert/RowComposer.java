@@ -16,10 +16,14 @@ import io.lancetier.lake.write.ColumnCopier;
 import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.RowWriter;
 import io.lancetier.lake.write.WriteListener;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.HashSet;
+import java.util.HexFormat;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -55,10 +59,25 @@ final class RowComposer {
   @SuppressWarnings("ArrayRecordComponent")
   private record Loaded(@Nullable FieldVector[] columns, int row) {}
 
+  /**
+   * All that decides the values of some whole rows. Data files never change, so rows with equal
+   * sources are equal, in any version.
+   *
+   * @param addresses a digest of the row that each value is taken from
+   * @param unresolved how many values were marked as unchanged, and have no such row
+   */
+  record Sources(
+      List<Field> columns,
+      List<WrittenFile> staged,
+      List<Set<String>> committed,
+      String addresses,
+      long unresolved) {}
+
   private final Snapshot base;
   private final TableOptions options;
   private final StagedRows rows;
   private final List<Field> columns;
+  private final Map<Integer, Set<String>> committedFiles;
   private long unresolved;
 
   RowComposer(Snapshot base, TableOptions options, StagedRows rows) {
@@ -87,10 +106,36 @@ final class RowComposer {
         schema.getFields().stream()
             .filter(column -> carried.contains(column.getName()) || kept.contains(column))
             .toList();
+    this.committedFiles = new RowAccess(base).filesOf(Fields.names(columns));
   }
 
-  long unresolved() {
-    return unresolved;
+  /** Reads no row. */
+  Sources sourcesOf(RoaringBitmap staged) {
+    MessageDigest digest;
+    try {
+      digest = MessageDigest.getInstance("SHA-256");
+    } catch (NoSuchAlgorithmException e) {
+      throw new IllegalStateException(e);
+    }
+    ByteBuffer numbers = ByteBuffer.allocate(columns.size() * Long.BYTES);
+    RoaringBitmap fragments = new RoaringBitmap();
+    unresolved = 0;
+    for (int row : staged) {
+      for (long source : origins(StagedRows.source(row))) {
+        numbers.putLong(source);
+        if (source >= 0) {
+          fragments.add(RowAccess.fragment(source));
+        }
+      }
+      digest.update(numbers.flip());
+      numbers.clear();
+    }
+    return new Sources(
+        columns,
+        rows.parts().stream().map(StagedRows.Part::file).toList(),
+        fragments.stream().mapToObj(committedFiles::get).toList(),
+        HexFormat.of().formatHex(digest.digest()),
+        unresolved);
   }
 
   List<WrittenFile> write(Iterator<Wanted> wanted, boolean withLinks) {

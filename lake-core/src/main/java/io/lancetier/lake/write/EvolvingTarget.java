@@ -17,6 +17,8 @@ import io.lancetier.lake.table.Declarations;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Origin;
 import io.lancetier.lake.table.PrimaryKey;
+import io.lancetier.lake.table.PromisedDigits;
+import io.lancetier.lake.table.UnwritableException;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -59,7 +61,7 @@ public final class EvolvingTarget {
                     latest -> {
                       try (latest) {
                         ColumnChanges.finishReplacing(latest);
-                        origin.claim(latest);
+                        UnwritableException.putOff(() -> origin.claim(latest));
                         return Fields.names(latest.schema().getFields());
                       }
                     })
@@ -87,15 +89,15 @@ public final class EvolvingTarget {
     List<String> keyInForce =
         table.withLatest(
             latest -> {
-              latest.requireWritable();
+              UnwritableException.putOff(latest::requireWritable);
               ColumnChanges.finishReplacing(latest);
               PrimaryKey.check(latest, key);
-              origin.claim(latest);
+              UnwritableException.putOff(() -> origin.claim(latest));
               return PrimaryKey.forWriter(latest, key);
             });
     Schema next = addColumns(keyed);
     view = next;
-    Declarations.storeFor(next, options);
+    UnwritableException.putOff(() -> Declarations.storeFor(next, options));
     PrimaryKey.requireColumns(table, keyInForce, Fields.names(stream.getFields()));
     if (!keyInForce.isEmpty()) {
       MissingColumns.check(next, Fields.names(stream.getFields()), options);
@@ -119,15 +121,21 @@ public final class EvolvingTarget {
                     change.added().stream()
                         .takeWhile(column -> !ColumnDefaults.has(column))
                         .toList();
-                if (!plain.isEmpty()) {
-                  ColumnChanges.add(latest, plain);
-                } else if (!change.added().isEmpty()) {
-                  fillers
-                      .computeIfAbsent(
-                          change.added().get(0), column -> new ColumnFiller(column, options))
-                      .addTo(latest);
-                }
-                return plain.size() == change.added().size()
+                boolean writable =
+                    UnwritableException.putOff(
+                        () -> {
+                          PromisedDigits.add(latest, change.widened());
+                          if (!plain.isEmpty()) {
+                            ColumnChanges.add(latest, plain);
+                          } else if (!change.added().isEmpty()) {
+                            fillers
+                                .computeIfAbsent(
+                                    change.added().get(0),
+                                    column -> new ColumnFiller(column, options))
+                                .addTo(latest);
+                          }
+                        });
+                return !writable || plain.size() == change.added().size()
                     ? Optional.of(change.result())
                     : Optional.<Schema>empty();
               });

@@ -30,6 +30,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.lance.schema.SqlExpressions;
 
 class CommitRecoveryTest {
@@ -145,15 +146,63 @@ class CommitRecoveryTest {
   }
 
   @Test
-  void aCommitThatMayBeInCleanedHistoryIsNeitherRepeatedNorSkipped() {
+  void aRunningSinkOutlastsACleanupAtEveryStep() {
+    Runnable optimize =
+        () -> {
+          outside.compact();
+          outside.delete("id < 0");
+          outside.removeOldVersions();
+        };
+    // A tag would leave a restored sink unable to tell.
     TestSink sink = TestSink.start(options);
+    outside.run(dataset -> dataset.tags().create("first", 1));
+    faults.before("store position", optimize);
     sink.run(0, 10);
-    String state = sink.run(10, 20);
+    sink.write(10, 20).snapshot();
+    optimize.run();
+    sink.complete();
+    faults.before("commit rows", optimize);
+    sink.run(20, 30);
+    faults.after("commit rows", optimize);
+    sink.run(30, 50);
+    assertThat(faults.allFired()).isTrue();
+    assertRows(50);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void afterACrashAndAnotherToolsCleanupACommitIsThereOnce(boolean landed) {
+    TestSink sink = TestSink.start(options);
+    sink.run(0, 30);
+    String state = landed ? sink.run(30, 40) : sink.write(30, 40).snapshot();
     outside.compact();
     outside.removeOldVersions();
+
+    TestSink.restore(options, state).run(40, 50);
+    assertRows(50);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"false,false", "true,false", "true,true"})
+  void aCommitWithoutAReceiptInCleanedHistoryIsNeitherRepeatedNorSkipped(
+      boolean compacted, boolean tagged) {
+    TestSink sink = TestSink.start(options);
+    sink.run(0, 10);
+    if (tagged) {
+      outside.run(dataset -> dataset.tags().create("first", 1));
+    }
+    String state = sink.write(10, 20).snapshot();
+    faults.before("write note", faults::crash);
+    assertThat(faults.crashes(sink::complete)).isTrue();
+    if (compacted) {
+      outside.compact();
+    }
+    outside.delete("id = 0");
+    outside.removeOldVersions();
+
     assertThatThrownBy(() -> TestSink.restore(options, state))
         .hasMessageContainingAll("cleaned up versions", "'on_rewind' = append");
-    assertRows(20);
+    assertThat(Tables.ids(options)).isEqualTo(Tables.range(1, 20));
   }
 
   @Test

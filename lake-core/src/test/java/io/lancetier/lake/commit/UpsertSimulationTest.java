@@ -361,7 +361,7 @@ class UpsertSimulationTest {
               case "tag" -> new Scan().filter("tag IN ('t" + tag + "') OR tag IS NULL");
               default -> new Scan().matching("text", "word1");
             };
-        assertThat(Tables.ids(version, query, false))
+        assertThat(Tables.idsByAnyReader(version, query, false))
             .as("%s, %s", where, index.name())
             .isEqualTo(
                 model.keySet().stream()

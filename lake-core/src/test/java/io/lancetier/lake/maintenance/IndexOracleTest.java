@@ -73,7 +73,9 @@ class IndexOracleTest {
       Tables.appendFragments(options, next + 80, 1, 40);
       next += 120;
       new Outside(options).delete(round == 2 ? "id < 200" : "id % 9 = " + round);
-      Set<String> doneThisRound = new HashSet<>();
+      // After a crash at these steps the group is no longer indexed, and its remap is not deferred.
+      Set<String> doneThisRound =
+          new HashSet<>(round == 0 ? Set.of() : Set.of("withdraw index", "record sound segments"));
       for (boolean crashed = true; crashed; ) {
         AtomicBoolean dead = new AtomicBoolean();
         try (AutoCloseable probe =
@@ -104,6 +106,7 @@ class IndexOracleTest {
         .contains(
             "rewrite",
             "commit rewrite",
+            "withdraw index",
             "commit deferred rewrite",
             "build shard",
             "merge shards",

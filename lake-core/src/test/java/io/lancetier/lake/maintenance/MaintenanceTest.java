@@ -86,11 +86,11 @@ class MaintenanceTest {
   }
 
   @Test
-  void aDeferredCompactionLeavesIndexFilesAloneUntilCatchUpAndTrim() {
+  void entriesThatMayPileUpLeaveIndexFilesAloneUntilCatchUpAndTrim() {
     threeScalarIndexes();
     Set<String> files = Tables.files(options, "_indices");
     Set<UUID> before = segments();
-    Maintainer maintainer = Tables.maintainer(options);
+    Maintainer maintainer = Tables.maintainer(with("compaction.max_reuse_entries", "4"));
     Tables.cycle(maintainer);
     TableReport report = Tables.report(options);
     assertThat(List.of(report.fragments(), report.reuseIndexEntries())).containsExactly(1, 1);
@@ -137,10 +137,9 @@ class MaintenanceTest {
             (columns, id) -> Tables.fill(columns, id, 0)));
     new Outside(large).index("by_id", "id", IndexType.BTREE);
     new Outside(large).delete("id % 3 = 0");
-    Tables.cycle(large);
-    assertThat(Tables.files(large, "_indices")).anyMatch(name -> name.endsWith("details.binpb"));
     try (Faults watch = new Faults(large)) {
-      Tables.maintain(large);
+      Tables.cycle(large);
+      assertThat(Tables.files(large, "_indices")).anyMatch(name -> name.endsWith("details.binpb"));
       assertThat(watch.count("build index")).as("rebuilds from the table").isZero();
     }
     assertThat(Tables.report(large).reuseIndexEntries()).isZero();
@@ -431,7 +430,7 @@ class MaintenanceTest {
       Tables.cycle(maintainer);
       TableReport report = Tables.with(indexed, latest -> TableReport.of(latest, indexed, false));
       assertThat(report.fragments()).isLessThan(30);
-      assertThat(report.reuseIndexEntries()).isLessThanOrEqualTo(4);
+      assertThat(report.reuseIndexEntries()).isZero();
     }
     assertThat(faults.count("commit deferred rewrite")).isPositive();
     assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 5480));

@@ -7,9 +7,11 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.Task;
 import io.lancetier.lake.maintenance.cycle.Workers;
+import io.lancetier.lake.schema.FileFormat;
 import io.lancetier.lake.table.Allocators;
 import io.lancetier.lake.table.Declarations;
 import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.NewTable;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.TableIndex;
 import io.lancetier.lake.testing.Faults;
@@ -121,19 +123,74 @@ class SharedTableTest {
   }
 
   @Test
-  void noCommitDropsAHiddenIndex() {
-    TestSink running = TestSink.start(options);
+  void everyVersionCarriesAHiddenIndex() {
+    TableOptions indexed =
+        Tables.options(dir, "index.id.type", "btree", "index.text.type", "inverted");
+    TestSink running = TestSink.start(indexed, "id");
     relabelled("text", IndexType.INVERTED, index -> index.indexVersion(99)).run();
+    long first = Tables.version(options);
+
+    try (Faults watch = new Faults(options)) {
+      for (long id = 475; id < 495; id += 2) {
+        running.change(0, List.of(Map.entry(id, 1), Map.entry(id + 1, 1))).checkpoint();
+      }
+      // Committing the index each time would make the other tool's compactions fail.
+      assertThat(watch.count("carry index")).isOne();
+      Tables.maintain(indexed);
+      assertThat(watch.count("commit rewrite")).isOne();
+    }
+
+    assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 495));
+    assertThat(Tables.report(options).indexes())
+        .extracting(index -> index.name() + " " + index.maintained() + " " + index.indexedRows())
+        .containsExactly("id_idx true 495", "theirs false 475");
+    for (long version = first; version <= Tables.version(options); version++) {
+      assertThat(new LanceTable(options).withVersion(version, TableIndex::hidden))
+          .as("version %d", version)
+          .hasSize(1);
+    }
+  }
+
+  @Test
+  void aHiddenIndexOutlastsABuildThatAnotherCommitOvertakes() {
+    relabelled("text", IndexType.INVERTED, index -> index.indexVersion(99)).run();
+    try (Faults faults =
+        new Faults(options).before("build index", () -> Tables.append(options, 480, 490))) {
+      Tables.maintain(Tables.options(dir, "index.id.type", "btree"));
+    }
+    assertThat(Tables.report(options).indexes())
+        .extracting(TableReport.Index::name)
+        .containsExactly("id_idx", "theirs");
+  }
+
+  @Test
+  void nothingIsWrittenToATableWithAWriterFlagOfANewerLance() {
+    TestSink running = TestSink.start(options);
+    String state = running.write(480, 490).snapshot();
+    outside.setWriterFlags(1L << 17 | 1L << 15);
     long version = Tables.version(options);
 
-    assertThatThrownBy(() -> running.run(480, 490))
-        .hasMessageContainingAll("'theirs'", "would drop it");
-    assertThatThrownBy(() -> TestSink.start(options)).hasMessageContaining("would drop it");
-    assertThatThrownBy(() -> Tables.maintain(options)).hasMessageContaining("would drop it");
+    List<Runnable> writes =
+        List.of(
+            running::complete,
+            () -> TestSink.start(options),
+            () -> Tables.maintain(options),
+            () -> Tables.with(options, latest -> latest.removeVersionsBefore(version)),
+            () -> new LanceTable(options).restore(version, 2, Map.of()),
+            () ->
+                new NewTable(new LanceTable(options), Tables.SCHEMA, List.of(), FileFormat.V2_1)
+                    .commit("id", List.of(), true));
+    assertThat(writes)
+        .allSatisfy(
+            write ->
+                assertThatThrownBy(write::run)
+                    .hasMessageContaining("writer feature flags 1 << 15, 1 << 17"));
     assertThat(Tables.version(options)).isEqualTo(version);
-    assertThat(Tables.report(options).indexes())
-        .singleElement()
-        .matches(index -> !index.maintained() && index.column().equals("text"));
+    assertThat(Tables.ids(options)).hasSize(480);
+
+    outside.setWriterFlags(0);
+    TestSink.restore(options, state);
+    assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 490));
   }
 
   @Test

@@ -153,7 +153,9 @@ class EngineContractTest {
     outside.run(
         dataset -> dataset.optimizeIndices(OptimizeOptions.builder().numIndicesToMerge(1).build()));
     assertThat(
-            Tables.with(options, latest -> Tables.ids(latest, new Scan().filter("id >= 0"), true))
+            Tables.with(
+                    options,
+                    latest -> Tables.idsByAnyReader(latest, new Scan().filter("id >= 0"), true))
                 .size())
         .isLessThan(500);
   }

@@ -127,8 +127,8 @@ class PowerCutTest {
     sink.run(0, 200);
     try (PowerCut later = new PowerCut(root)) {
       sink.run(200, 210);
-      // A data file, a transaction, a manifest and the note.
-      assertThat(later.synced().keySet()).filteredOn(Files::isRegularFile).hasSize(4);
+      // A data file, a transaction, a manifest, the note of that, and the receipt.
+      assertThat(later.synced().keySet()).filteredOn(Files::isRegularFile).hasSize(5);
     }
   }
 

@@ -106,6 +106,6 @@ public final class IndexOracle {
   private static List<Long> cold(Snapshot snapshot, Scan scan, boolean expectIndex) {
     return snapshot
         .table()
-        .withVersion(snapshot.version(), fresh -> Tables.ids(fresh, scan, expectIndex));
+        .withVersion(snapshot.version(), fresh -> Tables.idsByAnyReader(fresh, scan, expectIndex));
   }
 }

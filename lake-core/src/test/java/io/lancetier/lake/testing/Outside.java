@@ -1,11 +1,17 @@
 package io.lancetier.lake.testing;
 
+import com.google.protobuf.ByteString;
+import com.google.protobuf.UnknownFieldSet;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.table.Allocators;
 import io.lancetier.lake.table.WrittenFile;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
@@ -79,6 +85,36 @@ public record Outside(TableOptions options) {
     }
   }
 
+  /** Sets the writer feature flags in the latest manifest, as a newer Lance would have. */
+  public void setWriterFlags(long flags) {
+    Path file =
+        Path.of(
+            options.location().uri(),
+            "_versions",
+            Long.toUnsignedString(-1 - Tables.version(options)) + ".manifest");
+    try {
+      ByteBuffer old = ByteBuffer.wrap(Files.readAllBytes(file)).order(ByteOrder.LITTLE_ENDIAN);
+      int footer = old.limit() - 16;
+      int start = (int) old.getLong(footer);
+      byte[] message =
+          UnknownFieldSet.parseFrom(ByteString.copyFrom(old.array(), start + 4, old.getInt(start)))
+              .toBuilder()
+              .addField(10, UnknownFieldSet.Field.newBuilder().addVarint(flags).build())
+              .build()
+              .toByteArray();
+      ByteBuffer edited =
+          ByteBuffer.allocate(start + 4 + message.length + 16).order(ByteOrder.LITTLE_ENDIAN);
+      edited
+          .put(old.array(), 0, start)
+          .putInt(message.length)
+          .put(message)
+          .put(old.array(), footer, 16);
+      Files.write(file, edited.array());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   public void delete(String filter) {
     run(dataset -> dataset.delete(filter));
   }
@@ -109,7 +145,10 @@ public record Outside(TableOptions options) {
     run(
         dataset ->
             dataset.cleanupWithPolicy(
-                CleanupPolicy.builder().withBeforeVersion(dataset.version()).build()));
+                CleanupPolicy.builder()
+                    .withBeforeVersion(dataset.version())
+                    .withErrorIfTaggedOldVersions(false)
+                    .build()));
   }
 
   public void overwrite() {
@@ -156,7 +195,7 @@ public record Outside(TableOptions options) {
           Allocators.SHARED,
           new ArrowStreamReader(new ByteArrayInputStream(bytes.toByteArray()), Allocators.SHARED),
           stream);
-      var updated = dataset.getFragment(0).updateColumns(stream, "text", "text");
+      var updated = dataset.getFragments().get(0).updateColumns(stream, "text", "text");
       commit(
           dataset.version(),
           Update.builder()

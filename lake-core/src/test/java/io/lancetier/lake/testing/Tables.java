@@ -15,6 +15,7 @@ import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.Workers;
 import io.lancetier.lake.schema.ArrowJson;
+import io.lancetier.lake.table.AnyReader;
 import io.lancetier.lake.table.Batches;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.RowUpdate;
@@ -191,8 +192,17 @@ public final class Tables {
   }
 
   public static List<Long> ids(Snapshot snapshot, Scan scan, boolean expectIndex) {
+    return ids(snapshot.scan(scan.columns(List.of("id"))), expectIndex);
+  }
+
+  /** The same through every index, also one that the project's own scans would avoid. */
+  public static List<Long> idsByAnyReader(Snapshot snapshot, Scan scan, boolean expectIndex) {
+    return ids(AnyReader.scan(snapshot, scan.columns(List.of("id"))), expectIndex);
+  }
+
+  private static List<Long> ids(Batches rows, boolean expectIndex) {
     List<Long> ids = new ArrayList<>();
-    try (Batches batches = snapshot.scan(scan.columns(List.of("id")))) {
+    try (Batches batches = rows) {
       while (batches.next()) {
         BigIntVector vector = (BigIntVector) batches.batch().getVector("id");
         IntStream.range(0, batches.batch().getRowCount()).forEach(row -> ids.add(vector.get(row)));

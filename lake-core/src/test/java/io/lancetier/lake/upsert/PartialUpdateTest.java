@@ -11,6 +11,8 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.schema.MissingColumns;
 import io.lancetier.lake.table.Allocators;
 import io.lancetier.lake.table.HistoryEntry;
+import io.lancetier.lake.table.LanceFile;
+import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Lineage;
 import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.testing.Edit;
@@ -21,9 +23,12 @@ import io.lancetier.lake.testing.TestSink;
 import io.lancetier.lake.write.WriterOutput;
 import java.nio.file.Path;
 import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
@@ -33,6 +38,7 @@ import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.lance.Dataset;
 import org.lance.WriteParams;
@@ -134,14 +140,17 @@ class PartialUpdateTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {SAME, "a change of key"})
-  void aBarrierAndAFailoverBetweenTheHalvesOfAnUpdateLoseNothing(String link) {
+  @CsvSource({"'', false", "'', true", "a change of key, false", "a change of key, true"})
+  void aBarrierAndAFailoverBetweenTheHalvesOfAnUpdateLoseNothing(String link, boolean cleanedUp) {
     long to = link.equals(SAME) ? 0 : 10;
     start(Edit.SCHEMA, "missing_columns", link.equals(SAME) ? "keep" : "clear");
     write(Edit.whole(1, 3)).checkpoint();
     String state = write(Edit.delete(1).linked(link)).checkpoint();
     assertThat(rows()).isEmpty();
-
+    if (cleanedUp) {
+      Tables.commit(options, List.of());
+      new Outside(options).removeOldVersions();
+    }
     sink =
         TestSink.restore(
             new SinkCommits.Setup(
@@ -184,6 +193,47 @@ class PartialUpdateTest {
                 Map.of("revision", 3, "tag", 0, "text", 2),
                 2L,
                 Map.of("revision", 3, "text", 2)));
+  }
+
+  @Test
+  void aConflictCostsOnlyTheRowsNearThoseThatChanged() {
+    start(Edit.SCHEMA);
+    write(LongStream.range(0, 8000).mapToObj(id -> Edit.whole(id, 1)).toArray(Edit[]::new))
+        .checkpoint();
+    start(Edit.schema("revision"));
+    write(
+            LongStream.range(0, 8000)
+                .mapToObj(id -> Edit.put(id, 2, "revision"))
+                .toArray(Edit[]::new))
+        .snapshot();
+    Outside outside = new Outside(options);
+    List<Long> rowsWritten = new ArrayList<>();
+    Set<String> seen = new HashSet<>(Tables.files(options, "data"));
+    LanceTable table = new LanceTable(options);
+    try (Faults faults = new Faults(options)) {
+      for (int attempt = 0; attempt < 4; attempt++) {
+        String filter = "id = " + attempt;
+        faults.before(
+            "commit rows",
+            () -> {
+              long rows = 0;
+              for (String name : Tables.files(options, "data")) {
+                try (LanceFile file = new LanceFile(table, table.dataFileUri(name))) {
+                  rows += seen.add(name) ? file.rows() : 0;
+                }
+              }
+              rowsWritten.add(rows);
+              outside.delete(filter);
+            });
+      }
+      sink.complete();
+    }
+
+    assertThat(rowsWritten).containsExactly(8000L, 8000L, 1001L, 128L);
+    assertThat(rows())
+        .hasSize(8000)
+        .allSatisfy(
+            (id, row) -> assertThat(row).isEqualTo(id < 4 ? Map.of("revision", 2) : row(2, 1)));
   }
 
   @Test

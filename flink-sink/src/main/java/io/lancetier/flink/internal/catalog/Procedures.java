@@ -69,7 +69,7 @@ public final class Procedures {
     new LanceTable(options)
         .withLatest(
             latest -> {
-              latest.requireNoHiddenIndex();
+              latest.requireKnownFeatures();
               options.indexes().forEach(index -> SchemaRules.checkIndex(latest.schema(), index));
               return true;
             });

@@ -24,6 +24,7 @@ final class CommitMetrics implements CommitListener {
   private final Counter retries;
   private final Counter unresolved;
   private final Consumer<String> warnings;
+  private volatile String waitingFor = "";
   private volatile long durationMillis;
   private volatile long lastCommitNanos = System.nanoTime();
   private volatile @Nullable SinkCommits watched;
@@ -40,6 +41,7 @@ final class CommitMetrics implements CommitListener {
     group.gauge(
         "lookupFileBytes",
         (Gauge<Long>) () -> Optional.ofNullable(watched).map(SinkCommits::lookupBytes).orElse(0L));
+    group.gauge(TableMetrics.WAITING, (Gauge<String>) () -> waitingFor);
     group.gauge("commitDurationMillis", (Gauge<Long>) () -> durationMillis);
     group.gauge(
         "secondsSinceLastCommit",
@@ -90,5 +92,10 @@ final class CommitMetrics implements CommitListener {
   public void retried() {
     count(standard.getNumCommittablesRetryCounter(), 1);
     retries.inc();
+  }
+
+  @Override
+  public void waiting(String reason) {
+    waitingFor = reason;
   }
 }

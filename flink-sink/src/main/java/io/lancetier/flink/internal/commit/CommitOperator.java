@@ -158,7 +158,8 @@ public abstract class CommitOperator extends AbstractStreamOperator<CommittableM
     List<CompletableFuture<Void>> landed =
         request(checkpoint, ending || lastSavepoint > lastCompleted);
     if (ending) {
-      landed.forEach(Parallel::await);
+      // One table's failure must not cost the others their last commit.
+      Parallel.await(CompletableFuture.allOf(landed.toArray(CompletableFuture<?>[]::new)));
     }
     lastCompleted = Math.max(lastCompleted, checkpoint);
   }

@@ -21,7 +21,7 @@ abstract class BackgroundOperator<I> extends AbstractStreamOperator<byte[]>
    * An engine call cannot be interrupted. One that takes longer ends by itself, and then finds its
    * lease gone.
    */
-  private static final long CLOSE_WAIT_SECONDS = 5;
+  private static final long CLOSE_WAIT_SECONDS = 20;
 
   transient ScheduledExecutorService background;
   transient MailboxExecutor mailbox;
@@ -70,10 +70,16 @@ abstract class BackgroundOperator<I> extends AbstractStreamOperator<byte[]>
     super.close();
     if (background != null) {
       background.shutdownNow();
+      // An interrupted cycle still trims its reuse entries, also when the task is cancelled.
+      boolean interrupted = Thread.interrupted();
       try {
         background.awaitTermination(CLOSE_WAIT_SECONDS, TimeUnit.SECONDS);
       } catch (InterruptedException e) {
-        Thread.currentThread().interrupt();
+        interrupted = true;
+      } finally {
+        if (interrupted) {
+          Thread.currentThread().interrupt();
+        }
       }
     }
   }

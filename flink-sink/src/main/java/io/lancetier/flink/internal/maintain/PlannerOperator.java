@@ -34,6 +34,7 @@ final class PlannerOperator<I> extends BackgroundOperator<I> implements BoundedO
   private final String owner;
   private final boolean toCompletion;
   private final Set<String> announced = new HashSet<>();
+  private final List<Maintainer> maintainers = new ArrayList<>();
   private final Set<UUID> submitted = ConcurrentHashMap.newKeySet();
 
   PlannerOperator(MaintainedTables tables, String owner, boolean toCompletion) {
@@ -54,6 +55,14 @@ final class PlannerOperator<I> extends BackgroundOperator<I> implements BoundedO
     MaintenanceMetrics tableMetrics = metricsOf(table);
     Maintainer maintainer = maintainer(table, tableMetrics);
     long interval = tables.options(table).get(Property.MAINTENANCE_INTERVAL).toMillis();
+    maintainers.add(maintainer);
+    // A repair does not wait for the first cycle.
+    background.execute(
+        () -> {
+          if (maintainer.needsRepair()) {
+            runCycle(maintainer, tableMetrics);
+          }
+        });
     // A job that is restarted more often than the interval must still get to maintain its table.
     background.scheduleWithFixedDelay(
         () -> runCycle(maintainer, tableMetrics),
@@ -127,5 +136,15 @@ final class PlannerOperator<I> extends BackgroundOperator<I> implements BoundedO
   public void close() throws Exception {
     super.close();
     submitted.forEach(Exchange.AWAITED::remove);
+    // After a failure the next attempt may hold the lease already.
+    if (background != null && background.isTerminated() && !getContainingTask().isFailing()) {
+      for (Maintainer maintainer : maintainers) {
+        try {
+          maintainer.stop();
+        } catch (RuntimeException e) {
+          LOG.warn("Reuse entries are left to the next maintenance: {}", e.getMessage());
+        }
+      }
+    }
   }
 }

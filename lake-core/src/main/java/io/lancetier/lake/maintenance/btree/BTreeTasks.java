@@ -1,5 +1,7 @@
 package io.lancetier.lake.maintenance.btree;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lancetier.lake.Scratch;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
@@ -14,14 +16,19 @@ import io.lancetier.lake.table.IndexBuilds;
 import io.lancetier.lake.table.IndexRecipe;
 import io.lancetier.lake.table.IndexSegment;
 import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.RowAccess;
 import io.lancetier.lake.table.Snapshot;
 import java.io.Serializable;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.function.ObjLongConsumer;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.RoaringBitmap;
 
 /** The work of a BTree build that runs on the workers. */
 public final class BTreeTasks {
@@ -43,6 +50,39 @@ public final class BTreeTasks {
             source.scan(snapshot, offer);
             return new Ranges(sample.ranges(wanted), sample.count());
           });
+    }
+  }
+
+  /** Whether the BTree finds every live row of each fragment that it claims. */
+  public record Count(BTreeSource source) implements Task<Boolean> {
+    @Override
+    public Boolean run(LanceTable table, TableOptions options) {
+      return table.withVersion(source.version(), this::isComplete);
+    }
+
+    private boolean isComplete(Snapshot snapshot) {
+      Map<Integer, RoaringBitmap> missing = new HashMap<>();
+      Set<Integer> claimed = source.coverage(snapshot);
+      snapshot.fragments().stream()
+          .filter(fragment -> claimed.contains(fragment.id()))
+          .forEach(
+              fragment ->
+                  missing.put(
+                      fragment.id(), RoaringBitmap.bitmapOfRange(0, fragment.physicalRows())));
+      source.openPages(
+          snapshot,
+          pages ->
+              BTreeSource.drain(
+                  pages,
+                  (key, address) ->
+                      requireNonNull(missing.get(RowAccess.fragment(address)))
+                          .remove((int) address)));
+      missing.values().removeIf(RoaringBitmap::isEmpty);
+      return new RowAccess(snapshot)
+          .deletedRows(missing.keySet()).entrySet().stream()
+              .allMatch(
+                  deleted ->
+                      deleted.getValue().contains(requireNonNull(missing.get(deleted.getKey()))));
     }
   }
 

@@ -52,6 +52,9 @@ public final class Compactor {
           }
 
           @Override
+          public void beforeDeferral(Snapshot fresh, Set<Integer> fragments) {}
+
+          @Override
           public void afterDeferral(OptionalLong version) {}
         };
 
@@ -63,6 +66,9 @@ public final class Compactor {
 
     /** Whether a commit of this kind is safe and within bounds on {@code fresh}. */
     boolean allows(Remap remap, Snapshot fresh);
+
+    /** Readies the indexes for a deferred commit that replaces these fragments. It may commit. */
+    void beforeDeferral(Snapshot fresh, Set<Integer> fragments);
 
     /** Hears that a deferred commit has been tried, with its version if that is known. */
     void afterDeferral(OptionalLong version);
@@ -277,7 +283,7 @@ public final class Compactor {
   /** Decides again on the handle that commits, since outside tools ignore the lease. */
   private Map<Rewritten, RemapChoice> stillFit(
       Snapshot fresh, List<Rewritten> results, boolean deferred) {
-    List<TableIndex> indexes = TableIndex.of(fresh);
+    List<TableIndex> indexes = TableIndex.withHidden(fresh);
     Map<Rewritten, RemapChoice> fit = new LinkedHashMap<>();
     for (Rewritten result : Rewritten.untouched(fresh, results)) {
       RemapChoice.of(result.oldFragments(), indexes, fresh.hasStableRowIds(), cycle.options())
@@ -300,18 +306,22 @@ public final class Compactor {
       }
       return;
     }
+    if (!deferred) {
+      Rewritten.commit(fresh, results, false);
+      return;
+    }
+    reuse.beforeDeferral(
+        fresh, results.stream().flatMap(result -> result.oldFragments().stream()).collect(toSet()));
     long version;
     try {
-      version = Rewritten.commit(fresh, results, deferred);
+      version = cycle.fresh(latest -> Rewritten.commit(latest, results, true));
     } catch (EngineException e) {
-      if (deferred && e.kind() == EngineException.Kind.STORE) {
+      if (e.kind() == EngineException.Kind.STORE) {
         reuse.afterDeferral(OptionalLong.empty());
       }
       throw e;
     }
-    if (deferred) {
-      reuse.afterDeferral(OptionalLong.of(version));
-    }
+    reuse.afterDeferral(OptionalLong.of(version));
   }
 
   private static void commitUnindexed(Snapshot fresh, List<Rewritten> results) {

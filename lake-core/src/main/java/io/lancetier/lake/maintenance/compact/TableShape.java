@@ -25,7 +25,7 @@ public record TableShape(
     return new TableShape(
         snapshot.version(),
         snapshot.sizedFragments(),
-        TableIndex.of(snapshot),
+        TableIndex.withHidden(snapshot),
         snapshot.hasStableRowIds(),
         FileLimit.of(snapshot),
         RewritableColumns.objection(snapshot).orElse(null));

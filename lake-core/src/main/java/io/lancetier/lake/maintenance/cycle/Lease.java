@@ -26,6 +26,15 @@ public final class Lease implements AutoCloseable {
 
   private static final Logger LOG = LoggerFactory.getLogger(Lease.class);
 
+  /** Work that needs the lease cannot start yet, as another maintainer holds it. */
+  public static final class BusyException extends LakeException {
+    private static final long serialVersionUID = 1L;
+
+    public BusyException(String message) {
+      super(message);
+    }
+  }
+
   /** The lease has passed to another attempt. */
   public static final class LostException extends LakeException {
     private static final long serialVersionUID = 1L;

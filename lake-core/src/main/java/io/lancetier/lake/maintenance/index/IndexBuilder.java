@@ -5,6 +5,7 @@ import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.maintenance.btree.BTreeFiles;
 import io.lancetier.lake.maintenance.btree.BTreeSource;
+import io.lancetier.lake.maintenance.btree.BTreeTasks;
 import io.lancetier.lake.maintenance.btree.UnusableIndexException;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.schema.Fields;
@@ -146,6 +147,26 @@ public final class IndexBuilder {
     }
     UUID rebuilt = cycle.fresh(latest -> rebuild(latest, index));
     return Set.of(rebuilt);
+  }
+
+  /**
+   * Whether the index is shown to find every row that it claims. Only a BTree can be counted; for
+   * the other kinds a build costs no more than a count would.
+   */
+  public boolean isProvenComplete(Snapshot fresh, TableIndex index) {
+    try {
+      return isOwnBTree(fresh, index)
+          && cycle.run(
+              new BTreeTasks.Count(
+                  new BTreeSource(fresh.version(), index.column(), index.segments(), List.of())));
+    } catch (UnusableIndexException | LegacyFileException e) {
+      LOG.info(
+          "The index '{}' of {} cannot be counted, because {}",
+          index.name(),
+          cycle.table(),
+          e.getMessage());
+      return false;
+    }
   }
 
   /** Builds an existing index again from the table. Nothing of its old data is used. */

@@ -41,7 +41,7 @@ public final class IndexPlanner {
     this.snapshot = snapshot;
     this.options = options;
     this.fragments = snapshot.fragments();
-    this.indexes = TableIndex.of(snapshot);
+    this.indexes = TableIndex.withHidden(snapshot);
     this.metadata = snapshot.metadata();
     this.rows = fragments.stream().mapToLong(FragmentInfo::rows).sum();
   }

@@ -1,13 +1,19 @@
 package io.lancetier.lake.maintenance.index;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.table.EngineException;
 import io.lancetier.lake.table.IndexBuilds;
 import io.lancetier.lake.table.IndexSegment;
 import io.lancetier.lake.table.ReuseIndex;
+import io.lancetier.lake.table.RowAccess;
+import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.TableIndex;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 
 /** Commits a segment that the workers built, in place of the index of that name. */
 final class SegmentCommit {
@@ -38,7 +44,7 @@ final class SegmentCommit {
                     + segment.name()
                     + "' was being built.");
           }
-          new IndexBuilds(fresh).commit(segment);
+          new IndexBuilds(fresh).commit(withoutRewritten(fresh, segment));
         });
   }
 
@@ -46,5 +52,19 @@ final class SegmentCommit {
     return entries.stream()
         .flatMap(entry -> entry.groups().stream())
         .anyMatch(group -> !Collections.disjoint(group.oldFragments(), segment.fragments()));
+  }
+
+  /**
+   * A column that another tool has written in place since the build raises no conflict either, and
+   * the segment would answer from its old values.
+   */
+  private static IndexSegment withoutRewritten(Snapshot fresh, IndexSegment segment) {
+    Set<Integer> rewritten = new HashSet<>(fresh.fragmentIds());
+    rewritten.removeAll(
+        new RowAccess(fresh)
+            .unchangedSince(segment.datasetVersion(), TableIndex.columnOf(fresh, segment)));
+    return segment.covering(
+        segment.fragments().stream().filter(id -> !rewritten.contains(id)).collect(toSet()),
+        segment.createdAt());
   }
 }

@@ -1,11 +1,9 @@
-package io.lancetier.lake.maintenance.reuse;
+package io.lancetier.lake.table;
 
 import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.lake.StoredJson;
-import io.lancetier.lake.table.ReuseIndex;
-import io.lancetier.lake.table.Snapshot;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -35,11 +33,11 @@ public record ReuseRecord(
     fragments = new TreeSet<>(fragments);
   }
 
-  static ReuseRecord of(Snapshot snapshot) {
+  public static ReuseRecord of(Snapshot snapshot) {
     return JSON.find(snapshot.metadata(), KEY).orElse(new ReuseRecord(Set.of(), 0, "", Set.of()));
   }
 
-  static Set<Integer> ids(Optional<ReuseIndex> reuse) {
+  public static Set<Integer> ids(Optional<ReuseIndex> reuse) {
     return reuse.flatMap(ReuseIndex::entries).orElse(List.of()).stream()
         .map(ReuseIndex.Entry::id)
         .collect(toSet());

@@ -1,13 +1,12 @@
-package io.lancetier.lake.maintenance.reuse;
+package io.lancetier.lake.table;
 
-import io.lancetier.lake.table.IndexSegment;
-import io.lancetier.lake.table.ReuseIndex;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
+import java.util.stream.Stream;
 
 /**
  * Which indexes of one version depend on the fragment reuse index.
@@ -20,16 +19,31 @@ import java.util.Set;
  * @param stale right for now, through the entries
  * @param damaged possibly wrong already: an entry that they need is lost, or they are of a kind
  *     that entries do not serve
+ * @param doubtful of a kind that entries serve, with a segment that is not among the {@link
+ *     SoundSegments}
  */
 public record ReuseStatus(
     Optional<ReuseIndex> index,
     Set<Integer> fragments,
     List<TableIndex> stale,
     List<TableIndex> damaged,
+    List<TableIndex> doubtful,
     boolean lostEntries) {
+
+  /** Every cycle of maintenance leaves this key in the table's metadata. */
+  public static final String MAINTAINED_KEY = "lance_tier.maintenance";
 
   public static ReuseStatus of(Snapshot snapshot) {
     Optional<ReuseIndex> reuse = ReuseIndex.of(snapshot);
+    Map<String, String> metadata = snapshot.metadata();
+    boolean neverChecked =
+        metadata.containsKey(MAINTAINED_KEY)
+            && !metadata.containsKey(SoundSegments.KEY)
+            && !snapshot.hasStableRowIds();
+    if (reuse.isEmpty() && !metadata.containsKey(ReuseRecord.KEY) && !neverChecked) {
+      return new ReuseStatus(reuse, Set.of(), List.of(), List.of(), List.of(), false);
+    }
+    Set<UUID> sound = SoundSegments.in(metadata);
     ReuseRecord record = ReuseRecord.of(snapshot);
     Set<Integer> fragments =
         reuse
@@ -46,18 +60,50 @@ public record ReuseStatus(
     boolean lost = record.lostEntries(reuse);
     List<TableIndex> stale = new ArrayList<>();
     List<TableIndex> damaged = new ArrayList<>();
+    List<TableIndex> doubtful = new ArrayList<>();
+    boolean movedOn =
+        reuse
+            .flatMap(ReuseIndex::newest)
+            .filter(ids -> !snapshot.fragmentIds().containsAll(ids))
+            .isPresent();
     for (TableIndex index : TableIndex.of(snapshot)) {
+      boolean foreign = !sound.containsAll(index.uuids());
       if (!index.isMaintained()) {
         if (index.coversAny(fragments) && predatesAnEntry(snapshot, index, fragments)) {
           damaged.add(index);
         }
-      } else if (index.kind().survivesDeferral() ? lost : index.coversAny(fragments)) {
+      } else if (!index.kind().survivesDeferral()) {
+        // Such an index cannot be counted. It may have followed an entry's fragment into another.
+        if (index.coversAny(fragments) || (foreign && movedOn)) {
+          damaged.add(index);
+        }
+      } else if (lost) {
         damaged.add(index);
-      } else if (index.coversAny(fragments)) {
-        stale.add(index);
+      } else {
+        if (foreign) {
+          doubtful.add(index);
+        }
+        if (index.coversAny(fragments)) {
+          stale.add(index);
+        }
       }
     }
-    return new ReuseStatus(reuse, fragments, stale, damaged, lost);
+    return new ReuseStatus(reuse, fragments, stale, damaged, doubtful, lost);
+  }
+
+  /**
+   * The indexes that a query must not use. One that cannot go through an entry is still right if it
+   * was built on the rows' new addresses.
+   */
+  List<TableIndex> unfitForQueries(Snapshot snapshot) {
+    return Stream.concat(
+            doubtful.stream(),
+            damaged.stream()
+                .filter(
+                    index ->
+                        index.kind().survivesDeferral()
+                            || predatesAnEntry(snapshot, index, fragments)))
+        .toList();
   }
 
   /**
@@ -81,13 +127,14 @@ public record ReuseStatus(
   }
 
   public boolean isSettled() {
-    return index.isEmpty() && !lostEntries;
+    return index.isEmpty() && !lostEntries && doubtful.isEmpty();
   }
 
   /** Whether the entries should go before anything else is done. */
   public boolean isUrgent() {
     return lostEntries
         || !damaged.isEmpty()
+        || !doubtful.isEmpty()
         || index.filter(reuse -> stale.isEmpty() || reuse.entries().isEmpty()).isPresent();
   }
 }

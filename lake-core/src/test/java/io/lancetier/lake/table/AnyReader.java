@@ -1,0 +1,10 @@
+package io.lancetier.lake.table;
+
+/** Reads as a tool does that trusts every index, which the project's own scans do not. */
+public final class AnyReader {
+  private AnyReader() {}
+
+  public static Batches scan(Snapshot snapshot, Scan scan) {
+    return snapshot.scanAsNamed(scan);
+  }
+}
