@@ -9,6 +9,7 @@ import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.worker.ProcessWorkers;
+import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
 import io.lancetier.tests.support.Child;
@@ -19,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.concurrent.CancellationException;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
@@ -161,19 +163,137 @@ class LanceDbTest {
   }
 
   @Test
-  void anIndexThatTheSdkHidesStopsCommitsUntilItIsBuiltAnew() throws Exception {
-    start();
+  void anIndexThatTheSdkHidesIsCarriedThroughCommitsAndMaintenance() throws Exception {
+    start("index.id.type", "btree");
     lanceDb("table.createIndex('text', {config: Index.fts({blockSize: 256})})");
-    assertThatThrownBy(() -> change(List.of(800L), 0))
-        .hasMessageContainingAll("'text_idx'", "blockSize");
+    for (long id = 795; id < 900; id += 10) {
+      change(Tables.range(id, id + 10), 1);
+    }
+    Cli.run("maintain", table.location()).ok();
     assertThat(Cli.run("inspect", table.location()).ok().out())
         .contains("text_idx", "not maintained");
-    assertThat(Cli.run("maintain", table.location()).err()).contains("any commit would drop it");
+    assertThat(lanceDb("table.indexStats('text_idx').then(stats => stats.numIndexedRows)"))
+        .isEqualTo("795");
     checkQueriesOn("text words");
 
-    lanceDb("table.createIndex('text', {config: Index.fts()})");
-    change(List.of(800L), 0);
+    lanceDb("table.optimize({cleanupOlderThan: new Date()})");
+    change(List.of(3L), -1);
     checkQueriesOn("text words");
+    checkQueriesOn("id");
+  }
+
+  /**
+   * LanceDB reads, merges into and compacts the table as each step of a deferred remap leaves it.
+   */
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "withdraw index",
+        "commit deferred rewrite",
+        "commit index",
+        "stop",
+        "release lease"
+      })
+  void optimizeSpoilsNoIndexWhereverMaintenanceEnds(String step) throws Exception {
+    start();
+    lanceDb(
+        "table.createIndex('id').then(() => table.createIndex('tag', {config: Index.bitmap()}))"
+            + ".then(() => table.createIndex('labels', {config: Index.labelList()}))");
+    try (Faults faults = new Faults(table)) {
+      if (step.equals("stop")) {
+        faults.after(
+            "record reuse entries",
+            () -> {
+              throw new CancellationException();
+            });
+        assertThatThrownBy(() -> Tables.cycle(table)).isInstanceOf(CancellationException.class);
+      } else {
+        faults.after(step, faults::crash);
+        assertThat(faults.crashes(() -> Tables.cycle(table))).isTrue();
+      }
+    }
+    checkScalarQueries();
+    assertThat(
+            lanceDb(
+                "table.query().where('id = 41').toArrow().then(row =>"
+                    + " table.mergeInsert('id').whenMatchedUpdateAll().whenNotMatchedInsertAll().execute(row)).then(done"
+                    + " => [done.numUpdatedRows, done.numInsertedRows])"))
+        .isEqualTo("[1,0]");
+    deleteEveryFifthAndOptimize();
+    checkScalarQueries();
+    Tables.maintain(table);
+    checkScalarQueries();
+  }
+
+  private void deleteEveryFifthAndOptimize() throws Exception {
+    lanceDb("table.delete('id % 5 = 0').then(() => table.optimize())");
+    model.keySet().removeIf(id -> id % 5 == 0);
+  }
+
+  private void checkScalarQueries() throws Exception {
+    assertThat(
+            lanceDb(
+                "Promise.all([where('id >= 0'), where(`tag = 't1'`), where(`array_has_any(labels,"
+                    + " ['a1'])`), table.countRows('id >= 0'), table.countRows(`tag != ''`),"
+                    + " ids(table.vectorSearch(Array(16).fill(0)).where('id < 30').limit(99))])"))
+        .isEqualTo(
+            "[%s,%s,%s,%d,%d,%s]"
+                .formatted(
+                    modelIds(id -> true),
+                    modelIds(id -> (id + model.get(id)) % 5 == 1),
+                    modelIds(id -> id % 3 == 1),
+                    model.size(),
+                    model.size(),
+                    modelIds(id -> id < 30)));
+  }
+
+  @Test
+  void anIndexThatOptimizeHasSpoiltIsNotUsedHereAndIsRepaired() throws Exception {
+    start("index.id.type", "btree", "compaction.min_fragments", "99");
+    maintainer().runToCompletion();
+    Tables.cycle(Tables.options(table.location(), "compaction.max_reuse_entries", "4"));
+    deleteEveryFifthAndOptimize();
+    assertThat(lanceDb("where('id >= 0')")).isNotEqualTo(modelIds(id -> true));
+
+    assertThat(
+            Cli.run("scan", table.location(), "--filter", "id >= 0", "--columns", "id").ok().out())
+        .hasLineCount(model.size());
+    assertThat(Cli.run("maintain", table.location()).ok().err())
+        .contains("build the index 'id_idx' again");
+    checkScalarQueries();
+  }
+
+  @Test
+  void aTableWithBlobsGetsItsIndexAndOneWithJsonIsCompacted() throws Exception {
+    Tools.node(
+        dir,
+        "lancedb",
+        """
+        const {Schema, Field, Int32} = require('apache-arrow'), db = await lancedb.connect('.');
+        const create = (name, column) => db.createEmptyTable(name, new Schema([new Field('id', new Int32()), column]));
+        const blobs = await create('t', lancedb.blob('v')), json = await create('j', lancedb.makeJsonField('v'));
+        for (let id = 0; id < 9; id++) {
+          await blobs.add([{id, v: Buffer.alloc(id === 1 ? 0 : 100000 * id + 1, id)}]);
+          await json.add([{id, v: id === 3 ? null : JSON.stringify({n: id})}]);
+        }
+        """);
+    assertThat(Cli.run("maintain", dir.resolve("t.lance"), "-o", "index.id.type=btree").ok().out())
+        .contains("9 fragments, 1 index");
+    assertThat(Cli.run("inspect", dir.resolve("t.lance")).ok().out())
+        .containsOnlyOnce("the column 'v' is a blob");
+    assertThat(
+            lanceDb(
+                "table.query().withRowId().toArray().then(rows => table.fetchBlobs('v',"
+                    + " rows.map(row => row._rowid))).then(blobs => blobs.slice(0, 3).map(blob =>"
+                    + " blob.length))"))
+        .isEqualTo("[1,0,200001]");
+
+    assertThat(Cli.run("maintain", dir.resolve("j.lance")).ok().out()).contains("1 fragment,");
+    assertThat(
+            lanceDb(
+                "lancedb.connect('.').then(db => db.openTable('j')).then(json =>"
+                    + " json.countRows(`json_get_int(v, 'n') > 1`))"))
+        .isEqualTo("6");
   }
 
   @Test
@@ -266,7 +386,7 @@ class LanceDbTest {
   }
 
   @Test
-  void anEmbeddingThatLanceDbBackfilledOutlastsUpdatesOnlyWithKeep() throws Exception {
+  void anEmbeddingThatLanceDbBackfilledOutlastsUpdatesUnlessTheyClear() throws Exception {
     String job =
         """
         tables:
@@ -286,17 +406,13 @@ class LanceDbTest {
             + " [Number(row.id), row.views]))";
 
     Files.writeString(dir.resolve("in.jsonl"), "{\"id\": 2, \"views\": 7}");
-    Cli.run(
-            "run",
-            Files.writeString(dir.resolve("job.yaml"), job.formatted(", missing_columns: keep")))
-        .ok();
+    Cli.run("run", Files.writeString(dir.resolve("job.yaml"), job.formatted(""))).ok();
     assertThat(lanceDb(nearest)).isEqualTo("[[2,7]]");
 
-    assertThat(
-            Cli.run("run", Files.writeString(dir.resolve("job.yaml"), job.formatted("")))
-                .ok()
-                .err())
-        .contains("warning: The stream lacks the column 'vector'");
+    Cli.run(
+            "run",
+            Files.writeString(dir.resolve("job.yaml"), job.formatted(", missing_columns: clear")))
+        .ok();
     assertThat(lanceDb(nearest)).isEqualTo("[[1,1]]");
   }
 
