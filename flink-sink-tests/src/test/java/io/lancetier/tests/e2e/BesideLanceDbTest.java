@@ -163,7 +163,7 @@ class BesideLanceDbTest {
               Cli.run("scan", table.location(), "--filter", "id >= 0", "--columns", "id")
                   .ok()
                   .out())
-          .hasLineCount(Tables.ids(table).size());
+          .hasLineCount(Tables.rows(table).size());
     }
   }
 
