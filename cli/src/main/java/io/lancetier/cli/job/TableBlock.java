@@ -9,12 +9,17 @@ import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.schema.SchemaException;
+import io.lancetier.lake.table.EngineException;
+import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.PrimaryKey;
+import io.lancetier.lake.table.Snapshot;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
 
@@ -81,6 +86,7 @@ record TableBlock(
       String uid =
           reader.distinctUid(options.find(Property.SINK_UID).orElse(SinkSpec.uidFor(path)));
 
+      List<String> key = keyInForce(options);
       InferredColumns found =
           !declared.inferred()
               ? null
@@ -110,7 +116,11 @@ record TableBlock(
           withStoredPaths(options),
           columns,
           query,
-          SinkSpec.of(type, key, TableOptions.parse(resolved)),
+          // The sink refuses a stream that lacks the table's key, and names that key.
+          SinkSpec.of(
+              type,
+              type.getFieldNames().containsAll(key) ? key : this.key,
+              TableOptions.parse(resolved)),
           sink.with(resolved),
           uid);
     } catch (ConfigException e) {
@@ -162,6 +172,24 @@ record TableBlock(
             source, () -> StoredPaths.prefixIn(options, key, FilesFactory.folderOf(values)))
         .ifPresent(prefix -> values.put(option, prefix));
     return source.with(values);
+  }
+
+  /**
+   * The declared key, or else the table's. The sink would adopt that by itself, but only a job that
+   * knows it reads its files in order, and takes changes. A cluster's client loads no engine for
+   * it.
+   */
+  private List<String> keyInForce(TableOptions options) {
+    if (!key.isEmpty()
+        || !(declared.inferred() || StreamExecutionEnvironment.areExplicitEnvironmentsAllowed())) {
+      return key;
+    }
+    try (Snapshot latest = new LanceTable(options).find().orElse(null)) {
+      return latest == null ? key : PrimaryKey.of(latest);
+    } catch (EngineException e) {
+      // The check before the start tries again, and reports it.
+      return key;
+    }
   }
 
   /** A metadata column takes the place of a field of its name, which an existing table has too. */

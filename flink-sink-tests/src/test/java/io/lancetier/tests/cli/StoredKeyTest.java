@@ -55,6 +55,29 @@ class StoredKeyTest {
   }
 
   @Test
+  void aLoadWithoutAKeyReadsItsFilesInOrderAndKeepsWhatTheyLack() throws IOException {
+    Path table = dir.resolve("t");
+    Cli.run(
+            "load",
+            Files.writeString(dir.resolve("first.json"), "{\"id\":1,\"day\":0,\"tag\":\"a\"}"),
+            table,
+            "--key",
+            "id")
+        .ok();
+    Path days = Files.createDirectory(dir.resolve("days"));
+    for (int day = 1; day <= 12; day++) {
+      Files.writeString(days.resolve("day-" + day + ".json"), "{\"id\":1,\"day\":" + day + "}");
+    }
+    Cli.run("load", days, table).ok();
+    assertThat(Tables.rows(Tables.options(table)))
+        .hasToString("[{\"id\":1,\"day\":12,\"tag\":\"a\"}]");
+
+    Cli keyless = Cli.run("load", Files.writeString(dir.resolve("no.csv"), "day\n13"), table);
+    assertThat(keyless.status()).isEqualTo(2);
+    assertThat(keyless.err()).contains("primary key (id), and the stream lacks");
+  }
+
+  @Test
   void aRunWithoutAKeyAdoptsTheTables() throws IOException {
     run("BIGINT", "primary_key: [id]").ok();
     assertThat(run("BIGINT", "").ok().err()).doesNotContain("warning");

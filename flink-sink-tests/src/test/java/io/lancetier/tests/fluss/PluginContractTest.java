@@ -18,6 +18,7 @@ import io.lancetier.fluss.tiering.TieringFactory;
 import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.ReadSplit;
+import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.WriterOutput;
@@ -176,7 +177,17 @@ class PluginContractTest {
     long first = commit(write(0, 10), null);
     outside.compact();
     outside.removeOldVersions();
-    long second = commit(write(10, 20), first);
+    long second;
+    try (Faults faults = new Faults(lance)) {
+      faults.before(
+          "commit rows",
+          () -> {
+            Tables.commit(lance, List.of());
+            outside.removeOldVersions();
+          });
+      second = commit(write(10, 20), first);
+      assertThat(faults.allFired()).isTrue();
+    }
     commit(write(20, 30), second);
     outside.compact();
     outside.removeOldVersions();

@@ -53,6 +53,22 @@ class PartialInsertTest {
   }
 
   @Test
+  void aTableThatDeclaresNoKeyUpsertsByTheStoredOne() throws Exception {
+    TableEnvironment session = session(Sql.streaming(), "");
+    session.executeSql(
+        "CREATE TABLE keyless (id BIGINT, title STRING, hits INT)"
+            + Sql.with(dir.resolve("t"), ""));
+    session
+        .createStatementSet()
+        .addInsertSql("INSERT INTO keyless (id, hits) VALUES (1, 10)")
+        .addInsertSql("INSERT INTO keyless VALUES (2, 'x', 20), (3, 'z', 30)")
+        .execute()
+        .await();
+    assertThat(Sql.rows(dir.resolve("t")))
+        .containsExactly(row(1, "a", 10), row(2, "x", 20), row(3, "z", 30));
+  }
+
+  @Test
   void twoInsertsOfOneJobEachWriteTheirOwnColumn() throws Exception {
     session(Sql.streaming(), KEEP)
         .createStatementSet()

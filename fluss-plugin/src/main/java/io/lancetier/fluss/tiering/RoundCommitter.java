@@ -7,6 +7,7 @@ import io.lancetier.lake.commit.FencedCommit;
 import io.lancetier.lake.commit.TieredVersions;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.table.EngineException;
 import io.lancetier.lake.table.HistoryEntry;
 import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.table.Lineage;
@@ -19,6 +20,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.fluss.lake.committer.CommittedLakeSnapshot;
 import org.apache.fluss.lake.committer.LakeCommitResult;
 import org.apache.fluss.lake.committer.LakeCommitter;
@@ -64,7 +66,8 @@ final class RoundCommitter implements LakeCommitter<RoundFiles, RoundFiles> {
   public @Nullable CommittedLakeSnapshot getMissingLakeSnapshot(@Nullable Long latestOfFluss) {
     long version = Objects.requireNonNullElse(latestOfFluss, 0L);
     known = version;
-    HistoryEntry missing = table.withLatest(latest -> read(latest, version).missing()).orElse(null);
+    HistoryEntry missing =
+        table.withLatest(latest -> read(latest, version, true).missing()).orElse(null);
     if (missing == null) {
       return null;
     }
@@ -72,14 +75,14 @@ final class RoundCommitter implements LakeCommitter<RoundFiles, RoundFiles> {
     return new CommittedLakeSnapshot(missing.version(), missing.properties());
   }
 
-  private RoundHistory read(Snapshot latest, long version) {
+  private RoundHistory read(Snapshot latest, long version, boolean maybeSent) {
     RoundHistory history = new RoundHistory(latest, version);
     if (history.isOfAnotherTable(info.getTableId())) {
       throw new LakeException(
           FlussTable.leftBehind(table) + " Then turn 'table.datalake.enabled' off and on.");
     }
     history
-        .whyUntrusted()
+        .whyUntrusted(maybeSent)
         .ifPresent(
             why -> {
               if (options.get(Property.ON_REWIND) != Property.OnRewind.APPEND
@@ -115,7 +118,7 @@ final class RoundCommitter implements LakeCommitter<RoundFiles, RoundFiles> {
                     TieredVersions.of(latest).findFirst().map(HistoryEntry::version).orElse(0L));
     table.withLatest(
         latest -> {
-          refuseIfOvertaken(read(latest, before), files);
+          refuseIfOvertaken(read(latest, before, true), files);
           return table.updateMetadata(
               "start round",
               latest.version(),
@@ -142,10 +145,11 @@ final class RoundCommitter implements LakeCommitter<RoundFiles, RoundFiles> {
             files.outputs(),
             false,
             false);
+    AtomicBoolean unanswered = new AtomicBoolean();
     long version =
         table.withLatest(
             latest -> {
-              RoundHistory history = read(latest, before);
+              RoundHistory history = read(latest, before, unanswered.get());
               // This attempt's own request may have landed without an answer.
               Optional<HistoryEntry> own =
                   history
@@ -159,7 +163,13 @@ final class RoundCommitter implements LakeCommitter<RoundFiles, RoundFiles> {
                 return own.get().version();
               }
               refuseIfOvertaken(history, files);
-              return commit.stage(latest, FENCE, 0).commit(properties);
+              FencedCommit.Staged staged = commit.stage(latest, FENCE, 0);
+              try {
+                return staged.commit(properties);
+              } catch (EngineException e) {
+                unanswered.compareAndSet(false, e.kind() == EngineException.Kind.STORE);
+                throw e;
+              }
             });
     landDeadLetters(note);
     housekeeper.committed(

@@ -62,8 +62,12 @@ final class RoundHistory {
     return owner.filter(id -> id != tableId).isPresent();
   }
 
-  /** Why the table may not hold exactly the rounds that Fluss knows, or one more. */
-  Optional<String> whyUntrusted() {
+  /**
+   * Why the table may not hold exactly the rounds that Fluss knows, or one more.
+   *
+   * @param maybeSent false if the caller began the last round, and knows that it has not landed
+   */
+  Optional<String> whyUntrusted(boolean maybeSent) {
     if (latest.version() < known) {
       return Optional.of(
           "it is at version "
@@ -80,7 +84,8 @@ final class RoundHistory {
         return Optional.of("version " + entry.version() + " has replaced rows that were tiered");
       }
     }
-    return missing().isEmpty()
+    return maybeSent
+            && missing().isEmpty()
             && start
                 .filter(last -> last.known() == known && lineage.cleanedThrough() > last.through())
                 .isPresent()

@@ -16,6 +16,7 @@ import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.schema.MissingColumns;
 import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.table.Snapshot;
 import java.util.BitSet;
 import java.util.HashSet;
@@ -128,13 +129,15 @@ final class LanceTableSink
     Map<String, String> properties = table.properties();
     // The builder lets a later spelling replace an earlier one, which in a table's options is a
     // mistake.
-    BitSet unlisted = unlistedColumns(context, columns, TableOptions.parse(properties));
+    TableOptions checked = TableOptions.parse(properties);
+    List<String> key = keyInForce(context, checked);
+    BitSet unlisted = unlistedColumns(context, columns, key, checked);
     RowMapper<RowData> mapper =
         unlisted.isEmpty() ? row -> row : row -> new PartialRow(row, unlisted, null);
     LanceSinkBuilder<RowData> builder =
         LanceSink.forType(DataTypes.of(columns), mapper)
             .options(properties)
-            .primaryKey(key().toArray(String[]::new));
+            .primaryKey(key.toArray(String[]::new));
     LanceSink<RowData> sink =
         (replaces ? builder.option(Property.WRITE_MODE.key(), "overwrite") : builder).build();
     return new DataStreamSinkProvider() {
@@ -227,20 +230,39 @@ final class LanceTableSink
 
   @Override
   public boolean usesTargetColumns() {
-    return !key().isEmpty() && table.options().keepsMissingColumns();
+    return table.options().keepsMissingColumns();
+  }
+
+  /**
+   * The sink adopts the table's key by itself, but a column list must then be known to keep the
+   * other columns. So only such an INSERT looks at the table while it is planned.
+   */
+  @SuppressWarnings("deprecation") // The newer way is not in Flink 1.20.
+  private List<String> keyInForce(Context context, TableOptions options) {
+    int listed = context.getTargetColumns().map(columns -> columns.length).orElse(0);
+    if (!key().isEmpty() || listed == 0 || creation != null || !options.keepsMissingColumns()) {
+      return key();
+    }
+    LanceTable stored = new LanceTable(options);
+    try (Snapshot latest = stored.retry(stored::find).orElse(null)) {
+      List<String> key = latest == null ? List.of() : PrimaryKey.of(latest);
+      PrimaryKey.requireColumns(stored, key, table.columns().getFieldNames());
+      return key;
+    }
   }
 
   /** The columns that keep their values, because the INSERT has a list of columns without them. */
   @SuppressWarnings("deprecation") // The newer way is not in Flink 1.20.
-  private BitSet unlistedColumns(Context context, RowType columns, TableOptions checked) {
+  private BitSet unlistedColumns(
+      Context context, RowType columns, List<String> key, TableOptions checked) {
     int[][] listed = context.getTargetColumns().orElse(new int[0][]);
     BitSet unlisted = new BitSet();
-    if (listed.length == 0 || key().isEmpty()) {
+    if (listed.length == 0 || key.isEmpty()) {
       return unlisted;
     }
     // The list counts computed and metadata columns too.
     List<String> all = table.definition().getResolvedSchema().getColumnNames();
-    Set<String> carried = new HashSet<>(key());
+    Set<String> carried = new HashSet<>(key);
     for (int[] path : listed) {
       if (path.length > 1 && checked.keepsMissingColumns()) {
         throw new ValidationException(
