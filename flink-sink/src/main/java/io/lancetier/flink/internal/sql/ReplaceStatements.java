@@ -125,7 +125,7 @@ final class ReplaceStatements {
         intent == Intent.CREATE
             ? " is new to this catalog, but the Lance table at its path has rows already."
             : " has been dropped and declared again, which leaves its rows, and Flink does not say"
-                  + " whether by REPLACE TABLE.";
+                + " whether by REPLACE TABLE.";
     return new ValidationException(
         table
             + problem
