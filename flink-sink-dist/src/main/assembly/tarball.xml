@@ -29,6 +29,7 @@
         <include>README.md</include>
         <include>LICENSE</include>
         <include>NOTICE</include>
+        <include>CHANGELOG.md</include>
         <include>docs/**</include>
         <include>config-examples/*.yaml</include>
         <include>config-examples/*.sql</include>

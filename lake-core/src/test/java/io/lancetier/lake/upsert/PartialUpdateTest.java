@@ -267,8 +267,9 @@ class PartialUpdateTest {
     assertThat(Tables.with(options, PrimaryKey::of)).containsExactly("id");
   }
 
-  @Test
-  void aColumnThatAnotherToolAddsUnderTheSinkIsKeptByDefault() {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aColumnThatAnotherToolAddsUnderTheSinkIsKeptByDefault(boolean keyChanges) {
     start(Edit.schema("revision"));
     write(
             Edit.put(1, 0, "revision"),
@@ -285,9 +286,9 @@ class PartialUpdateTest {
             Edit.delete(3).linked(SAME),
             Edit.put(3, 5, "revision").linked(SAME))
         .snapshot();
-    // The key 4 is given up by an update, and then taken by a new row.
+    // The key 4 is given up by an update or a delete, and then taken by a new row.
     write(
-            Edit.delete(4).linked(SAME),
+            Edit.delete(4).linked(keyChanges ? SAME : null),
             Edit.put(9, 7, "revision").linked(SAME),
             Edit.put(4, 5, "revision"))
         .snapshot();
