@@ -29,6 +29,10 @@ final class WatchReader implements SourceReader<RowData, WatchState> {
   private @Nullable WatchState restored = WatchState.NOTHING;
 
   private @Nullable Thread thread;
+
+  /** A file system can swallow the interrupt. */
+  private volatile boolean closed;
+
   private volatile @Nullable Throwable failure;
   private volatile CompletableFuture<Void> available = new CompletableFuture<>();
 
@@ -77,7 +81,7 @@ final class WatchReader implements SourceReader<RowData, WatchState> {
       List<FileMark> marks = PathState.marksOf(start, watch);
       offer(new Advance(List.of(), marks, List.of()));
       Watcher watcher = new Watcher(watch, marks, System::currentTimeMillis, this::offer);
-      while (true) {
+      while (!closed) {
         watcher.scan();
         Thread.sleep(watch.interval().toMillis());
       }
@@ -88,6 +92,9 @@ final class WatchReader implements SourceReader<RowData, WatchState> {
   }
 
   private void offer(Advance advance) throws InterruptedException {
+    if (closed) {
+      throw new InterruptedException();
+    }
     queue.put(advance);
     available.complete(null);
   }
@@ -111,6 +118,7 @@ final class WatchReader implements SourceReader<RowData, WatchState> {
 
   @Override
   public void close() {
+    closed = true;
     if (thread != null) {
       thread.interrupt();
     }

@@ -6,9 +6,11 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import blue.strategic.parquet.ParquetWriter;
 import io.lancetier.cli.format.CsvFactory;
 import io.lancetier.cli.format.FileCursor;
 import io.lancetier.cli.format.JsonLinesFactory;
+import io.lancetier.cli.format.ParquetFactory;
 import io.lancetier.cli.format.RecordFiles;
 import io.lancetier.tests.support.Checkout;
 import java.nio.file.Files;
@@ -33,6 +35,7 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.VarCharType;
+import org.apache.parquet.schema.MessageTypeParser;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -141,6 +144,25 @@ class WatcherTest {
     Watched watched = json().write("a.json", "[{\"id\":1},{]\n").scan();
     assertThatThrownBy(watched::settle).hasMessageContaining("a.json is malformed JSON");
     assertThat(watched.rows).doesNotHaveDuplicates();
+  }
+
+  @Test
+  void aParquetFileIsReadOnceItHasItsFooterAndKnownByItsBytes() throws Exception {
+    Watched watched = new Watched(dir, new ParquetFactory(), false);
+    for (String id : List.of("1", "2")) {
+      Path draft = dir.resolve(".draft" + id);
+      try (ParquetWriter<String> writer =
+          ParquetWriter.writeFile(
+              MessageTypeParser.parseMessageType("message m { required binary id (STRING); }"),
+              draft.toFile(),
+              (value, row) -> row.write("id", value))) {
+        writer.write(id);
+      }
+      byte[] bytes = Files.readAllBytes(draft);
+      watched.write("a.parquet", "").append("a.parquet", Arrays.copyOf(bytes, 40)).settle();
+      watched.append("a.parquet", Arrays.copyOfRange(bytes, 40, bytes.length)).scan();
+    }
+    assertThat(watched.move("a.parquet", "b.parquet").settle().rows).containsExactly("1", "2");
   }
 
   @Test
