@@ -108,6 +108,12 @@ class WatcherTest {
   }
 
   @Test
+  void whatAFailedWriterLeavesUnderATemporaryNameIsNotRead() throws Exception {
+    Watched watched = json().write("a.json.part", lines(1)).settle();
+    assertThat(watched.write("a.json", lines(1, 2)).settle().rows).containsExactly("1", "2");
+  }
+
+  @Test
   void aFileThatComesBackIsKnownForADay() throws Exception {
     Watched watched = json().write("a.json", lines(1)).scan();
     watched.move("a.json", ".away").settle().move(".away", "b.json").settle();
