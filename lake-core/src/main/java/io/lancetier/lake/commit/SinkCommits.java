@@ -230,7 +230,7 @@ public final class SinkCommits implements AutoCloseable {
     boolean ended = inputEnded;
     Hold holding = hold;
     // After the end of the input there is no later checkpoint that could land them.
-    return holding == null || ended
+    return (holding == null || ended)
         ? land(checkpoint, urgent, ended)
         : holding.attempt(() -> land(checkpoint, urgent, false));
   }

@@ -17,7 +17,6 @@ import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.parquet.io.api.Binary;
 
 /**
  * A digest of one column's values in their order. It does not depend on how they are cut into
