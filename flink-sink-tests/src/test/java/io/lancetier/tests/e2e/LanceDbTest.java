@@ -2,28 +2,14 @@ package io.lancetier.tests.e2e;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.maintenance.cycle.CycleListener;
-import io.lancetier.lake.maintenance.worker.ProcessWorkers;
-import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
-import io.lancetier.lake.testing.TestSink;
-import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Cli;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
-import java.util.Random;
-import java.util.TreeMap;
-import java.util.concurrent.CancellationException;
-import java.util.function.Predicate;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -31,87 +17,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A current LanceDB as the reader, the indexer and a racing optimizer of a sink's table. */
+/** A current LanceDB as the reader and the indexer of a sink's table. */
 @Tag("e2e")
-class LanceDbTest {
-  /** Each query gives its sorted ids, by whatever plan LanceDB picks. */
-  private static final String PRELUDE =
-      """
-      const table = await (await lancedb.connect('.')).openTable('t'), Index = lancedb.Index;
-      const ids = async query => (await query.select(['id']).toArray()).map(row => Number(row.id)).sort((a, b) => a - b);
-      const where = filter => ids(table.query().where(filter));
-      const search = (column, word) => ids(table.query().fullTextSearch(word, {columns: column}).limit(100000));
-      const recall = async () => {
-        let found = 0;
-        for (const row of await table.query().where('id % 20 = 1 AND id < 400').toArray()) {
-          const near = () => table.vectorSearch(Array.from(row.vector)).column('vector').limit(10);
-          const exact = await ids(near().bypassVectorIndex());
-          found += (await ids(near().refineFactor(5))).filter(id => exact.includes(id)).length;
-        }
-        return found / 200;
-      };
-      """;
-
-  @TempDir Path dir;
-  private final ProcessWorkers workers = new ProcessWorkers();
-  private final Map<Long, Integer> model = new TreeMap<>();
-  private TableOptions table;
-  private TestSink sink;
-
-  @AfterEach
-  void endProcesses() {
-    workers.close();
-  }
-
-  private void start(String... properties) {
-    table = Tables.options(dir.resolve("t.lance"), properties);
-    sink = TestSink.start(table, "id");
-    for (int i = 0; i < 8; i++) {
-      change(Tables.range(i * 100, i * 100 + 100), 0);
-    }
-  }
-
-  /** A revision of -1 deletes. */
-  private void change(List<Long> ids, int revision) {
-    sink.change(0, ids.stream().map(id -> Map.entry(id, revision)).toList()).checkpoint();
-    ids.forEach(id -> model.compute(id, (key, old) -> revision < 0 ? null : revision));
-  }
-
-  private Maintainer maintainer() {
-    return new Maintainer(table, "job", workers, CycleListener.NONE);
-  }
-
-  private String lanceDb(String expression) throws Exception {
-    return Tools.node(
-        dir, "lancedb", PRELUDE + "console.log(JSON.stringify(await " + expression + "));");
-  }
-
-  private String modelIds(Predicate<Long> test) {
-    return model.keySet().stream().filter(test).toList().toString().replace(" ", "");
-  }
-
-  private void checkQueriesOn(String column) throws Exception {
-    switch (column) {
-      case "id" ->
-          assertThat(lanceDb("where('id BETWEEN 37 AND 911')"))
-              .isEqualTo(modelIds(id -> id >= 37 && id <= 911));
-      case "tag" ->
-          assertThat(lanceDb("where(`tag = 't1'`)"))
-              .isEqualTo(modelIds(id -> (id + model.get(id)) % 5 == 1));
-      case "labels" ->
-          assertThat(lanceDb("where(`array_has_any(labels, ['a1'])`)"))
-              .isEqualTo(modelIds(id -> id % 3 == 1));
-      case "labels words" ->
-          assertThat(lanceDb("search('labels', 'a1')")).isEqualTo(modelIds(id -> id % 3 == 1));
-      case "text" ->
-          assertThat(lanceDb("where(`contains(text, 'word3 ')`)"))
-              .isEqualTo(modelIds(id -> id % 11 == 3));
-      case "text words" ->
-          assertThat(lanceDb("search('text', 'word3')")).isEqualTo(modelIds(id -> id % 11 == 3));
-      default -> assertThat(Double.parseDouble(lanceDb("recall()"))).isGreaterThan(0.85);
-    }
-  }
-
+class LanceDbTest extends WithLanceDb {
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -182,87 +90,6 @@ class LanceDbTest {
     checkQueriesOn("id");
   }
 
-  /**
-   * LanceDB reads, merges into and compacts the table as each step of a deferred remap leaves it.
-   */
-  @ParameterizedTest
-  @ValueSource(
-      strings = {
-        "withdraw index",
-        "commit deferred rewrite",
-        "commit index",
-        "stop",
-        "release lease"
-      })
-  void optimizeSpoilsNoIndexWhereverMaintenanceEnds(String step) throws Exception {
-    start();
-    lanceDb(
-        "table.createIndex('id').then(() => table.createIndex('tag', {config: Index.bitmap()}))"
-            + ".then(() => table.createIndex('labels', {config: Index.labelList()}))");
-    try (Faults faults = new Faults(table)) {
-      if (step.equals("stop")) {
-        faults.after(
-            "record reuse entries",
-            () -> {
-              throw new CancellationException();
-            });
-        assertThatThrownBy(() -> Tables.cycle(table)).isInstanceOf(CancellationException.class);
-      } else {
-        faults.after(step, faults::crash);
-        assertThat(faults.crashes(() -> Tables.cycle(table))).isTrue();
-      }
-    }
-    checkScalarQueries();
-    assertThat(
-            lanceDb(
-                "table.query().where('id = 41').toArrow().then(row =>"
-                    + " table.mergeInsert('id').whenMatchedUpdateAll().whenNotMatchedInsertAll().execute(row)).then(done"
-                    + " => [done.numUpdatedRows, done.numInsertedRows])"))
-        .isEqualTo("[1,0]");
-    deleteEveryFifthAndOptimize();
-    checkScalarQueries();
-    Tables.maintain(table);
-    checkScalarQueries();
-  }
-
-  private void deleteEveryFifthAndOptimize() throws Exception {
-    lanceDb("table.delete('id % 5 = 0').then(() => table.optimize())");
-    model.keySet().removeIf(id -> id % 5 == 0);
-  }
-
-  private void checkScalarQueries() throws Exception {
-    assertThat(
-            lanceDb(
-                "Promise.all([where('id >= 0'), where(`tag = 't1'`), where(`array_has_any(labels,"
-                    + " ['a1'])`), table.countRows('id >= 0'), table.countRows(`tag != ''`),"
-                    + " ids(table.vectorSearch(Array(16).fill(0)).where('id < 30').limit(99))])"))
-        .isEqualTo(
-            "[%s,%s,%s,%d,%d,%s]"
-                .formatted(
-                    modelIds(id -> true),
-                    modelIds(id -> (id + model.get(id)) % 5 == 1),
-                    modelIds(id -> id % 3 == 1),
-                    model.size(),
-                    model.size(),
-                    modelIds(id -> id < 30)));
-  }
-
-  @Test
-  void anIndexThatOptimizeHasSpoiltIsNotUsedHereAndIsRepaired() throws Exception {
-    start("index.id.type", "btree", "compaction.min_fragments", "99");
-    maintainer().runToCompletion();
-    Tables.cycle(Tables.options(table.location(), "compaction.max_reuse_entries", "4"));
-    deleteEveryFifthAndOptimize();
-    assertThat(lanceDb("where('id >= 0')")).isNotEqualTo(modelIds(id -> true));
-
-    assertThat(
-            Cli.run("scan", table.location(), "--filter", "id >= 0", "--columns", "id").ok().out())
-        .hasLineCount(model.size());
-    assertThat(Cli.run("maintain", table.location()).ok().err())
-        .contains("build the index 'id_idx' again");
-    checkScalarQueries();
-  }
-
   @Test
   void aTableWithBlobsGetsItsIndexAndOneWithJsonIsCompacted() throws Exception {
     Tools.node(
@@ -294,53 +121,6 @@ class LanceDbTest {
                 "lancedb.connect('.').then(db => db.openTable('j')).then(json =>"
                     + " json.countRows(`json_get_int(v, 'n') > 1`))"))
         .isEqualTo("6");
-  }
-
-  @Test
-  void aRacingOptimizerCostsNoRowAndNoIndex() throws Exception {
-    start(
-        "index.id.type",
-        "btree",
-        "index.tag.type",
-        "bitmap",
-        "index.labels.type",
-        "label_list",
-        "index.text.type",
-        "inverted",
-        "index.vector.type",
-        "ivf_flat",
-        "compaction.min_fragments",
-        "3");
-    maintainer().runToCompletion();
-    String optimizer =
-        """
-        const fs = require('fs');
-        while (!fs.existsSync('stop')) {
-          await table.checkoutLatest();
-          await table.optimize().then(() => fs.appendFileSync('optimized', '.'), lost => {});
-          await new Promise(resume => setTimeout(resume, 150));
-        }
-        """;
-    Random random = new Random(1);
-    try (Child racer = Tools.startNode(dir, "lancedb", PRELUDE + optimizer)) {
-      for (int round = 1; round <= 12 || dir.resolve("optimized").toFile().length() < 5; round++) {
-        assertThat(racer.process().isAlive()).as(racer.output()).isTrue();
-        change(
-            random.longs(60, 0, 1000).distinct().filter(id -> id % 20 != 1).boxed().toList(),
-            round % 4 == 0 ? -1 : round);
-        maintainer().runCycle(false);
-      }
-      Files.createFile(dir.resolve("stop"));
-      racer.succeed();
-    }
-    maintainer().runToCompletion();
-    assertThat(Tables.revisions(table)).isEqualTo(model);
-    assertThat(Tables.report(table).indexes())
-        .hasSize(5)
-        .allMatch(index -> index.maintained() && index.unindexedRows() == 0);
-    for (String queries : List.of("id", "tag", "labels", "text words", "vector")) {
-      checkQueriesOn(queries);
-    }
   }
 
   @Test

@@ -45,7 +45,15 @@ class TrailingSpacesTest {
   }
 
   @Test
-  void aQueryOrAnUpdateIsRightOrRefused() {
+  void anUpdateChangesJustTheRowsThatItNames() {
+    Sql.run(sql, "UPDATE t SET n = 20 WHERE s IN ('a ', 'b ')");
+    Sql.run(sql, "UPDATE t SET n = 30 WHERE s IN ('b', 'c')");
+    assertThat(Sql.run(sql, "SELECT id FROM t WHERE n = 20")).containsExactly("2");
+    assertThat(Sql.run(sql, "SELECT id FROM t WHERE n = 30")).containsExactly("3", "5");
+  }
+
+  @Test
+  void aQueryIsRightOrRefused() {
     for (String filter :
         List.of(
             "s IN ('b ', 'bb')",
@@ -54,7 +62,7 @@ class TrailingSpacesTest {
             "s BETWEEN 'a ' AND 'bb'")) {
       assertThat(Sql.failure(sql, "SELECT id FROM t WHERE " + filter)).as(filter).contains(REFUSAL);
     }
-    assertThat(Sql.failure(sql, "UPDATE t SET n = 0 WHERE s IN ('b ', 'c ')")).contains(REFUSAL);
+
     assertThat(Sql.run(sql, "SELECT id FROM t WHERE UPPER(s) IN ('A ', 'CCC')"))
         .containsExactly("2", "6");
     assertThat(Sql.run(sql, "SELECT id FROM t WHERE s IN ('b', 'c')")).containsExactly("3", "5");

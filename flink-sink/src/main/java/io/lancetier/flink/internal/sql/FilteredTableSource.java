@@ -4,7 +4,10 @@ import java.util.List;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.expressions.ResolvedExpression;
 
-/** The source that takes filters, which is every one but a DELETE's: see {@link TrimmedLists}. */
+/**
+ * The source that takes filters, which is every one but a DELETE's or an UPDATE's: see {@link
+ * TrimmedLists}.
+ */
 final class FilteredTableSource extends LanceTableSource implements SupportsFilterPushDown {
   FilteredTableSource(SqlTable table) {
     super(table);

@@ -85,7 +85,7 @@ public final class LanceTableFactory implements DynamicTableSinkFactory, Dynamic
       ReplaceStatements.redefines(context);
     }
     SqlTable table = tableOf(context);
-    return Planning.readsDelete() ? new LanceTableSource(table) : new FilteredTableSource(table);
+    return Planning.readsRowChange() ? new LanceTableSource(table) : new FilteredTableSource(table);
   }
 
   private SqlTable tableOf(Context context) {

@@ -32,8 +32,8 @@ public final class Planning {
     return isConverting("convertSqlInsert");
   }
 
-  static boolean readsDelete() {
-    return isConverting("convertDelete");
+  static boolean readsRowChange() {
+    return isConverting("convertDelete") || isConverting("convertUpdate");
   }
 
   private static boolean isConverting(String method) {

@@ -32,7 +32,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.lance.index.IndexType;
 
 /**
- * Another tool compacts what a deferred compaction has made. {@code LanceDbTest} has the real one.
+ * Another tool compacts what a deferred compaction has made. {@code LanceDbOptimizeTest} has the
+ * real one.
  */
 class ReuseSafetyTest {
   @TempDir Path dir;
