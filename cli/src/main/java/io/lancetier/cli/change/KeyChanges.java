@@ -35,7 +35,7 @@ final class KeyChanges {
   static final String FULL_INSERT = "f";
 
   /** What the maps and objects around a change take. */
-  private static final int OVERHEAD_BYTES = 400;
+  private static final long OVERHEAD_BYTES = 400;
 
   /** Stands in for a half that is not to be passed on. */
   static final Tuple5<String, byte[], byte[], String, String> NO_CHANGE =
@@ -164,8 +164,9 @@ final class KeyChanges {
   }
 
   private void release(Predicate<Held> which, long now) {
-    for (List<Held> due; !(due = waiting.values().stream().filter(which).toList()).isEmpty(); ) {
-      for (Held held : due) {
+    // A half that goes can uncover another of its key.
+    while (waiting.values().stream().anyMatch(which)) {
+      for (Held held : waiting.values().stream().filter(which).toList()) {
         if (waiting.remove(held.link(), held)) {
           Deque<Key> ready = new ArrayDeque<>();
           pass(held, ready);

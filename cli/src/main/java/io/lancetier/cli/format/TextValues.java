@@ -232,7 +232,7 @@ public final class TextValues {
 
   /** Flink carries an interval as milliseconds, whatever its precision. */
   private static long millis(Duration duration, DayTimeIntervalType type) {
-    if (type.getFractionalPrecision() > 3 && duration.getNano() % 1_000_000 != 0) {
+    if (type.getFractionalPrecision() > 3 && duration.toNanosPart() % 1_000_000 != 0) {
       throw new ArithmeticException();
     }
     return duration.toMillis();

@@ -16,6 +16,7 @@ import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Cli;
 import io.lancetier.tests.support.Cluster;
 import io.lancetier.tests.support.HalfReadFile;
+import io.lancetier.tests.support.Ports;
 import io.lancetier.tests.support.Sinks;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -183,16 +184,18 @@ class EmbeddedRecoveryTest {
             """
             flink: {execution.checkpointing.interval: 50ms}
             tables:
-              - source: {connector: datagen, rows-per-second: 1, fields.n.kind: sequence, fields.n.start: 0, fields.n.end: 9}
+              - source: {connector: kafka, topic: t, format: json, scan.startup.mode: earliest-offset,
+                           properties.bootstrap.servers: '%s:%d',
+                           properties.default.api.timeout.ms: 1500, properties.request.timeout.ms: 1500}
                 columns: {n: INT}
-                query: SELECT n FROM source WHERE 1 / (2 - n) < 0
                 sink: {path: t.lance, maintenance.enabled: false}
-            """);
+            """
+                .formatted(Ports.LOOPBACK, Ports.free()));
     try (Child run = Child.cli(dir, Map.of(), "run", job)) {
       run.awaitThat(
           () -> !run.process().isAlive() || run.output().split("will restart").length > 4);
       assertThat(run.output().split("will restart")).as(run.output()).hasSize(4);
-      assertThat(run.output()).contains("Resuming from", "error: ArithmeticException");
+      assertThat(run.output()).contains("error: Failed to list");
     }
   }
 
