@@ -126,6 +126,16 @@ class ObjectStoreTest {
   }
 
   @Test
+  void aReceiptOutlastsAnotherToolsCleanupOnAStore() {
+    TableOptions table = table("cleaned", port);
+    String state = TestSink.start(table).run(0, 30);
+    new Outside(table).compact();
+    new Outside(table).removeOldVersions();
+    TestSink.restore(table, state).run(30, 40);
+    assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, 40));
+  }
+
+  @Test
   void heldPartialUpdatesLandOnAStore() {
     TableOptions table = table("partial", port, "missing_columns", "keep");
     Tables.appendFragments(table, 0, 3, 10);

@@ -6,6 +6,7 @@ import io.lancetier.flink.LanceSink;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.TableReport;
+import io.lancetier.lake.maintenance.cycle.RewriteMismatch;
 import io.lancetier.lake.table.TableIndex;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.IndexOracle;
@@ -61,6 +62,11 @@ class MaintenanceJobTest {
         Cluster.Job job = Cluster.submit(env)) {
       faults
           .before("rewrite", Faults::storeFails)
+          .after(
+              "rewrite",
+              () -> {
+                throw new RewriteMismatch("injected");
+              })
           .after("commit deferred rewrite", () -> faults.after("commit rows", Sinks::failTask));
       for (int round = 1; round <= 12; round++) {
         feed.allow(round * 100L);
@@ -86,6 +92,7 @@ class MaintenanceJobTest {
       assertThat(faults.allFired()).isTrue();
       assertThat(report(table).fragments()).isLessThan(10);
       assertThat(Metrics.sum(job, "numRestarts")).isOne();
+      assertThat(Metrics.sum(job, "rewriteMismatches")).isOne();
       assertThat(
               Stream.of(
                   "maintenanceFailures",

@@ -58,7 +58,8 @@ class CommitSimulationTest {
             "lost answer",
             "failed write",
             "zombie",
-            "racing writer");
+            "racing writer",
+            "cleanup before recovery");
   }
 
   private static final class Run {
@@ -112,7 +113,7 @@ class CommitSimulationTest {
       int fate = random.nextInt(9);
       if (fate == 0) {
         count("crash before checkpoint");
-        recover();
+        recoverAfterCleanup();
         return;
       }
       model.addAll(Tables.range(completedPosition, position));
@@ -121,7 +122,7 @@ class CommitSimulationTest {
       switch (fate) {
         case 1 -> {
           count("crash before commit");
-          recover();
+          recoverAfterCleanup();
         }
         case 2, 3 -> {
           faults.crashAt(random.nextInt(3));
@@ -140,7 +141,7 @@ class CommitSimulationTest {
                 () ->
                     faults.before(
                         "commit rows",
-                        random.nextBoolean() ? this::foreignAppend : outside::compact));
+                        random.nextBoolean() ? this::foreignAppend : this::optimize));
         case 7 -> zombie();
         default -> sink.complete();
       }
@@ -155,7 +156,24 @@ class CommitSimulationTest {
 
     /** The old attempt has passed its check and is about to commit when the new one starts. */
     private void zombie() {
-      completeWith("zombie", () -> faults.before("commit rows", this::recover));
+      completeWith("zombie", () -> faults.before("commit rows", this::recoverAfterCleanup));
+    }
+
+    private void optimize() {
+      outside.compact();
+      if (random.nextBoolean()) {
+        outside.removeOldVersions();
+      }
+    }
+
+    /** Not for a crash inside a commit: between it and its receipt, the sink may have to stop. */
+    private void recoverAfterCleanup() {
+      if (random.nextBoolean()) {
+        count("cleanup before recovery");
+        optimize();
+        outside.removeOldVersions();
+      }
+      recover();
     }
 
     private void recover() {
@@ -192,12 +210,7 @@ class CommitSimulationTest {
           model.removeIf(id -> id % divisor == 0);
         }
         case 2 -> outside.compact();
-        case 3 -> {
-          // Another tool's cleanup is safe once the position has caught up, as it has a minute
-          // after a commit.
-          completed = sink.stopWithSavepoint();
-          outside.removeOldVersions();
-        }
+        case 3 -> outside.removeOldVersions();
         default -> maintain();
       }
     }

@@ -9,7 +9,6 @@ import io.lancetier.lake.maintenance.cycle.Lease;
 import io.lancetier.lake.maintenance.index.IndexPlanner;
 import io.lancetier.lake.table.HistoryEntry;
 import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.ReuseIndex;
 import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.TableIndex;
@@ -305,11 +304,7 @@ class UpsertSimulationTest {
           second.stopWithSavepoint();
           second.commits().close();
         }
-        default -> {
-          if (Tables.with(options, ReuseIndex::of).isEmpty()) {
-            outside.compact();
-          }
-        }
+        default -> outside.compact();
       }
     }
 
