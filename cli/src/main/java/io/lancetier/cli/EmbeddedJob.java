@@ -120,7 +120,7 @@ final class EmbeddedJob implements AutoCloseable {
 
   /** Stops with a savepoint and returns its path, or nothing if the job finished first. */
   Optional<String> stop(String directory) throws Exception {
-    Instant giveUp = Instant.now().plus(START_WAIT);
+    Instant giveUp = null;
     while (true) {
       try {
         String path =
@@ -132,7 +132,8 @@ final class EmbeddedJob implements AutoCloseable {
           result.get().toJobExecutionResult(EmbeddedJob.class.getClassLoader());
           return Optional.empty();
         }
-        // Flink refuses a savepoint while tasks are still starting, or already finishing.
+        // Flink refuses a savepoint while tasks are starting, finishing or failing.
+        giveUp = giveUp != null ? giveUp : Instant.now().plus(START_WAIT);
         if (Instant.now().isAfter(giveUp)) {
           throw new LakeException(
               "The job stopped without a savepoint. No row is lost: the same command resumes from"

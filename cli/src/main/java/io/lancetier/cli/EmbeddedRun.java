@@ -247,6 +247,8 @@ final class EmbeddedRun {
               + " the tables that are not committed yet.");
     }
     console.note("Stopping with a savepoint. Press Ctrl-C again to end at once.");
+    Retry.outage()
+        .ifPresent(cause -> console.note("The stop waits up to 'retry_timeout' for: " + cause));
     Optional<String> savepoint = embedded.stop(state.savepointsOf(embedded.id().toString()));
     if (savepoint.isPresent()) {
       state.stoppedAt(savepoint.get());

@@ -75,7 +75,7 @@ final class InspectCommand implements Callable<Integer> {
                 report.reuseIndexEntries(), "fragment reuse entry", "fragment reuse entries"),
         report.indexes(),
         index ->
-            "%s: %s on %s, %,d rows indexed, %,d unindexed, %d dead fragments%s"
+            "%s: %s on %s, %,d rows indexed, %,d unindexed, %d dead fragments%s%s"
                 .formatted(
                     index.name(),
                     index.type(),
@@ -83,6 +83,7 @@ final class InspectCommand implements Callable<Integer> {
                     index.indexedRows(),
                     index.unindexedRows(),
                     index.deadFragments(),
+                    index.awaitsRepair() ? "; may lack rows until maintenance has checked it" : "",
                     index.maintained() ? "" : "; not maintained, as " + index.reason()));
     List<String> declared = new ArrayList<>();
     report

@@ -9,6 +9,7 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.table.LanceTable;
+import io.lancetier.lake.table.Retry;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -116,6 +117,10 @@ final class Progress {
         .collect(Collectors.joining());
   }
 
+  private static String outage() {
+    return Retry.outage().map(cause -> "; trying again: " + cause).orElse("");
+  }
+
   void tick() {
     long now = metrics.total("committedRows");
     if (now != committed) {
@@ -136,7 +141,8 @@ final class Progress {
                           ? "no commit yet"
                           : "last commit " + secondsSince(commit) + "s ago");
           writtenAtLastTick = rows;
-          return line + busiestTables() + waitingTables();
+          String waiting = waitingTables();
+          return line + busiestTables() + (waiting.isEmpty() ? outage() : waiting);
         });
   }
 

@@ -8,6 +8,8 @@ import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
+import org.apache.commons.io.FilenameUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,7 +52,7 @@ final class Likeness {
 
   /**
    * Equal records do not make one file of two: a folder may get the same small file every day. So a
-   * mark that is lost goes only to a file that the times or the inode link to it.
+   * mark that is lost goes only to a file that its time, its name or its inode links to it.
    */
   private static boolean mayBecome(FileMark mark, Sighting file, Watch watch, Ledger ledger) {
     FileMark.Lost lost = mark.lost();
@@ -61,9 +63,22 @@ final class Likeness {
     if (mark.name().equals(file.name) && ledger.isSucceeded(mark)) {
       return false;
     }
-    return isReplacedBy(mark, file, ledger)
-        || stamp.grewFrom(mark.stamp())
+    if (isReplacedBy(mark, file, ledger)) {
+      return true;
+    }
+    boolean grew = stamp.grewFrom(mark.stamp());
+    if (!isNamedAfter(mark.name(), file.name)) {
+      // The inode of a file that was deleted goes to the next new one.
+      return grew && Stamp.existedAt(file.path, mark.stamp().changed());
+    }
+    return grew
         || (mark.read().count() > 1 && stamp.modified() <= lost.at() + watch.quiet().toMillis());
+  }
+
+  /** As app.log.1, app-2026-01-31.log.gz and old/app.log are after app.log. */
+  private static boolean isNamedAfter(String original, String other) {
+    String stem = FilenameUtils.getBaseName(original);
+    return FilenameUtils.getName(other).matches(Pattern.quote(stem) + "(?s)([-._].*)?");
   }
 
   private static boolean isReplacedBy(FileMark mark, Sighting file, Ledger ledger) {

@@ -1,6 +1,7 @@
 package io.lancetier.cli.files;
 
 import io.lancetier.cli.format.FileCursor;
+import io.lancetier.cli.format.Notices;
 import io.lancetier.lake.LakeException;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -60,6 +61,11 @@ final class PathState {
               .toList();
       long count = splits.isEmpty() ? Long.MAX_VALUE : watch.format().countBefore(splits);
       markOf(marks.size() + 1, name, read, count, watch).ifPresent(marks::add);
+    }
+    if (!seen.isEmpty()) {
+      Notices.warn(
+          "the saved state of %s has names of files, and not their lengths. All that its %d known files hold now counts as read, and a file under another name counts as new. Check those that were changed or renamed since the earlier release read them."
+              .formatted(watch.folder().root().getPath(), marks.size()));
     }
     return marks;
   }

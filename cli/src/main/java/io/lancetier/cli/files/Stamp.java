@@ -47,6 +47,19 @@ record Stamp(
     }
   }
 
+  /**
+   * Whether a local file had been created by {@code micros}. Where Java cannot tell, it gives the
+   * time of the last write, so a file that was written to since then had not.
+   */
+  static boolean existedAt(org.apache.flink.core.fs.Path file, long micros) {
+    try {
+      Object created = Files.getAttribute(java.nio.file.Path.of(file.getPath()), "creationTime");
+      return ((FileTime) created).to(TimeUnit.MICROSECONDS) <= micros;
+    } catch (IOException gone) {
+      return false;
+    }
+  }
+
   /** Whether this can be the file of {@code earlier}, with more written to it. */
   boolean grewFrom(Stamp earlier) {
     return inode != 0 && inode == earlier.inode && size > earlier.size;

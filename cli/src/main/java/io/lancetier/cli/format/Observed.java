@@ -8,6 +8,7 @@ import io.lancetier.lake.schema.SchemaRules;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
 import java.math.BigDecimal;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -59,6 +60,7 @@ final class Observed {
 
   private final int depth;
   private final Map<String, Observed> fields = new LinkedHashMap<>();
+  private final Map<String, String> spellings = new HashMap<>();
   private Kind kind = Kind.NONE;
   private int values;
   private boolean fractions;
@@ -96,8 +98,27 @@ final class Observed {
     return kind == Kind.NONE;
   }
 
-  Observed field(String name) {
+  private Observed field(String name) {
     return fields.computeIfAbsent(name, unseen -> new Observed(depth + 1));
+  }
+
+  /**
+   * The column for a field of a record. Names that differ only in spelling share one, unless a
+   * record has both.
+   *
+   * @param taken the columns of the record's earlier fields, each with its field's name
+   */
+  Observed column(String name, Map<String, String> taken) {
+    String column =
+        fields.containsKey(name)
+            ? name
+            : spellings.computeIfAbsent(ColumnNames.fold(name), folded -> name);
+    String rival = taken.put(column, name);
+    if (rival == null) {
+      return field(column);
+    }
+    field(rival);
+    return field(name);
   }
 
   /** Takes in the value at the parser's token. A JSON string is text, whatever it holds. */
@@ -111,9 +132,10 @@ final class Observed {
     } else if (token.isBoolean()) {
       is(Kind.BOOLEAN);
     } else if (token == JsonToken.START_OBJECT && depth < DEEPEST && is(Kind.OBJECT)) {
+      Map<String, String> taken = new HashMap<>();
       for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
         parser.nextToken();
-        field(name).addJson(parser);
+        (depth == 0 ? column(name, taken) : field(name)).addJson(parser);
       }
       if (depth > 0 && fields.size() > MOST_NESTED_FIELDS) {
         kind = Kind.TEXT;

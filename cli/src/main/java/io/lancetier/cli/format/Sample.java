@@ -163,7 +163,8 @@ public final class Sample {
         refuseGroupedHeader(file, head, line, notations);
       }
       List<String> names = ColumnNames.ofHeader(header);
-      List<Observed> columns = names.stream().map(record::field).toList();
+      Map<String, String> taken = new HashMap<>();
+      List<Observed> columns = names.stream().map(name -> record.column(name, taken)).toList();
       for (line = headed ? lines.next() : line;
           line != null && (!isFull() || records < enough);
           line = lines.next()) {

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assumptions.assumeThat;
 
 import blue.strategic.parquet.ParquetWriter;
 import io.lancetier.cli.format.CsvFactory;
@@ -105,6 +106,38 @@ class WatcherTest {
       watched.settle().delete(day + ".json");
     }
     assertThat(watched.rows).containsExactly("ping", "ping", "ping");
+  }
+
+  @Test
+  void aNewFileThatStartsLikeADeletedOneIsReadWhole() throws Exception {
+    for (String last : List.of(lines("on", "on"), lines("on", "on", "off"))) {
+      Watched watched =
+          new Watched(Files.createTempDirectory(dir, ""), new JsonLinesFactory(), true);
+      watched.write("day1.json", lines("on", "on")).write("day2.json", lines("off")).scan();
+      awaitTick();
+      watched.rows.clear();
+      watched.delete("day1.json").write("day3.json", last).settle();
+      assertThat(lines(watched.rows.toArray())).isEqualTo(last);
+    }
+  }
+
+  @Test
+  void aFileThatGrowsAndIsRenamedBetweenTwoLooksIsKnownByItsInode() throws Exception {
+    Watched watched = json().write("current", lines(1)).scan();
+    awaitTick();
+    Path file = watched.append("current", lines(2)).move("current", "4711").folder.resolve("4711");
+    assumeThat(Files.getAttribute(file, "creationTime"))
+        .isNotEqualTo(Files.getLastModifiedTime(file));
+    assertThat(watched.settle().rows).containsExactly("1", "2");
+  }
+
+  /** Waits until the file system's clock, which is coarse, shows another millisecond. */
+  private void awaitTick() throws Exception {
+    Path clock = dir.resolve(".clock");
+    long before = Files.getLastModifiedTime(Files.writeString(clock, "a")).toMillis();
+    while (Files.getLastModifiedTime(Files.writeString(clock, "a")).toMillis() == before) {
+      Thread.onSpinWait();
+    }
   }
 
   @Test
@@ -279,6 +312,9 @@ class WatcherTest {
       String fresh = "f" + names++;
       String old = files.isEmpty() ? fresh : files.get(random.nextInt(files.size()));
       int kind = files.isEmpty() ? 0 : random.nextInt(11);
+      if (kind == 3 || kind == 4 || kind == 8 || kind == 9) {
+        fresh = Path.of(old).getFileName() + "." + fresh;
+      }
       steps.add(kind);
       if (kind >= 6) {
         // These take records away, or leave them in two places for a while.

@@ -79,6 +79,20 @@ class LoadTest {
   }
 
   @Test
+  void spellingsOfANameAreInferredAsOneColumnUnlessARecordHasBoth() throws IOException {
+    load(
+            "a.json",
+            """
+            {"id": 1, "t": "a"}
+            {"ID": 2, "T": "b", "t": "c"}
+            {"Id": 3}
+            """)
+        .ok();
+    assertThat(rows("t"))
+        .containsExactly("{id:1,t:a,T:null}", "{id:2,t:c,T:b}", "{id:3,t:null,T:null}");
+  }
+
+  @Test
   void aFolderOfArraysAndIndentedObjectsGzippedOrNot() throws IOException {
     Files.createDirectory(dir.resolve("in"));
     gzip(

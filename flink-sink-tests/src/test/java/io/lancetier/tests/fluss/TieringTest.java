@@ -198,7 +198,7 @@ class TieringTest extends OnFluss {
             "REPLACE TABLE %s AS SELECT 1 AS id")) {
       assertThat(Sql.failure(session, statement.formatted(table)))
           .as(statement)
-          .contains("through Fluss");
+          .containsAnyOf("through Fluss", "Drop it in Fluss");
     }
     assertThat(Sql.run(session, "SELECT COUNT(id), MAX(revision) FROM " + table))
         .containsExactly("30, 0");

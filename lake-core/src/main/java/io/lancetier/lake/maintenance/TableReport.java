@@ -16,6 +16,7 @@ import io.lancetier.lake.table.IndexRecipe;
 import io.lancetier.lake.table.Lineage;
 import io.lancetier.lake.table.PrimaryKey;
 import io.lancetier.lake.table.ReuseIndex;
+import io.lancetier.lake.table.ReuseStatus;
 import io.lancetier.lake.table.RewritableColumns;
 import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.table.TableIndex;
@@ -59,7 +60,10 @@ public record TableReport(
   /** A top-level column. */
   public record Column(String name, String type, boolean nullable) {}
 
-  /** A user's index. {@code reason} says why it is not maintained. */
+  /**
+   * A user's index. {@code reason} says why it is not maintained. One that awaits repair may lack
+   * rows, and Lance Tier's readers do not use it.
+   */
   public record Index(
       String name,
       String column,
@@ -68,6 +72,7 @@ public record TableReport(
       long unindexedRows,
       long deadFragments,
       int segments,
+      boolean awaitsRepair,
       boolean maintained,
       @Nullable String reason) {}
 
@@ -110,6 +115,8 @@ public record TableReport(
                     Collectors.counting()));
     MaintenanceStatus status = MaintenanceStatus.of(snapshot);
     List<TableIndex> hidden = TableIndex.hidden(snapshot);
+    List<String> unfit =
+        ReuseStatus.of(snapshot).unfitForQueries(snapshot).stream().map(TableIndex::name).toList();
     return new TableReport(
         options.location().uri(),
         snapshot.version(),
@@ -141,6 +148,7 @@ public record TableReport(
                         index.unindexedRows(fragments),
                         index.deadFragments(fragments),
                         index.segments().size(),
+                        unfit.contains(index.name()),
                         index.isMaintained(),
                         index.objection()))
             .toList(),

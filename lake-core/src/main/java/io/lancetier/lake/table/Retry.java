@@ -2,7 +2,10 @@ package io.lancetier.lake.table;
 
 import io.lancetier.lake.Parallel;
 import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -22,13 +25,28 @@ public final class Retry {
   /** Losing a race is no outage, so this many are tried again however short the timeout. */
   private static final int FREE_CONFLICTS = 5;
 
+  private static final Map<Thread, String> OUTAGES = new ConcurrentHashMap<>();
+
   private Retry() {}
+
+  /** One of the failures, other than lost races, after which this JVM is trying again just now. */
+  public static Optional<String> outage() {
+    return OUTAGES.values().stream().findAny();
+  }
 
   /**
    * Runs {@code action}, which must look at the table afresh each time: a failed write may have
    * landed.
    */
   public static <T> T run(Duration timeout, Runnable onRetry, Supplier<T> action) {
+    try {
+      return repeat(timeout, onRetry, action);
+    } finally {
+      OUTAGES.remove(Thread.currentThread());
+    }
+  }
+
+  private static <T> T repeat(Duration timeout, Runnable onRetry, Supplier<T> action) {
     long start = System.nanoTime();
     long pause = FIRST_PAUSE_MILLIS;
     for (int attempt = 1; ; attempt++) {
@@ -44,6 +62,7 @@ public final class Retry {
           LOG.debug("Trying again: {}", e.getMessage());
         } else {
           LOG.warn("Trying again: {}", e.getMessage());
+          OUTAGES.put(Thread.currentThread(), String.valueOf(e.getMessage()));
         }
         onRetry.run();
         pause = conflict ? Math.min(pause, LONGEST_PAUSE_AFTER_CONFLICT_MILLIS) : pause;

@@ -95,7 +95,7 @@ public record ReuseStatus(
    * The indexes that a query must not use. One that cannot go through an entry is still right if it
    * was built on the rows' new addresses.
    */
-  List<TableIndex> unfitForQueries(Snapshot snapshot) {
+  public List<TableIndex> unfitForQueries(Snapshot snapshot) {
     return Stream.concat(
             doubtful.stream(),
             damaged.stream()

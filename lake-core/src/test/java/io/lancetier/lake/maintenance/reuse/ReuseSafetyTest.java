@@ -147,8 +147,17 @@ class ReuseSafetyTest {
         () ->
             Tables.with(options, latest -> TableIndex.named(latest, "by_id").orElseThrow().uuids());
     Set<UUID> before = btree.get();
+    Supplier<Boolean> inDoubt =
+        () ->
+            Tables.with(options, latest -> TableReport.of(latest, options, false))
+                .indexes()
+                .stream()
+                .anyMatch(TableReport.Index::awaitsRepair);
+    assertThat(inDoubt.get()).isTrue();
 
     Tables.cycle(options);
+
+    assertThat(inDoubt.get()).isFalse();
 
     assertThat(btree.get()).isEqualTo(before);
     assertThat(Tables.maintainer(options).runCycle(true))
