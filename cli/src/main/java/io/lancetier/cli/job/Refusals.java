@@ -2,10 +2,12 @@ package io.lancetier.cli.job;
 
 import io.lancetier.lake.Spelling;
 import io.lancetier.lake.config.TableLocation;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.configuration.IllegalConfigurationException;
 import org.apache.flink.table.api.SqlParserException;
 import org.apache.flink.table.api.TableException;
@@ -60,6 +62,14 @@ final class Refusals {
     }
   }
 
+  private static String hint(String option, List<String> supported) {
+    String prefix = StringUtils.substringBefore(option, '.');
+    return List.of("csv", "tsv", "json", "parquet").contains(prefix)
+            && supported.stream().noneMatch(other -> other.startsWith(prefix + "."))
+        ? " The source's format is not " + prefix + "."
+        : Spelling.suggest(option, supported);
+  }
+
   private static String condense(String message) {
     if (message.contains("Was expecting")) {
       return "this is not valid SQL. "
@@ -73,7 +83,7 @@ final class Refusals {
             .matcher(message);
     if (unknown.find()) {
       return "the %s connector has no option '%s'.".formatted(unknown.group(1), unknown.group(2))
-          + Spelling.suggest(unknown.group(2), unknown.group(3).strip().lines().toList());
+          + hint(unknown.group(2), unknown.group(3).strip().lines().toList());
     }
     Matcher missing =
         Pattern.compile(

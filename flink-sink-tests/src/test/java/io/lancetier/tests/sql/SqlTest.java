@@ -16,6 +16,7 @@ import io.lancetier.tests.support.Sinks;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -153,7 +154,9 @@ class SqlTest {
     await()
         .atMost(Cluster.Job.PATIENCE)
         .until(() -> Cluster.Job.exists(table) && Tables.report(table).rows() > 0);
+    CompletableFuture<?> end = job.getJobExecutionResult();
     job.cancel().join();
+    await().atMost(Cluster.Job.PATIENCE).until(end::isDone);
   }
 
   @Test
