@@ -183,7 +183,7 @@ class ObjectStoreTest {
   }
 
   @Test
-  void anIndexThatTheSdkHidesIsSeenInTheStoresManifest() throws Exception {
+  void anIndexThatTheSdkHidesIsCarriedThroughACommit() throws Exception {
     TableOptions table = table("hidden.lance", port);
     TestSink sink = TestSink.start(table);
     sink.run(0, 20);
@@ -196,7 +196,8 @@ class ObjectStoreTest {
         """,
         StoredJson.MAPPER.writeValueAsString(table.location().storage()));
 
-    assertThatThrownBy(() -> sink.run(20, 30)).hasMessageContainingAll("'text_idx'", "blockSize");
+    sink.run(20, 30);
+    assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, 30));
     assertThat(Tables.report(table).indexes())
         .singleElement()
         .matches(index -> !index.maintained());

@@ -26,7 +26,14 @@ class PylanceTest {
   @Test
   void filtersAreRightBeforeAndAfterCatchUp() throws Exception {
     TableOptions table =
-        Tables.options(dir.resolve("t"), "index.id.type", "btree", "index.tag.type", "bitmap");
+        Tables.options(
+            dir.resolve("t"),
+            "index.id.type",
+            "btree",
+            "index.tag.type",
+            "bitmap",
+            "compaction.max_reuse_entries",
+            "4");
     Tables.appendFragments(table, 0, 7, 100);
     Tables.maintain(table);
     new Outside(table).delete("id % 4 = 0");
