@@ -116,7 +116,7 @@ public record TableReport(
     MaintenanceStatus status = MaintenanceStatus.of(snapshot);
     List<TableIndex> hidden = TableIndex.hidden(snapshot);
     List<String> unfit =
-        ReuseStatus.of(snapshot).unfitForQueries(snapshot).stream().map(TableIndex::name).toList();
+        ReuseStatus.unfitForQueries(snapshot).stream().map(TableIndex::name).toList();
     return new TableReport(
         options.location().uri(),
         snapshot.version(),

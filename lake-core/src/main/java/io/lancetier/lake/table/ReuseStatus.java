@@ -95,14 +95,19 @@ public record ReuseStatus(
    * The indexes that a query must not use. One that cannot go through an entry is still right if it
    * was built on the rows' new addresses.
    */
-  public List<TableIndex> unfitForQueries(Snapshot snapshot) {
+  public static List<TableIndex> unfitForQueries(Snapshot snapshot) {
+    if (ReuseRecord.JSON.newer(snapshot.metadata(), ReuseRecord.KEY).isPresent()) {
+      // What a newer release knows of them cannot be read.
+      return TableIndex.of(snapshot);
+    }
+    ReuseStatus status = of(snapshot);
     return Stream.concat(
-            doubtful.stream(),
-            damaged.stream()
+            status.doubtful.stream(),
+            status.damaged.stream()
                 .filter(
                     index ->
                         index.kind().survivesDeferral()
-                            || predatesAnEntry(snapshot, index, fragments)))
+                            || predatesAnEntry(snapshot, index, status.fragments)))
         .toList();
   }
 

@@ -285,7 +285,7 @@ public final class Snapshot implements AutoCloseable {
   /** Runs a scan, without the indexes that another tool may have damaged. */
   public Batches scan(Scan scan) {
     if (scan.mayUseIndex()) {
-      unfit = unfit != null ? unfit : ReuseStatus.of(this).unfitForQueries(this);
+      unfit = unfit != null ? unfit : ReuseStatus.unfitForQueries(this);
       unfit.forEach(index -> scan.avoid(index, table));
     }
     scan.avoidIndexesOf(this::confusedColumns);
