@@ -16,6 +16,7 @@ import io.lancetier.tests.support.Metrics;
 import io.lancetier.tests.support.Sinks;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
@@ -359,6 +360,8 @@ class ExactlyOnceTest {
 
   @Test
   void cancellingLeavesNoThreadBehind() throws Exception {
+    // Other tests in this JVM can have left threads that last as long as the one that runs them.
+    Set<Thread> before = Thread.getAllStackTraces().keySet();
     Feed feed = new Feed(2, false).allow(Long.MAX_VALUE);
     StreamExecutionEnvironment env =
         Cluster.env(
@@ -368,10 +371,13 @@ class ExactlyOnceTest {
       job.awaitThat(() -> faults.count("write batch") > 4);
     }
     await()
-        .until(
+        .atMost(Duration.ofMinutes(1))
+        .untilAsserted(
             () ->
-                Thread.getAllStackTraces().keySet().stream()
-                    .noneMatch(thread -> thread.getName().startsWith("lance-tier-")));
+                assertThat(Thread.getAllStackTraces().keySet())
+                    .filteredOn(thread -> !before.contains(thread))
+                    .extracting(Thread::getName)
+                    .noneMatch(name -> name.startsWith("lance-tier-")));
     assertThat(Tables.files(table, "data")).isEmpty();
   }
 }
