@@ -6,7 +6,7 @@
 
   <groupId>io.lancetier</groupId>
   <artifactId>lance-tier</artifactId>
-  <version>0.1.0</version>
+  <version>0.3.0</version>
   <packaging>pom</packaging>
   <name>Lance Tier</name>
   <description>An exactly-once Apache Flink sink that writes and maintains Lance tables</description>

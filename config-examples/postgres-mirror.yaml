@@ -1,4 +1,4 @@
-# Mirrors every table of a PostgreSQL database from Debezium's events in Kafka. See docs/mirrors.md.
+# Mirrors every table of a PostgreSQL database from Debezium's events in Kafka. See docs/guides/mirrors.md.
 #
 #   KAFKA_SERVERS=127.0.0.1:9092 bin/lance-tier run config-examples/postgres-mirror.yaml
 mirrors:

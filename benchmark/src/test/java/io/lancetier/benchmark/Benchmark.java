@@ -16,8 +16,8 @@ import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 
 /**
- * Runs this sink and its peers side by side. {@code bin/benchmark} starts it; docs/performance.md
- * explains it.
+ * Runs this sink and its peers side by side. {@code bin/benchmark} starts it;
+ * docs/reference/performance.md explains it.
  */
 public final class Benchmark {
   private static final List<String> RACES =

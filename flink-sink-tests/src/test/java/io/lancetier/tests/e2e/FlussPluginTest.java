@@ -31,8 +31,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * The migration of docs/fluss.md: Fluss's own jar and then the bundle, on a coordinator and a Flink
- * cluster, with tables in S3.
+ * The migration of docs/guides/fluss.md: Fluss's own jar and then the bundle, on a coordinator and
+ * a Flink cluster, with tables in S3.
  */
 @Tag("e2e")
 class FlussPluginTest {

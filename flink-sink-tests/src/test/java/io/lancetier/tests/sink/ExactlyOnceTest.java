@@ -347,7 +347,7 @@ class ExactlyOnceTest {
       assertThat(Tables.version(table)).isEqualTo(version);
       Matcher documented =
           Pattern.compile("(?m)^\\| `(\\w+)`")
-              .matcher(Files.readString(Checkout.ROOT.resolve("docs/metrics.md")));
+              .matcher(Files.readString(Checkout.ROOT.resolve("docs/reference/metrics.md")));
       assertThat(
               documented
                   .results()
