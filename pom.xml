@@ -19,6 +19,7 @@
   </licenses>
 
   <modules>
+    <module>lance-engine</module>
     <module>lake-core</module>
     <module>flink-sink</module>
     <module>fluss-plugin</module>
@@ -63,6 +64,13 @@
         <version>5.14.5</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <!-- Only lance-engine compiles against the SDK. -->
+      <dependency>
+        <groupId>org.lance</groupId>
+        <artifactId>lance-core</artifactId>
+        <version>${lance.version}</version>
+        <scope>runtime</scope>
       </dependency>
       <!-- The 1.7 line is the one that Flink's distribution provides. -->
       <dependency>

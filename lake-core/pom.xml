@@ -14,64 +14,10 @@
   <description>Everything that concerns a Lance table, without Flink</description>
 
   <dependencies>
-    <!-- Arrow's Netty allocator counts against a TaskManager's small direct-memory limit. -->
     <dependency>
-      <groupId>org.lance</groupId>
-      <artifactId>lance-core</artifactId>
-      <version>${lance.version}</version>
-      <exclusions>
-        <exclusion>
-          <groupId>org.apache.arrow</groupId>
-          <artifactId>arrow-memory-netty</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>org.lance</groupId>
-          <artifactId>lance-namespace-apache-client</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <!-- For its request and response classes alone: the engine has its own HTTP client. -->
-    <dependency>
-      <groupId>org.lance</groupId>
-      <artifactId>lance-namespace-apache-client</artifactId>
-      <version>0.7.7</version>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.arrow</groupId>
-      <artifactId>arrow-memory-unsafe</artifactId>
-      <version>${arrow.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>com.fasterxml.jackson.core</groupId>
-      <artifactId>jackson-databind</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.roaringbitmap</groupId>
-      <artifactId>RoaringBitmap</artifactId>
-      <version>1.6.20</version>
-    </dependency>
-    <dependency>
-      <groupId>com.google.protobuf</groupId>
-      <artifactId>protobuf-java</artifactId>
-      <version>4.33.5</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-text</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-lang3</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-api</artifactId>
+      <groupId>io.lancetier</groupId>
+      <artifactId>lance-engine</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

@@ -3,8 +3,8 @@ package io.lancetier.benchmark;
 import static java.util.stream.Collectors.joining;
 
 import io.lancetier.benchmark.Race.Writer;
-import io.lancetier.lake.Scratch;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.Scratch;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.tests.e2e.S3Store;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -2,6 +2,7 @@ package io.lancetier.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.store.Retry;
 import io.lancetier.flink.LanceSink;
 import io.lancetier.flink.LanceSinkBuilder;
 import io.lancetier.flink.RowMapper;
@@ -10,7 +11,6 @@ import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.worker.ProcessWorkers;
-import io.lancetier.lake.table.Retry;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.e2e.FlakyProxy;
 import io.lancetier.tests.e2e.S3Store;

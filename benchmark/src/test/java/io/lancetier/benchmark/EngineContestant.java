@@ -1,11 +1,11 @@
 package io.lancetier.benchmark;
 
+import io.lancetier.engine.Allocators;
+import io.lancetier.engine.file.FileAppender;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.internal.convert.ArrowTypes;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.table.Allocators;
-import io.lancetier.lake.table.FileAppender;
-import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.testing.Tables;
 import java.util.List;
 import java.util.Map;

@@ -3,10 +3,10 @@ package io.lancetier.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.engine.table.Scan;
 import io.lancetier.lake.commit.CommitListener;
 import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
 import io.lancetier.lake.upsert.UpsertWriter;

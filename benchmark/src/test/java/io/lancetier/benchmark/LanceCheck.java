@@ -2,9 +2,9 @@ package io.lancetier.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.Scan;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.testing.Tables;
 import java.nio.ByteOrder;
 import java.nio.file.Path;

@@ -1,6 +1,6 @@
 package io.lancetier.benchmark;
 
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.Scratch;
 import io.lancetier.lake.testing.Tables;
 import java.io.IOException;
 import java.nio.file.Path;

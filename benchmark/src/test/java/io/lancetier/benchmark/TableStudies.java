@@ -2,16 +2,16 @@ package io.lancetier.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.rewrite.Rewritten;
+import io.lancetier.engine.store.FaultHook;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.maintain.MaintenanceTopology;
 import io.lancetier.lake.commit.CommitListener;
 import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.table.Probe;
-import io.lancetier.lake.table.Rewritten;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
@@ -99,7 +99,7 @@ final class TableStudies {
     List<Double> visible = new ArrayList<>();
     Semaphore commits = new Semaphore(0);
     try (AutoCloseable probe =
-            Probe.install(
+            FaultHook.install(
                 table.location().uri(),
                 (step, done) -> commits.release(done && step.equals("commit rows") ? 1 : 0));
         Cluster.Job job = Cluster.submit(env)) {
@@ -238,7 +238,7 @@ final class TableStudies {
     StreamExecutionEnvironment env = Cluster.env(1, "execution.checkpointing.interval", null);
     MaintenanceTopology.addBounded(env, List.of(table));
     try (AutoCloseable probe =
-        Probe.install(
+        FaultHook.install(
             table.location().uri(),
             (step, done) -> {
               if (step.equals("take lease") && !done) {

@@ -2,7 +2,7 @@ package io.lancetier.benchmark;
 
 import static org.awaitility.Awaitility.await;
 
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.Scratch;
 import io.lancetier.tests.fluss.FlussClient;
 import io.lancetier.tests.fluss.Lakehouse;
 import io.lancetier.tests.support.Cluster;

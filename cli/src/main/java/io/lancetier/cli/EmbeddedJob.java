@@ -1,7 +1,7 @@
 package io.lancetier.cli;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.table.Retry;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.store.Retry;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;

@@ -1,12 +1,12 @@
 package io.lancetier.cli;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
-import io.lancetier.lake.Spelling;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.table.Snapshot;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;

@@ -3,9 +3,9 @@ package io.lancetier.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lancetier.cli.job.UsageException;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.config.ConfigException;
-import io.lancetier.lake.schema.SchemaException;
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.schema.SchemaException;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.OutputStream;

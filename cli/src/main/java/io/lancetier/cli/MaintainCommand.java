@@ -1,11 +1,11 @@
 package io.lancetier.cli;
 
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.schema.SchemaRules;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.schema.DeclarationChecks;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -32,7 +32,7 @@ final class MaintainCommand implements Callable<Integer> {
     List<String> plan;
     try (Snapshot latest = TableArguments.open(options)) {
       latest.requireKnownFeatures();
-      options.indexes().forEach(index -> SchemaRules.checkIndex(latest.schema(), index));
+      options.indexes().forEach(index -> DeclarationChecks.checkIndex(latest.schema(), index));
       plan = MaintenancePlan.of(latest, options, true, true, Instant.now()).describe();
       if (dryRun || plan.isEmpty()) {
         TableReport.leftAlone(latest).forEach(console::note);

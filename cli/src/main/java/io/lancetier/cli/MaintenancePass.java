@@ -1,12 +1,12 @@
 package io.lancetier.cli;
 
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.internal.maintain.MaintenanceTopology;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.cleanup.Cleanup;
-import io.lancetier.lake.table.LanceTable;
 import java.time.Instant;
 import java.util.List;
 import java.util.function.Consumer;

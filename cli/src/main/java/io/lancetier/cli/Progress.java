@@ -1,15 +1,15 @@
 package io.lancetier.cli;
 
-import static io.lancetier.lake.Spelling.count;
+import static io.lancetier.engine.Spelling.count;
 
 import io.lancetier.cli.job.JobFile;
-import io.lancetier.lake.Spelling;
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.store.Retry;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Retry;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;

@@ -1,22 +1,22 @@
 package io.lancetier.cli;
 
 import io.lancetier.cli.job.UsageException;
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.filter.FilterSql;
+import io.lancetier.engine.index.TextQuery;
+import io.lancetier.engine.index.TextQuery.Hit;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.read.SourceSpec;
-import io.lancetier.lake.Spelling;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.TextSearch;
 import io.lancetier.lake.read.VectorSearch;
 import io.lancetier.lake.read.Versions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.Filter;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TextQuery;
-import io.lancetier.lake.table.TextQuery.Hit;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -193,7 +193,7 @@ final class ScanCommand implements Callable<Integer> {
     Optional<String> condition =
         Stream.concat(Stream.ofNullable(filter), options.find(Property.READ_FILTER).stream())
             .filter(sql -> !sql.isBlank())
-            .map(sql -> Filter.of(sql, latest.schema()))
+            .map(sql -> FilterSql.of(sql, latest.schema()))
             .reduce((one, other) -> one + " AND " + other);
     try {
       condition.ifPresent(

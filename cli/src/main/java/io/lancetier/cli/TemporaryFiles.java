@@ -1,7 +1,7 @@
 package io.lancetier.cli;
 
-import io.lancetier.lake.Scratch;
-import io.lancetier.lake.table.NativeLibraries;
+import io.lancetier.engine.Scratch;
+import io.lancetier.engine.jni.NativeLibraries;
 
 /** Keeps the temporary files of a process of our own where the next one can remove them. */
 final class TemporaryFiles {

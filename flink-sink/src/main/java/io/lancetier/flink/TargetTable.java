@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.Origin;
+import io.lancetier.lake.metadata.Origin;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Collections;

@@ -1,18 +1,17 @@
 package io.lancetier.fluss;
 
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.SchemaException;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.fluss.table.FlussTable;
 import io.lancetier.fluss.table.LakeOptions;
-import io.lancetier.lake.LakeException;
 import io.lancetier.lake.commit.TieredVersions;
-import io.lancetier.lake.config.ConfigException;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.schema.SchemaException;
-import io.lancetier.lake.schema.SchemaRules;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.schema.DeclarationChecks;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -54,8 +53,7 @@ final class LanceLakeCatalog implements LakeCatalog {
           FlussTable table = FlussTable.of(descriptor);
           Schema schema = table.check(options);
           LanceTable lance = new LanceTable(options);
-          try (Snapshot latest =
-              lance.openOrCreate(schema, FileFormat.forNewTable(schema, options))) {
+          try (Snapshot latest = lance.openOrCreate(schema, options.formatFor(schema))) {
             Optional<FlussTable> described = FlussTable.stored(latest);
             boolean tiered = TieredVersions.of(latest).findFirst().isPresent();
             boolean unused = !tiered && latest.fragmentIds().isEmpty();
@@ -96,7 +94,7 @@ final class LanceLakeCatalog implements LakeCatalog {
                     options.indexes().stream()
                         .filter(
                             index -> Fields.atPath(stored.getFields(), index.column()).isPresent())
-                        .forEach(index -> SchemaRules.checkIndex(stored, index));
+                        .forEach(index -> DeclarationChecks.checkIndex(stored, index));
                     return true;
                   });
           table.applyTo(options);

@@ -16,14 +16,8 @@ class ArchitectureTest {
           .importPackages("io.lancetier.lake");
 
   @Test
-  void onlyTheTablePackageCallsTheSdk() {
-    noClasses()
-        .that()
-        .resideOutsideOfPackage("..lake.table")
-        .should()
-        .dependOnClassesThat()
-        .resideInAPackage("org.lance..")
-        .check(CLASSES);
+  void onlyTheEngineModuleSeesTheSdk() {
+    noClasses().should().dependOnClassesThat().resideInAPackage("org.lance..").check(CLASSES);
   }
 
   @Test
@@ -32,7 +26,7 @@ class ArchitectureTest {
         List.of(
             "config",
             "schema",
-            "table",
+            "metadata",
             "sort",
             "read",
             "write",

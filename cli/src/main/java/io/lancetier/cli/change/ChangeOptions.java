@@ -2,7 +2,7 @@ package io.lancetier.cli.change;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.Spelling;
+import io.lancetier.engine.Spelling;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;

@@ -1,9 +1,9 @@
 package io.lancetier.cli.change;
 
 import io.lancetier.cli.format.BadRecords;
+import io.lancetier.engine.LakeException;
 import io.lancetier.flink.internal.Initializer;
 import io.lancetier.flink.internal.TableMetrics;
-import io.lancetier.lake.LakeException;
 import io.lancetier.lake.write.BadRowException;
 import java.util.HashMap;
 import java.util.List;

@@ -5,7 +5,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.write.BadRowException;
 import java.util.List;
 import java.util.Map;

@@ -3,9 +3,9 @@ package io.lancetier.cli.change;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.flink.internal.Initializer;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.StoredJson;
 import java.time.Duration;
 import org.apache.flink.api.common.TaskInfo;
 import org.apache.flink.api.common.state.ListState;

@@ -3,7 +3,7 @@ package io.lancetier.cli.change;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;

@@ -1,8 +1,8 @@
 package io.lancetier.cli.change;
 
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Spelling;
 import io.lancetier.flink.internal.Initializer;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Spelling;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.write.BadRowException;
 import java.io.Serializable;

@@ -2,7 +2,7 @@ package io.lancetier.cli.change;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.HashSet;

@@ -1,12 +1,12 @@
 package io.lancetier.cli.change;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;

@@ -1,10 +1,10 @@
 package io.lancetier.cli.change;
 
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.flink.internal.Initializer;
 import io.lancetier.flink.internal.convert.ExactTimes;
-import io.lancetier.lake.Spelling;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.SchemaRules;
 import io.lancetier.lake.write.BadRowException;
 import java.util.HashMap;
 import java.util.HashSet;

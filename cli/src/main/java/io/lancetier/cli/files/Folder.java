@@ -1,7 +1,7 @@
 package io.lancetier.cli.files;
 
 import io.lancetier.cli.format.Notices;
-import io.lancetier.lake.Spelling;
+import io.lancetier.engine.Spelling;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;

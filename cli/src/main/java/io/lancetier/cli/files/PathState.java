@@ -2,7 +2,7 @@ package io.lancetier.cli.files;
 
 import io.lancetier.cli.format.FileCursor;
 import io.lancetier.cli.format.Notices;
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -3,7 +3,7 @@ package io.lancetier.cli.files;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Base64;

@@ -1,7 +1,7 @@
 package io.lancetier.cli.files;
 
 import io.lancetier.cli.format.Notices;
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.time.Duration;

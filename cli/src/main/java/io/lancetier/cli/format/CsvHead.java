@@ -3,7 +3,7 @@ package io.lancetier.cli.format;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.cli.format.CsvLines.Line;
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.StringReader;

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.dataformat.csv.CsvSchema;
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.Reader;

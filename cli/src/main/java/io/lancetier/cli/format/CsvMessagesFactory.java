@@ -1,6 +1,6 @@
 package io.lancetier.cli.format;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
 import java.io.StringReader;

@@ -3,8 +3,8 @@ package io.lancetier.cli.format;
 import static java.util.stream.Collectors.joining;
 
 import io.lancetier.cli.format.CsvLines.Line;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
 import java.util.ArrayDeque;

@@ -1,6 +1,6 @@
 package io.lancetier.cli.format;
 
-import io.lancetier.lake.Spelling;
+import io.lancetier.engine.Spelling;
 import io.lancetier.lake.write.BadRowException;
 import java.util.ArrayList;
 import java.util.Iterator;

@@ -1,6 +1,6 @@
 package io.lancetier.cli.format;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 
 /** A file ends in the middle of something. In a watched folder, the rest may yet be written. */
 final class CutShortException extends LakeException {

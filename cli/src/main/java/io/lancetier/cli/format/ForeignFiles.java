@@ -1,6 +1,6 @@
 package io.lancetier.cli.format;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import java.io.IOException;
 import java.util.List;
 import org.apache.flink.configuration.Configuration;

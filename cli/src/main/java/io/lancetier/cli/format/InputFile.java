@@ -1,6 +1,6 @@
 package io.lancetier.cli.format;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import java.io.BufferedInputStream;
 import java.io.BufferedReader;
 import java.io.EOFException;

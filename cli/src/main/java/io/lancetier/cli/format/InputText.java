@@ -2,7 +2,7 @@ package io.lancetier.cli.format;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import java.io.BufferedReader;
 import java.io.EOFException;
 import java.io.FilterReader;

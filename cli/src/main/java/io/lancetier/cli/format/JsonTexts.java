@@ -3,7 +3,7 @@ package io.lancetier.cli.format;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import java.io.BufferedReader;
 import java.io.Closeable;
 import java.io.FilterReader;

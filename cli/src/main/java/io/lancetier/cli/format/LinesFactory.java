@@ -2,7 +2,7 @@ package io.lancetier.cli.format;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.schema.Unicode;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;

@@ -1,6 +1,6 @@
 package io.lancetier.cli.format;
 
-import io.lancetier.lake.schema.SchemaRules;
+import io.lancetier.engine.schema.SchemaRules;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import io.lancetier.lake.schema.SchemaRules;
+import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
 import java.math.BigDecimal;

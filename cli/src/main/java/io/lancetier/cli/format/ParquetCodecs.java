@@ -4,7 +4,7 @@ import io.airlift.compress.Decompressor;
 import io.airlift.compress.lz4.Lz4Decompressor;
 import io.airlift.compress.snappy.SnappyDecompressor;
 import io.airlift.compress.zstd.ZstdDecompressor;
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;

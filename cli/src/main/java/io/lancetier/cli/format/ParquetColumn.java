@@ -1,7 +1,7 @@
 package io.lancetier.cli.format;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.schema.SchemaRules;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.schema.SchemaRules;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;

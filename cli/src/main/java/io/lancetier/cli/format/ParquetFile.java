@@ -1,6 +1,6 @@
 package io.lancetier.cli.format;
 
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.Scratch;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;

@@ -2,9 +2,9 @@ package io.lancetier.cli.format;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Spelling;
 import io.lancetier.flink.internal.convert.RowJson;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Spelling;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
 import java.util.List;

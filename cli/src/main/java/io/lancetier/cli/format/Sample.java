@@ -1,8 +1,8 @@
 package io.lancetier.cli.format;
 
 import com.fasterxml.jackson.core.JsonToken;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.schema.SchemaRules;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.lake.schema.Unicode;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;

@@ -1,8 +1,8 @@
 package io.lancetier.cli.job;
 
-import io.lancetier.lake.Spelling;
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.lake.config.OptionKey;
-import io.lancetier.lake.schema.SchemaRules;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;

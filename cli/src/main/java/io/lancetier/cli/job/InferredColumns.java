@@ -1,7 +1,7 @@
 package io.lancetier.cli.job;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.config.OptionKey;
 import java.util.LinkedHashMap;
 import java.util.Map;

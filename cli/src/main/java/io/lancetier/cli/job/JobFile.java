@@ -1,9 +1,9 @@
 package io.lancetier.cli.job;
 
 import io.lancetier.cli.change.MirrorReader;
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.store.TableLocation;
 import io.lancetier.flink.internal.SinkSpec;
-import io.lancetier.lake.Spelling;
-import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.Warehouse;
 import java.nio.file.Path;
 import java.util.Comparator;

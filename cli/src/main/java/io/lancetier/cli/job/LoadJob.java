@@ -2,9 +2,9 @@ package io.lancetier.cli.job;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.store.TableLocation;
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableOptions;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.lancetier.cli.change.ChangeOptions;
 import io.lancetier.cli.change.MirrorReader;
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.store.TableLocation;
 import io.lancetier.flink.internal.SinkSpec;
-import io.lancetier.lake.config.ConfigException;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
 import java.util.ArrayList;

@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.lancetier.cli.change.ChangeRecords;
 import io.lancetier.cli.format.BadRecords;
+import io.lancetier.engine.LakeException;
 import io.lancetier.flink.RowMapper;
 import io.lancetier.flink.internal.convert.PartialRow;
 import io.lancetier.flink.internal.convert.RowJson;
 import io.lancetier.flink.internal.convert.SpecialRows;
-import io.lancetier.lake.LakeException;
 import io.lancetier.lake.write.BadRowException;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.lancetier.cli.job;
 
-import io.lancetier.lake.Spelling;
-import io.lancetier.lake.config.TableLocation;
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.store.TableLocation;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;

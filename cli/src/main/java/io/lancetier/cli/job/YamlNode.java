@@ -2,8 +2,8 @@ package io.lancetier.cli.job;
 
 import static java.util.stream.Collectors.joining;
 
-import io.lancetier.lake.Spelling;
-import io.lancetier.lake.schema.SchemaRules;
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.schema.SchemaRules;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;

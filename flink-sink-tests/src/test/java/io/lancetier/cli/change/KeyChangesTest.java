@@ -3,7 +3,7 @@ package io.lancetier.cli.change;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.tests.support.Checkout;
 import io.lancetier.tests.support.Events;
 import java.io.IOException;

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.cli.Main;
-import io.lancetier.lake.StoredJson;
-import io.lancetier.lake.config.IndexSpec;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.Metric;
+import io.lancetier.engine.table.Scan;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Checkout;
@@ -97,11 +97,7 @@ class CommandsTest {
             Tables.ids(
                 latest,
                 new Scan()
-                    .nearest(
-                        "embedding",
-                        new float[] {0, 0, 0, 0, 1, 0, 0, 0},
-                        3,
-                        IndexSpec.Metric.COSINE),
+                    .nearest("embedding", new float[] {0, 0, 0, 0, 1, 0, 0, 0}, 3, Metric.COSINE),
                 true));
   }
 

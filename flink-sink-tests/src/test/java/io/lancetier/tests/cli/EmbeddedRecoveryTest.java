@@ -3,12 +3,12 @@ package io.lancetier.tests.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Scratch;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.Lease;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Checkout;

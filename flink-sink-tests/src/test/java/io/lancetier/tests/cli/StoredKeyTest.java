@@ -2,7 +2,7 @@ package io.lancetier.tests.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Cli;
 import java.io.IOException;

@@ -1,6 +1,6 @@
 package io.lancetier.tests.e2e;
 
-import io.lancetier.lake.table.Retry;
+import io.lancetier.engine.store.Retry;
 import io.lancetier.tests.support.Ports;
 import java.io.IOException;
 import java.net.InetAddress;

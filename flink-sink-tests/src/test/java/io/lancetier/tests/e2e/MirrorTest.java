@@ -3,9 +3,9 @@ package io.lancetier.tests.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.services.KafkaBroker;
 import io.lancetier.tests.support.Checkout;

@@ -7,10 +7,10 @@ import static io.lancetier.tests.e2e.S3Store.table;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.Scan;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.testing.Edit;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.IndexOracle;

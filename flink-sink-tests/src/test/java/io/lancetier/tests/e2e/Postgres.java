@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Ports;
 import java.io.IOException;

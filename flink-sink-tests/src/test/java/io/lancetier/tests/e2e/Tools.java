@@ -1,6 +1,6 @@
 package io.lancetier.tests.e2e;
 
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.tests.support.Checkout;
 import io.lancetier.tests.support.Child;

@@ -2,9 +2,9 @@ package io.lancetier.tests.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.table.Scan;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Checkout;
 import io.lancetier.tests.support.Child;

@@ -2,9 +2,9 @@ package io.lancetier.tests.fluss;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.services.FlussCluster;
 import io.lancetier.tests.support.Cluster;

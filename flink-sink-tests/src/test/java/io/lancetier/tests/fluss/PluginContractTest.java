@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.lancetier.engine.StoredJson;
 import io.lancetier.fluss.LanceStoragePlugin;
 import io.lancetier.fluss.source.BucketSplit;
 import io.lancetier.fluss.source.LanceLakeSource;
@@ -15,7 +16,6 @@ import io.lancetier.fluss.tiering.RoundFiles;
 import io.lancetier.fluss.tiering.RoundNote;
 import io.lancetier.fluss.tiering.RoundStart;
 import io.lancetier.fluss.tiering.TieringFactory;
-import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.ReadSplit;
 import io.lancetier.lake.testing.Faults;

@@ -3,7 +3,7 @@ package io.lancetier.tests.fluss;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.lancetier.lake.table.Scan;
+import io.lancetier.engine.table.Scan;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Cluster;
 import java.nio.file.Path;

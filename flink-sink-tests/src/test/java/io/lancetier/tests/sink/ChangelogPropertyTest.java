@@ -2,8 +2,8 @@ package io.lancetier.tests.sink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.Scratch;
 import io.lancetier.flink.LanceSink;
-import io.lancetier.lake.Scratch;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.IndexOracle;

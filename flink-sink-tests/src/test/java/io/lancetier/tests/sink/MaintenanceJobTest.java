@@ -2,12 +2,12 @@ package io.lancetier.tests.sink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.flink.LanceSink;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.maintenance.cycle.RewriteMismatch;
-import io.lancetier.lake.table.TableIndex;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Tables;

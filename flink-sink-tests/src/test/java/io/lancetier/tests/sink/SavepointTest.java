@@ -3,7 +3,7 @@ package io.lancetier.tests.sink;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.Scratch;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;

@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.Declarations;
+import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.testing.Tables;
 import java.nio.file.Path;
 import java.util.List;

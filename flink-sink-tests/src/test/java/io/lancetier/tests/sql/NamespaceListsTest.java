@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
-import io.lancetier.lake.table.Namespace;
+import io.lancetier.engine.store.Namespace;
 import io.lancetier.tests.support.Ports;
 import java.io.IOException;
 import java.net.InetSocketAddress;

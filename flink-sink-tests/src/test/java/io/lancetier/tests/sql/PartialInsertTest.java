@@ -2,7 +2,7 @@ package io.lancetier.tests.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import java.nio.file.Path;
 import org.apache.flink.table.api.TableEnvironment;
 import org.junit.jupiter.api.Test;

@@ -3,7 +3,7 @@ package io.lancetier.tests.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.PrimaryKey;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Checkout;
 import io.lancetier.tests.support.Cluster;

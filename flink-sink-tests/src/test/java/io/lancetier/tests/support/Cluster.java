@@ -3,9 +3,9 @@ package io.lancetier.tests.support;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.Tables;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -3,10 +3,10 @@ package io.lancetier.tests.support;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.flink.LanceSink;
 import io.lancetier.flink.LanceSinkBuilder;
 import io.lancetier.flink.RowMapper;
-import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Tables;
 import org.apache.flink.table.api.DataTypes;

@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.schema.SchemaRules;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.LanceSink;
 import io.lancetier.flink.LanceSinkBuilder;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.schema.SchemaRules;
-import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.testing.Tables;
 import java.nio.file.Path;
 import java.time.LocalDateTime;

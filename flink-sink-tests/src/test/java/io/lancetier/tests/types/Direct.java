@@ -1,5 +1,6 @@
 package io.lancetier.tests.types;
 
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.convert.RowCopier;
 import io.lancetier.flink.internal.read.FlinkTypes;
@@ -7,7 +8,6 @@ import io.lancetier.flink.internal.read.SourceSpec;
 import io.lancetier.flink.internal.read.StoredTable;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.RowStream;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.BadRowException;
 import io.lancetier.lake.write.RowWriter;

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.lancetier.lake.schema.FileFormat;
+import io.lancetier.engine.schema.FileFormat;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.Duration;

@@ -3,14 +3,14 @@ package io.lancetier.tests.types;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Scratch;
+import io.lancetier.engine.change.RowUpdate;
+import io.lancetier.engine.rewrite.Rewritten;
+import io.lancetier.engine.schema.Compression;
+import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.lake.config.OptionKey;
-import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.table.Rewritten;
-import io.lancetier.lake.table.RowUpdate;
 import io.lancetier.lake.testing.Tables;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -56,7 +56,7 @@ class RoundTripPropertyTest {
                   format.label(),
                   "max_bytes_per_batch",
                   "" + random.nextInt(3) * 700));
-      properties.put("compression", Property.Codec.values()[Math.floorMod(seed, 4)].name());
+      properties.put("compression", Compression.Codec.values()[Math.floorMod(seed, 4)].name());
       data.vectorSizes.forEach(
           (path, size) -> properties.put(path + OptionKey.VECTOR_SUFFIX, "" + size));
       TableOptions options = TableOptions.parse(properties);

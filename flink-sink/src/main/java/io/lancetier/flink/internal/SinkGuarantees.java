@@ -1,6 +1,6 @@
 package io.lancetier.flink.internal;
 
-import io.lancetier.lake.config.ConfigException;
+import io.lancetier.engine.ConfigException;
 import io.lancetier.lake.config.Property;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.RuntimeExecutionMode;

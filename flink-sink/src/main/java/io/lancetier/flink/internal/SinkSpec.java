@@ -2,12 +2,11 @@ package io.lancetier.flink.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.flink.internal.convert.ArrowTypes;
 import io.lancetier.flink.internal.convert.PartialRow;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Compression;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.schema.SchemaRules;
+import io.lancetier.lake.schema.DeclarationChecks;
 import java.io.Serializable;
 import java.util.List;
 import java.util.UUID;
@@ -28,10 +27,10 @@ public record SinkSpec(RowType rowType, List<String> key, TableOptions options, 
     SinkSpec spec = new SinkSpec(rowType, List.copyOf(key), options, false);
     Schema schema = spec.schema();
     SchemaRules.check(schema);
-    SchemaRules.checkPrimaryKey(schema, key);
-    options.indexes().forEach(index -> SchemaRules.checkIndex(schema, index));
-    FileFormat.forNewTable(schema, options);
-    Compression.of(options).check(schema);
+    DeclarationChecks.checkPrimaryKey(schema, key);
+    options.indexes().forEach(index -> DeclarationChecks.checkIndex(schema, index));
+    options.formatFor(schema);
+    DeclarationChecks.checkCompression(schema, options);
     return spec;
   }
 

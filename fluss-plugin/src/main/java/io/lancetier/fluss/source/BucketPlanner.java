@@ -1,9 +1,9 @@
 package io.lancetier.fluss.source;
 
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.fluss.table.FlussTable;
 import io.lancetier.lake.read.ReadSplit;
 import io.lancetier.lake.read.RowGroups;
-import io.lancetier.lake.table.Snapshot;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;

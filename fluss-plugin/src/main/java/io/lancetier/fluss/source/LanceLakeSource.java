@@ -1,13 +1,13 @@
 package io.lancetier.fluss.source;
 
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.fluss.table.FlussTable;
 import io.lancetier.fluss.table.LakeOptions;
 import io.lancetier.fluss.table.MergeEngine;
-import io.lancetier.lake.LakeException;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.SplitReader;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
 import java.io.IOException;
 import java.io.ObjectOutputStream;
 import java.util.Arrays;

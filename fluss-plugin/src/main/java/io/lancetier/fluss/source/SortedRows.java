@@ -1,6 +1,6 @@
 package io.lancetier.fluss.source;
 
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.Scratch;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.schema.KeyBuffer;

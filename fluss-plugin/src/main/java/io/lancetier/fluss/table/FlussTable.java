@@ -3,16 +3,15 @@ package io.lancetier.fluss.table;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.commit.TieredVersions;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.schema.SchemaRules;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.metadata.PrimaryKey;
+import io.lancetier.lake.schema.DeclarationChecks;
 import io.lancetier.lake.write.TableTarget;
 import java.util.HashMap;
 import java.util.List;
@@ -86,9 +85,9 @@ public record FlussTable(
   /** The schema of a new table, after every check that needs no table. */
   public Schema check(TableOptions options) {
     Schema arrow = FlussTypes.schemaOf(columns(), options.vectorSizes(), true);
-    SchemaRules.checkPrimaryKey(arrow, key());
-    options.indexes().forEach(index -> SchemaRules.checkIndex(arrow, index));
-    FileFormat.forNewTable(arrow, options);
+    DeclarationChecks.checkPrimaryKey(arrow, key());
+    options.indexes().forEach(index -> DeclarationChecks.checkIndex(arrow, index));
+    options.formatFor(arrow);
     return arrow;
   }
 

@@ -1,11 +1,11 @@
 package io.lancetier.fluss.table;
 
-import io.lancetier.lake.Spelling;
-import io.lancetier.lake.config.ConfigException;
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.SchemaException;
+import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.lake.config.OptionKey;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.SchemaException;
-import io.lancetier.lake.schema.SchemaRules;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

@@ -1,9 +1,9 @@
 package io.lancetier.fluss.table;
 
-import io.lancetier.lake.config.ConfigException;
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.store.TableLocation;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableOptions;
 import java.io.Serializable;
 import java.util.HashMap;

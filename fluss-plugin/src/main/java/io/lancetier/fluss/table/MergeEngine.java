@@ -1,7 +1,7 @@
 package io.lancetier.fluss.table;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.table.Snapshot;
 import java.util.Locale;
 import java.util.Set;
 import org.apache.fluss.metadata.TableInfo;

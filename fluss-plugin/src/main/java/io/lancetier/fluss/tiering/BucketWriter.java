@@ -2,15 +2,15 @@ package io.lancetier.fluss.tiering;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.schema.SchemaException;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.fluss.table.FlussTable;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Parallel;
-import io.lancetier.lake.config.ConfigException;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.SchemaException;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.upsert.LastChanges;
 import io.lancetier.lake.upsert.UpsertWriter;
 import io.lancetier.lake.write.BadRowException;

@@ -2,15 +2,15 @@ package io.lancetier.fluss.tiering;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.store.TableLocation;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.worker.ProcessWorkers;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.upsert.RowLocator;
 import java.time.Duration;
 import java.time.Instant;

@@ -1,17 +1,17 @@
 package io.lancetier.fluss.tiering;
 
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.HistoryEntry;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Lineage;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.fluss.table.FlussTable;
 import io.lancetier.fluss.table.MergeEngine;
-import io.lancetier.lake.LakeException;
 import io.lancetier.lake.commit.FencedCommit;
 import io.lancetier.lake.commit.TieredVersions;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.HistoryEntry;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Lineage;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.HashMap;
 import java.util.List;

@@ -3,7 +3,7 @@ package io.lancetier.fluss.tiering;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.List;
 import java.util.Objects;

@@ -1,10 +1,10 @@
 package io.lancetier.fluss.tiering;
 
+import io.lancetier.engine.table.HistoryEntry;
+import io.lancetier.engine.table.Lineage;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.commit.CommitNote;
 import io.lancetier.lake.commit.TieredVersions;
-import io.lancetier.lake.table.HistoryEntry;
-import io.lancetier.lake.table.Lineage;
-import io.lancetier.lake.table.Snapshot;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

@@ -1,8 +1,8 @@
 package io.lancetier.fluss.tiering;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
-import io.lancetier.lake.table.HistoryEntry;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.HistoryEntry;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.List;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package io.lancetier.fluss.tiering;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 
 /**
  * Written to the table's metadata before each round's commit. It outlasts any tool's cleanup, and

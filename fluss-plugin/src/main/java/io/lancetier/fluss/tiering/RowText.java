@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.NullNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.schema.ArrowJson;
 import java.time.Duration;
 import java.time.LocalDate;

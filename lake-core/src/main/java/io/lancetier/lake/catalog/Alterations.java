@@ -1,20 +1,19 @@
 package io.lancetier.lake.catalog;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.change.ColumnChanges;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.IndexSpec;
-import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.Lease;
 import io.lancetier.lake.maintenance.index.IndexRecord;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.FileFormat;
+import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.schema.Widening;
-import io.lancetier.lake.table.ColumnChanges;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
 import io.lancetier.lake.write.ColumnWidener;
 import java.util.List;
 import java.util.Map;
@@ -80,9 +79,7 @@ public record Alterations(TableOptions options) {
                   .toList();
           if (!absent.isEmpty()) {
             // This refuses what the table's file format cannot hold.
-            FileFormat.forNewTable(
-                new Schema(absent),
-                options.with(Map.of(Property.FILE_FORMAT_VERSION.key(), latest.format().label())));
+            FileFormat.forNewTable(new Schema(absent), Optional.of(latest.format().label()));
             ColumnChanges.add(latest, absent);
           }
         });

@@ -1,15 +1,15 @@
 package io.lancetier.lake.catalog;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.metadata.Declarations;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;

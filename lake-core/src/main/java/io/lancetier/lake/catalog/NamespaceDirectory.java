@@ -2,13 +2,13 @@ package io.lancetier.lake.catalog;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.store.Namespace;
+import io.lancetier.engine.store.TableLocation;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.Namespace;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,15 +1,15 @@
 package io.lancetier.lake.catalog;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.store.Namespace;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Namespace;
-import io.lancetier.lake.table.Snapshot;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -1,11 +1,11 @@
 package io.lancetier.lake.commit;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.StoredJson;
-import io.lancetier.lake.table.HistoryEntry;
-import io.lancetier.lake.table.Lineage;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.HistoryEntry;
+import io.lancetier.engine.table.Lineage;
+import io.lancetier.engine.table.Snapshot;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;

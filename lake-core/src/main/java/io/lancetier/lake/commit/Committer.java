@@ -1,15 +1,15 @@
 package io.lancetier.lake.commit;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.store.Retry;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.Lease;
 import io.lancetier.lake.maintenance.cycle.LeaseRecord;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Retry;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.WrittenFile;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.upsert.RowLocator;
 import java.time.Duration;
 import java.util.ArrayDeque;

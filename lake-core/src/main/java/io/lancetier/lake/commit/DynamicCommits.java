@@ -2,19 +2,19 @@ package io.lancetier.lake.commit;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Parallel;
-import io.lancetier.lake.config.ConfigException;
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.change.ColumnChanges;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.UnwritableException;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
-import io.lancetier.lake.table.ColumnChanges;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.UnwritableException;
+import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.write.ColumnWidener;
 import java.time.InstantSource;
 import java.util.ArrayList;

@@ -1,7 +1,7 @@
 package io.lancetier.lake.commit;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -2,7 +2,7 @@ package io.lancetier.lake.commit;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import java.util.List;
 
 /**

@@ -1,10 +1,10 @@
 package io.lancetier.lake.commit;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.config.ConfigException;
-import io.lancetier.lake.config.TableLocation;
-import io.lancetier.lake.schema.SchemaException;
-import io.lancetier.lake.table.EngineException;
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.schema.SchemaException;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.store.TableLocation;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;

@@ -1,10 +1,10 @@
 package io.lancetier.lake.commit;
 
-import io.lancetier.lake.config.ConfigException;
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
 
 /**
  * Refuses whatever would keep an overwrite from replacing the table with the whole of its input.

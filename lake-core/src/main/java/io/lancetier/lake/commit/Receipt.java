@@ -3,11 +3,11 @@ package io.lancetier.lake.commit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.NoteFiles;
-import io.lancetier.lake.table.WrittenFile;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.file.NoteFiles;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;

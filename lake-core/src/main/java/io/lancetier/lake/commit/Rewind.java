@@ -1,6 +1,6 @@
 package io.lancetier.lake.commit;
 
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.table.Snapshot;
 import java.util.List;
 import java.util.Optional;
 

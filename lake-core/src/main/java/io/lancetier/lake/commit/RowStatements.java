@@ -2,18 +2,18 @@ package io.lancetier.lake.commit;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.change.RowUpdate;
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Lineage;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.read.SplitReader;
 import io.lancetier.lake.read.VersionMark;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Lineage;
-import io.lancetier.lake.table.RowAccess;
-import io.lancetier.lake.table.RowUpdate;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.WrittenFile;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

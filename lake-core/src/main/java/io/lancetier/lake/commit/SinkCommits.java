@@ -2,14 +2,14 @@ package io.lancetier.lake.commit;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
+import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.schema.MissingColumns;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.write.DeadLetterWriter;
 import io.lancetier.lake.write.TableTarget;
 import io.lancetier.lake.write.WriteResult;

@@ -1,13 +1,13 @@
 package io.lancetier.lake.commit;
 
-import io.lancetier.lake.schema.Fields;
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.HistoryEntry;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Lineage;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.schema.Widening;
-import io.lancetier.lake.table.HistoryEntry;
-import io.lancetier.lake.table.LanceFile;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Lineage;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.write.ColumnDefaults;
 import java.util.List;
 import java.util.Map;

@@ -1,9 +1,9 @@
 package io.lancetier.lake.commit;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
-import io.lancetier.lake.table.HistoryEntry;
-import io.lancetier.lake.table.Lineage;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.HistoryEntry;
+import io.lancetier.engine.table.Lineage;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package io.lancetier.lake.commit;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import org.jspecify.annotations.Nullable;
 
 /** All that a sink keeps in checkpoints and savepoints. It holds no rows, keys or credentials. */

@@ -1,10 +1,10 @@
 package io.lancetier.lake.commit;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.config.ConfigException;
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.table.HistoryEntry;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.table.HistoryEntry;
-import io.lancetier.lake.table.Snapshot;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.LongStream;

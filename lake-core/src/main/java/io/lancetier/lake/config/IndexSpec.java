@@ -1,5 +1,8 @@
 package io.lancetier.lake.config;
 
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.table.IndexKind;
+import io.lancetier.engine.table.Metric;
 import java.io.Serializable;
 import java.util.Locale;
 import java.util.Map;
@@ -61,6 +64,10 @@ public record IndexSpec(
       return this == IVF_FLAT || this == IVF_PQ || this == IVF_HNSW_SQ;
     }
 
+    public IndexKind kind() {
+      return isVector() ? IndexKind.VECTOR : IndexKind.valueOf(name());
+    }
+
     public boolean buildsByFragment() {
       return this == BTREE || this == INVERTED || this == IVF_FLAT;
     }
@@ -75,13 +82,6 @@ public record IndexSpec(
     AUTO,
     SINGLE,
     BY_FRAGMENT
-  }
-
-  /** The values of {@code index.<column>.metric}. */
-  public enum Metric {
-    L2,
-    COSINE,
-    DOT
   }
 
   /** The key of one of this index's settings. */

@@ -1,6 +1,7 @@
 package io.lancetier.lake.config;
 
-import io.lancetier.lake.Spelling;
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.Spelling;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;

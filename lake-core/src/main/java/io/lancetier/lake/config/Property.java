@@ -1,5 +1,7 @@
 package io.lancetier.lake.config;
 
+import io.lancetier.engine.schema.Compression;
+import io.lancetier.engine.table.Metric;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -35,8 +37,8 @@ public final class Property<T> {
       of("max_writer_memory", "128mb", Values.sizeFrom(1 << 20));
   public static final Property<String> FILE_FORMAT_VERSION =
       of("file_format_version", null, Values::fileFormat);
-  public static final Property<Codec> COMPRESSION =
-      of("compression", "auto", Values.oneOf(Codec.class));
+  public static final Property<Compression.Codec> COMPRESSION =
+      of("compression", "auto", Values.oneOf(Compression.Codec.class));
   public static final Property<WriteMode> WRITE_MODE =
       of("write_mode", "append", Values.oneOf(WriteMode.class), "write.mode");
   public static final Property<String> SPILL_DIR = of("spill_dir", null, Values::text);
@@ -107,8 +109,8 @@ public final class Property<T> {
   public static final Property<String> READ_COLUMNS = of("read.columns", null, Values::text);
   public static final Property<String> READ_FILTER = of("read.filter", null, Values::text);
   public static final Property<String> VECTOR_COLUMN = of("vector.column", null, Values::text);
-  public static final Property<IndexSpec.Metric> VECTOR_METRIC =
-      of("vector.metric", null, Values.oneOf(IndexSpec.Metric.class));
+  public static final Property<Metric> VECTOR_METRIC =
+      of("vector.metric", null, Values.oneOf(Metric.class));
   public static final Property<Integer> VECTOR_PROBES =
       of("vector.nprobes", "20", Values.intFrom(1));
   public static final Property<Integer> VECTOR_REFINE =
@@ -126,14 +128,6 @@ public final class Property<T> {
   public enum WriteMode {
     APPEND,
     OVERWRITE
-  }
-
-  /** The values of {@code compression}. */
-  public enum Codec {
-    AUTO,
-    NONE,
-    LZ4,
-    ZSTD
   }
 
   /** The values of {@code on_rewind}. */

@@ -2,7 +2,13 @@ package io.lancetier.lake.config;
 
 import static java.util.stream.Collectors.toSet;
 
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.schema.Compression;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.store.TableLocation;
+import io.lancetier.engine.store.TableSettings;
 import java.io.Serializable;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -13,13 +19,14 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The checked properties of one table. The builder, SQL, job files and the command line all end
  * here.
  */
-public final class TableOptions implements Serializable {
+public final class TableOptions implements TableSettings, Serializable {
   private static final long serialVersionUID = 1L;
 
   private final Map<String, String> values;
@@ -117,8 +124,24 @@ public final class TableOptions implements Serializable {
         .map(property::parse);
   }
 
+  @Override
   public TableLocation location() {
     return location;
+  }
+
+  @Override
+  public Duration retryTimeout() {
+    return get(Property.RETRY_TIMEOUT);
+  }
+
+  @Override
+  public Compression compression() {
+    return new Compression(get(Property.COMPRESSION), columnCodecs());
+  }
+
+  /** The file format of a new table with these columns. */
+  public FileFormat formatFor(Schema schema) {
+    return FileFormat.forNewTable(schema, find(Property.FILE_FORMAT_VERSION));
   }
 
   /** The dead-letter table, if bad rows go to one. */
@@ -214,8 +237,8 @@ public final class TableOptions implements Serializable {
   }
 
   /** The compression of each column that has its own. */
-  public Map<String, Property.Codec> columnCodecs() {
-    Map<String, Property.Codec> codecs = new TreeMap<>();
+  private Map<String, Compression.Codec> columnCodecs() {
+    Map<String, Compression.Codec> codecs = new TreeMap<>();
     values.forEach(
         (key, value) -> {
           if (key.endsWith(OptionKey.COMPRESSION_SUFFIX)

@@ -1,6 +1,7 @@
 package io.lancetier.lake.config;
 
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.StoredJson;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

@@ -1,5 +1,7 @@
 package io.lancetier.lake.config;
 
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.store.TableLocation;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;

@@ -1,8 +1,8 @@
 package io.lancetier.lake.maintenance;
 
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.LanceTable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;

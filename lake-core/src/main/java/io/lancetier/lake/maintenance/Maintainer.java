@@ -1,6 +1,12 @@
 package io.lancetier.lake.maintenance;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.change.AutoCleanup;
+import io.lancetier.engine.store.Retry;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.ReuseIndex;
+import io.lancetier.engine.table.ReuseStatus;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cleanup.Cleanup;
@@ -12,12 +18,6 @@ import io.lancetier.lake.maintenance.cycle.Workers;
 import io.lancetier.lake.maintenance.index.IndexBuilder;
 import io.lancetier.lake.maintenance.index.IndexWork;
 import io.lancetier.lake.maintenance.reuse.ReuseKeeper;
-import io.lancetier.lake.table.AutoCleanup;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Retry;
-import io.lancetier.lake.table.ReuseIndex;
-import io.lancetier.lake.table.ReuseStatus;
-import io.lancetier.lake.table.Snapshot;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.EnumSet;

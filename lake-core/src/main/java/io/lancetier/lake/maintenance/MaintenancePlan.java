@@ -1,6 +1,9 @@
 package io.lancetier.lake.maintenance;
 
-import io.lancetier.lake.Spelling;
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.change.AutoCleanup;
+import io.lancetier.engine.table.ReuseStatus;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cleanup.Cleanup;
@@ -11,9 +14,6 @@ import io.lancetier.lake.maintenance.cycle.Backoff;
 import io.lancetier.lake.maintenance.index.IndexPlanner;
 import io.lancetier.lake.maintenance.index.IndexWork;
 import io.lancetier.lake.maintenance.reuse.ReuseKeeper;
-import io.lancetier.lake.table.AutoCleanup;
-import io.lancetier.lake.table.ReuseStatus;
-import io.lancetier.lake.table.Snapshot;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,10 +1,10 @@
 package io.lancetier.lake.maintenance;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.ReuseStatus;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
-import io.lancetier.lake.table.ReuseStatus;
-import io.lancetier.lake.table.Snapshot;
 import java.util.List;
 
 /**

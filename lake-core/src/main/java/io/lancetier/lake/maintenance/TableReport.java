@@ -2,6 +2,15 @@ package io.lancetier.lake.maintenance;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import io.lancetier.engine.rewrite.RewritableColumns;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.IndexSummary;
+import io.lancetier.engine.table.Lineage;
+import io.lancetier.engine.table.ReuseIndex;
+import io.lancetier.engine.table.ReuseStatus;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.commit.SinkPosition;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.compact.CompactionPlanner;
@@ -9,17 +18,8 @@ import io.lancetier.lake.maintenance.compact.TableShape;
 import io.lancetier.lake.maintenance.cycle.Backoff;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.LeaseRecord;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.IndexRecipe;
-import io.lancetier.lake.table.Lineage;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.ReuseIndex;
-import io.lancetier.lake.table.ReuseStatus;
-import io.lancetier.lake.table.RewritableColumns;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
+import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.metadata.PrimaryKey;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -143,7 +143,7 @@ public record TableReport(
                         index.column(),
                         hidden.contains(index)
                             ? index.kind().label()
-                            : IndexRecipe.summarize(snapshot, index).type(),
+                            : IndexSummary.of(snapshot, index).type(),
                         index.indexedRows(fragments),
                         index.unindexedRows(fragments),
                         index.deadFragments(fragments),

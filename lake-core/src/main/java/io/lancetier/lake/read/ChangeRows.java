@@ -2,13 +2,13 @@ package io.lancetier.lake.read;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.RowAccess;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Collections;

@@ -1,8 +1,8 @@
 package io.lancetier.lake.read;
 
-import io.lancetier.lake.schema.Fields;
+import io.lancetier.engine.filter.FilterSql;
+import io.lancetier.engine.schema.Fields;
 import io.lancetier.lake.schema.Unicode;
-import io.lancetier.lake.table.Filter;
 import java.io.Serializable;
 import java.math.BigDecimal;
 import java.time.LocalDate;
@@ -204,7 +204,7 @@ public sealed interface Condition extends Serializable {
     }
     Term term = (Term) this;
     String values = String.join(", ", term.literals);
-    return Filter.quote(term.column)
+    return FilterSql.quote(term.column)
         + " "
         + term.operator.sql
         + " "
@@ -224,6 +224,6 @@ public sealed interface Condition extends Serializable {
                 .filter(condition -> condition.appliesTo(schema))
                 .map(Optional::of)
                 .toList())
-        .map(all -> Filter.of(all.sql(), schema));
+        .map(all -> FilterSql.of(all.sql(), schema));
   }
 }

@@ -2,10 +2,10 @@ package io.lancetier.lake.read;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Supplier;

@@ -1,9 +1,9 @@
 package io.lancetier.lake.read;
 
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;

@@ -1,6 +1,6 @@
 package io.lancetier.lake.read;
 
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.table.Snapshot;
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;

@@ -1,9 +1,9 @@
 package io.lancetier.lake.read;
 
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.RowAccess;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.lancetier.lake.read;
 
-import io.lancetier.lake.table.Batches;
+import io.lancetier.engine.table.Batches;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,14 +1,14 @@
 package io.lancetier.lake.read;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.filter.FilterSql;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.Filter;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Optional;
@@ -54,7 +54,7 @@ public record Selection(TableOptions options, List<String> columns, List<Conditi
     return Stream.concat(
             conditions.stream()
                 .flatMap(condition -> Condition.filter(List.of(condition), schema).stream()),
-            options.find(Property.READ_FILTER).map(sql -> Filter.of(sql, schema)).stream())
+            options.find(Property.READ_FILTER).map(sql -> FilterSql.of(sql, schema)).stream())
         .reduce((one, other) -> one + " AND " + other);
   }
 

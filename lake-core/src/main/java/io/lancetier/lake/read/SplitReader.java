@@ -1,12 +1,12 @@
 package io.lancetier.lake.read;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.RowAccess;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;

@@ -1,15 +1,16 @@
 package io.lancetier.lake.read;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.table.IndexKind;
+import io.lancetier.engine.table.IndexSummary;
+import io.lancetier.engine.table.Metric;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.IndexKind;
-import io.lancetier.lake.table.IndexRecipe;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
+import io.lancetier.lake.metadata.Declarations;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -24,18 +25,18 @@ public record VectorSearch(String column, Scan.Ranking ranking) {
    * So an answer does not change when the index arrives.
    */
   public static VectorSearch of(Snapshot snapshot, String column, TableOptions options) {
-    Optional<IndexRecipe.Summary> index =
+    Optional<IndexSummary> index =
         TableIndex.of(snapshot).stream()
             .filter(each -> each.column().equals(column) && each.kind() == IndexKind.VECTOR)
             .findFirst()
-            .map(each -> IndexRecipe.summarize(snapshot, each));
+            .map(each -> IndexSummary.of(snapshot, each));
     Declarations declared = Declarations.of(snapshot);
     boolean namesMetric =
         options
             .indexSettings()
             .getOrDefault(column, declared.indexes().getOrDefault(column, Map.of()))
             .containsKey("metric");
-    IndexSpec.Metric metric =
+    Metric metric =
         options
             .find(Property.VECTOR_METRIC)
             .or(
@@ -44,8 +45,8 @@ public record VectorSearch(String column, Scan.Ranking ranking) {
                         .filter(spec -> namesMetric && spec.column().equals(column))
                         .findFirst()
                         .map(IndexSpec::metric))
-            .or(() -> index.map(IndexRecipe.Summary::metric))
-            .orElse(IndexSpec.Metric.L2);
+            .or(() -> index.map(IndexSummary::metric))
+            .orElse(Metric.L2);
     boolean quantized = index.filter(each -> !each.type().endsWith("_flat")).isPresent();
     return new VectorSearch(
         column,
@@ -58,7 +59,7 @@ public record VectorSearch(String column, Scan.Ranking ranking) {
 
   /** Makes {@code scan} give the {@code count} rows that are nearest to {@code vector}. */
   public Scan nearest(Scan scan, float[] vector, int count) {
-    if (ranking.metric() == IndexSpec.Metric.COSINE
+    if (ranking.metric() == Metric.COSINE
         && IntStream.range(0, vector.length).allMatch(i -> vector[i] == 0)) {
       throw new LakeException(
           "The vector to search column '"

@@ -2,12 +2,12 @@ package io.lancetier.lake.read;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.HistoryEntry;
-import io.lancetier.lake.table.RowAccess;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.HistoryEntry;
+import io.lancetier.engine.table.Snapshot;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;

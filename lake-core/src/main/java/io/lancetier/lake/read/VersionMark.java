@@ -1,9 +1,9 @@
 package io.lancetier.lake.read;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import java.io.Serializable;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;

@@ -1,12 +1,12 @@
 package io.lancetier.lake.read;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;

@@ -1,6 +1,7 @@
 package io.lancetier.lake.schema;
 
 import com.fasterxml.jackson.core.JsonGenerator;
+import io.lancetier.engine.schema.Fields;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.time.Instant;

@@ -1,5 +1,6 @@
 package io.lancetier.lake.schema;
 
+import io.lancetier.engine.schema.Fields;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.vector.BaseLargeVariableWidthVector;
 import org.apache.arrow.vector.BitVector;

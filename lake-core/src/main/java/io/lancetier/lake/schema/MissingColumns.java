@@ -1,5 +1,6 @@
 package io.lancetier.lake.schema;
 
+import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.lake.config.TableOptions;
 import java.util.ArrayList;
 import java.util.Collection;

@@ -1,5 +1,8 @@
 package io.lancetier.lake.schema;
 
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import java.util.ArrayList;

@@ -1,5 +1,6 @@
 package io.lancetier.lake.schema;
 
+import io.lancetier.engine.schema.Fields;
 import java.math.BigInteger;
 import java.util.List;
 import java.util.Objects;

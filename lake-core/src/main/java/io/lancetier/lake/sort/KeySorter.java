@@ -1,6 +1,6 @@
 package io.lancetier.lake.sort;
 
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.Scratch;
 import io.lancetier.lake.schema.KeyBuffer;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package io.lancetier.lake.upsert;
 
-import io.lancetier.lake.table.WrittenFile;
+import io.lancetier.engine.file.WrittenFile;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;

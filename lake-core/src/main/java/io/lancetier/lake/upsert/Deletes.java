@@ -1,7 +1,7 @@
 package io.lancetier.lake.upsert;
 
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.WrittenFile;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.Iterator;
 import java.util.List;

@@ -2,19 +2,19 @@ package io.lancetier.lake.upsert;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.Parallel;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.change.ColumnChanges;
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.file.PendingFiles;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.schema.Widening;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.ColumnChanges;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.LanceFile;
-import io.lancetier.lake.table.PendingFiles;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.write.ColumnCopier;
 import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.RowWriter;

@@ -2,15 +2,15 @@ package io.lancetier.lake.upsert;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.schema.Fields;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.file.PendingFiles;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.schema.KeyCodec;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.LanceFile;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.PendingFiles;
-import io.lancetier.lake.table.WrittenFile;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;

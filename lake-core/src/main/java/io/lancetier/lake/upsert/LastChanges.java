@@ -1,14 +1,14 @@
 package io.lancetier.lake.upsert;
 
-import io.lancetier.lake.Parallel;
-import io.lancetier.lake.schema.Compression;
-import io.lancetier.lake.table.Allocators;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.FileAppender;
-import io.lancetier.lake.table.LanceFile;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.PendingFiles;
-import io.lancetier.lake.table.WrittenFile;
+import io.lancetier.engine.Allocators;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.file.FileAppender;
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.file.PendingFiles;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.Compression;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.write.TableTarget;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.ArrayList;
@@ -259,10 +259,10 @@ public final class LastChanges {
           }
         };
     try (LanceFile file = PendingFiles.open(source, part.file)) {
-      RowFilter filter =
+      RowDropper filter =
           part.kept.getLongCardinality() < part.file.rows()
-                  && RowFilter.suits(file.schema(), rowBytes)
-              ? new RowFilter(part.kept)
+                  && RowDropper.suits(file.schema(), rowBytes)
+              ? new RowDropper(part.kept)
               : null;
       try (Batches batches =
           file.read(

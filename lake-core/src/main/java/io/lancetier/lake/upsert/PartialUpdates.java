@@ -2,14 +2,14 @@ package io.lancetier.lake.upsert;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.Parallel;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.file.PendingFiles;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.LanceFile;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.PendingFiles;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.ArrayList;
 import java.util.Arrays;

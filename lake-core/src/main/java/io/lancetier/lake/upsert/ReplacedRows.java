@@ -1,11 +1,11 @@
 package io.lancetier.lake.upsert;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Parallel;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.RowAccess;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.WrittenFile;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.Arrays;
 import java.util.List;

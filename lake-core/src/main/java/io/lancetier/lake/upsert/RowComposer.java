@@ -1,16 +1,16 @@
 package io.lancetier.lake.upsert;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Parallel;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.file.PendingFiles;
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.schema.MissingColumns;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.LanceFile;
-import io.lancetier.lake.table.PendingFiles;
-import io.lancetier.lake.table.RowAccess;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.write.ColumnBuilder;
 import io.lancetier.lake.write.ColumnCopier;
 import io.lancetier.lake.write.ColumnDefaults;

@@ -2,13 +2,13 @@ package io.lancetier.lake.upsert;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.Scratch;
+import io.lancetier.engine.change.RowUpdate;
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.RowAccess;
-import io.lancetier.lake.table.RowUpdate;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -129,7 +129,7 @@ public final class RowLocator implements AutoCloseable {
 
   synchronized void locate(Snapshot snapshot, List<String> key, KeyTable keys, Hits hits) {
     Map<Integer, String> contents = refresh(snapshot, key);
-    Probes probes = new Probes(keys);
+    HashOrderedKeys probes = new HashOrderedKeys(keys);
     List<Integer> unindexed = new ArrayList<>();
     Map<Integer, long[]> candidates = new TreeMap<>();
     contents.forEach(

@@ -2,9 +2,9 @@ package io.lancetier.lake.upsert;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Allocators;
-import io.lancetier.lake.table.WrittenFile;
+import io.lancetier.engine.Allocators;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.Fields;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;

@@ -1,11 +1,11 @@
 package io.lancetier.lake.upsert;
 
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.Scratch;
+import io.lancetier.engine.schema.Compression;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.store.TableLocation;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.config.TableLocation;
-import io.lancetier.lake.schema.Compression;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.write.ColumnBuilder;
 import io.lancetier.lake.write.FixedColumn;
 import io.lancetier.lake.write.RowWriter;

@@ -1,6 +1,6 @@
 package io.lancetier.lake.write;
 
-import io.lancetier.lake.schema.Fields;
+import io.lancetier.engine.schema.Fields;
 import io.lancetier.lake.schema.SchemaMatch;
 import java.math.BigDecimal;
 import java.math.BigInteger;

@@ -1,6 +1,6 @@
 package io.lancetier.lake.write;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 

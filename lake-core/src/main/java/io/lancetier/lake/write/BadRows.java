@@ -1,6 +1,6 @@
 package io.lancetier.lake.write;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import java.util.List;

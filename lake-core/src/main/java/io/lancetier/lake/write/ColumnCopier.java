@@ -1,6 +1,6 @@
 package io.lancetier.lake.write;
 
-import io.lancetier.lake.schema.Fields;
+import io.lancetier.engine.schema.Fields;
 import java.util.List;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;

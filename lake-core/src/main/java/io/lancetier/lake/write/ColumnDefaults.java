@@ -1,10 +1,10 @@
 package io.lancetier.lake.write;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.StoredJson;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.table.Allocators;
+import io.lancetier.engine.Allocators;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.schema.FileFormat;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

@@ -1,11 +1,11 @@
 package io.lancetier.lake.write;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.change.ColumnChanges;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.ColumnChanges;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.WrittenFile;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

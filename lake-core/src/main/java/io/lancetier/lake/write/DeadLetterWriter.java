@@ -3,8 +3,8 @@ package io.lancetier.lake.write;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.WrittenFile;
 import java.util.List;
 import java.util.Map;
 import org.apache.arrow.vector.types.TimeUnit;

@@ -1,10 +1,10 @@
 package io.lancetier.lake.write;
 
-import io.lancetier.lake.Parallel;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.table.FileAppender;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.WrittenFile;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.file.FileAppender;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.table.LanceTable;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

@@ -2,23 +2,24 @@ package io.lancetier.lake.write;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.config.ConfigException;
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.change.ColumnChanges;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.schema.SchemaRules;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.UnwritableException;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.FileFormat;
+import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.metadata.Origin;
+import io.lancetier.lake.metadata.PrimaryKey;
+import io.lancetier.lake.metadata.PromisedDigits;
+import io.lancetier.lake.schema.DeclarationChecks;
 import io.lancetier.lake.schema.MissingColumns;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.schema.SchemaMatch;
-import io.lancetier.lake.schema.SchemaRules;
 import io.lancetier.lake.schema.Widening;
-import io.lancetier.lake.table.ColumnChanges;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Origin;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.PromisedDigits;
-import io.lancetier.lake.table.UnwritableException;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -76,7 +77,7 @@ public final class EvolvingTarget {
    */
   public List<String> admit(Schema stream, List<String> key, Origin origin) {
     SchemaRules.check(stream);
-    SchemaRules.checkPrimaryKey(stream, key);
+    DeclarationChecks.checkPrimaryKey(stream, key);
     Schema keyed =
         new Schema(
             stream.getFields().stream()
@@ -85,7 +86,7 @@ public final class EvolvingTarget {
                         key.contains(field.getName()) ? Fields.withNullable(field, false) : field)
                 .toList());
     checkIndexes(keyed);
-    table.openOrCreate(keyed, FileFormat.forNewTable(keyed, options)).close();
+    table.openOrCreate(keyed, options.formatFor(keyed)).close();
     List<String> keyInForce =
         table.withLatest(
             latest -> {
@@ -164,7 +165,7 @@ public final class EvolvingTarget {
     for (IndexSpec index : indexes) {
       try {
         if (!stored.contains(StringUtils.substringBefore(index.column(), '.'))) {
-          SchemaRules.checkIndex(stream, index);
+          DeclarationChecks.checkIndex(stream, index);
         }
       } catch (ConfigException e) {
         throw new ConfigException(index.key("type"), table + ": " + e.getMessage());

@@ -1,7 +1,7 @@
 package io.lancetier.lake.write;
 
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.SchemaException;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.SchemaException;
 import java.util.List;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.util.MemoryUtil;

@@ -1,13 +1,13 @@
 package io.lancetier.lake.write;
 
-import io.lancetier.lake.Parallel;
+import io.lancetier.engine.Allocators;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.schema.ListLayout;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.schema.ListLayout;
-import io.lancetier.lake.table.Allocators;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.write.WriteListener.FlushCause;
 import java.util.List;
 import java.util.concurrent.Executor;

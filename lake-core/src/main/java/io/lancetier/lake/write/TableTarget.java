@@ -1,15 +1,15 @@
 package io.lancetier.lake.write;
 
-import io.lancetier.lake.Parallel;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.change.ColumnChanges;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.FileFormat;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.schema.SchemaMatch;
-import io.lancetier.lake.table.ColumnChanges;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Snapshot;
 import java.util.List;
 import java.util.concurrent.Executor;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -36,7 +36,7 @@ public record TableTarget(
     LanceTable table = new LanceTable(options);
     try (Snapshot latest =
         create
-            ? table.openOrCreate(stream, FileFormat.forNewTable(stream, options))
+            ? table.openOrCreate(stream, options.formatFor(stream))
             : table.retry(table::latest)) {
       return of(latest, options, stream);
     }

@@ -1,6 +1,6 @@
 package io.lancetier.lake.write;
 
-import io.lancetier.lake.schema.Fields;
+import io.lancetier.engine.schema.Fields;
 import java.util.List;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.vector.ipc.message.ArrowFieldNode;

@@ -1,9 +1,9 @@
 package io.lancetier.lake.write;
 
-import io.lancetier.lake.Parallel;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.LanceTable;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashSet;

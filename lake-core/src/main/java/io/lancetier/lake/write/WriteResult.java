@@ -1,7 +1,7 @@
 package io.lancetier.lake.write;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 
 /** What one writer hands to the committer at a barrier. */
 public record WriteResult(

@@ -2,7 +2,7 @@ package io.lancetier.lake.write;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.table.WrittenFile;
+import io.lancetier.engine.file.WrittenFile;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Scratch;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;

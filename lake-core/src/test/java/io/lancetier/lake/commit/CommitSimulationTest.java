@@ -2,7 +2,7 @@ package io.lancetier.lake.commit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.Scratch;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;

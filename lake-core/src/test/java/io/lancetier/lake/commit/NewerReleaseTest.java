@@ -3,11 +3,11 @@ package io.lancetier.lake.commit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.engine.change.RowUpdate;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.RowUpdate;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
 import java.io.IOException;

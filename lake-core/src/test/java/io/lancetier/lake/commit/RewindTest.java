@@ -3,10 +3,10 @@ package io.lancetier.lake.commit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.Lease;
 import io.lancetier.lake.maintenance.cycle.LeaseRecord;
-import io.lancetier.lake.table.LanceTable;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;

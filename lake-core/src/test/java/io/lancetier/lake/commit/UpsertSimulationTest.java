@@ -2,16 +2,16 @@ package io.lancetier.lake.commit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.Scratch;
+import io.lancetier.engine.table.HistoryEntry;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.cycle.Lease;
 import io.lancetier.lake.maintenance.index.IndexPlanner;
-import io.lancetier.lake.table.HistoryEntry;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
 import io.lancetier.lake.testing.Edit;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;

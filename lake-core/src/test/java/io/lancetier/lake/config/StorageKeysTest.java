@@ -2,6 +2,7 @@ package io.lancetier.lake.config;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.store.TableLocation;
 import io.lancetier.lake.testing.Tables;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

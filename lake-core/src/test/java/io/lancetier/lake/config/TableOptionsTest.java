@@ -3,8 +3,8 @@ package io.lancetier.lake.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.LanceTable;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.testing.Tables;
 import java.io.IOException;
 import java.nio.file.Files;

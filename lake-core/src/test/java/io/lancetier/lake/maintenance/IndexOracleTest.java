@@ -2,6 +2,8 @@ package io.lancetier.lake.maintenance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.store.FaultHook;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
@@ -9,8 +11,6 @@ import io.lancetier.lake.maintenance.cycle.Lease;
 import io.lancetier.lake.maintenance.cycle.Workers;
 import io.lancetier.lake.maintenance.index.IndexBuilder;
 import io.lancetier.lake.maintenance.index.IndexPlanner;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Probe;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;
@@ -79,7 +79,7 @@ class IndexOracleTest {
       for (boolean crashed = true; crashed; ) {
         AtomicBoolean dead = new AtomicBoolean();
         try (AutoCloseable probe =
-            Probe.install(
+            FaultHook.install(
                 options.location().uri(),
                 (step, done) -> {
                   if (dead.get() || (done && doneThisRound.add(step))) {

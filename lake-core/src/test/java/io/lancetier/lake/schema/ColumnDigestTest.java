@@ -3,7 +3,8 @@ package io.lancetier.lake.schema;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.lake.table.Allocators;
+import io.lancetier.engine.Allocators;
+import io.lancetier.engine.rewrite.ColumnDigest;
 import io.lancetier.lake.testing.Tables;
 import java.util.Arrays;
 import java.util.List;

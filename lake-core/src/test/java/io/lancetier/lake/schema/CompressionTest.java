@@ -3,9 +3,9 @@ package io.lancetier.lake.schema;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.engine.change.RowUpdate;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.RowUpdate;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.upsert.UpsertWriter;
 import io.lancetier.lake.write.FixedColumn;
@@ -87,7 +87,9 @@ class CompressionTest {
         .extracting(field -> field.getMetadata().get("lance-encoding:compression"))
         .containsExactly("none", "zstd");
     assertThatThrownBy(
-            () -> Compression.of(Tables.options(dir, "nn.compression", "lz4")).check(SCHEMA))
+            () ->
+                DeclarationChecks.checkCompression(
+                    SCHEMA, Tables.options(dir, "nn.compression", "lz4")))
         .hasMessageContaining("Did you mean 'n'");
   }
 

@@ -3,6 +3,8 @@ package io.lancetier.lake.schema;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.lake.testing.Tables;
 import java.util.List;
 import org.apache.arrow.vector.types.TimeUnit;
@@ -87,7 +89,7 @@ class SchemaMatchTest {
   void anIndexMustSuitItsColumn(String column, String type) {
     assertThatThrownBy(
             () ->
-                SchemaRules.checkIndex(
+                DeclarationChecks.checkIndex(
                     Tables.SCHEMA,
                     Tables.options("/t", "index." + column + ".type", type).indexes().get(0)))
         .hasMessageContaining("index." + column + ".type");

@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Tables;
 import java.io.IOException;

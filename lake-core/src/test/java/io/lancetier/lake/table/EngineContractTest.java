@@ -3,8 +3,16 @@ package io.lancetier.lake.table;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.engine.change.RowUpdate;
+import io.lancetier.engine.rewrite.Rewritten;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.HistoryEntry;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Lineage;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.FileFormat;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;

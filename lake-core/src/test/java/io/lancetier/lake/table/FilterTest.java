@@ -5,9 +5,13 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.engine.filter.FilterDepth;
+import io.lancetier.engine.filter.FilterSql;
+import io.lancetier.engine.schema.SchemaException;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.Scan;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.Condition;
-import io.lancetier.lake.schema.SchemaException;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.BytesColumn;
 import io.lancetier.lake.write.FixedColumn;
@@ -88,7 +92,7 @@ class FilterTest {
   }
 
   private static String ids(String sql) {
-    String filter = Filter.of(sql, SCHEMA);
+    String filter = FilterSql.of(sql, SCHEMA);
     return Tables.with(
         options,
         latest -> {
@@ -176,7 +180,8 @@ class FilterTest {
   void aRewrittenComparisonStillUsesItsIndex(String sql) {
     List<Long> ids =
         Tables.with(
-            options, latest -> Tables.ids(latest, new Scan().filter(Filter.of(sql, SCHEMA)), true));
+            options,
+            latest -> Tables.ids(latest, new Scan().filter(FilterSql.of(sql, SCHEMA)), true));
     assertThat(ids).isNotEmpty();
   }
 

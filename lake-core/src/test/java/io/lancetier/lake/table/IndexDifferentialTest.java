@@ -2,8 +2,15 @@ package io.lancetier.lake.table;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.Allocators;
+import io.lancetier.engine.file.FileAppender;
+import io.lancetier.engine.filter.FilterSql;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.FileFormat;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Predicates;
 import io.lancetier.lake.testing.Predicates.Column;
@@ -49,7 +56,7 @@ class IndexDifferentialTest {
     try (Snapshot latest = new LanceTable(options).latest()) {
       for (int i = Integer.getInteger("filters", 150); i > 0; i--) {
         Predicates.Predicate predicate = predicates.next(indexed);
-        String filter = Filter.of(predicate.sql(), latest.schema());
+        String filter = FilterSql.of(predicate.sql(), latest.schema());
         List<Long> expected =
             Tables.range(0, ROWS).stream()
                 .filter(id -> id % 17 != 0 && predicate.holdsFor(id.intValue()))
@@ -102,7 +109,7 @@ class IndexDifferentialTest {
                     Predicates.COLUMNS.stream().map(Column::field))
                 .toList());
     LanceTable table = new LanceTable(options);
-    FileFormat format = FileFormat.forNewTable(schema, options);
+    FileFormat format = options.formatFor(schema);
     table.openOrCreate(schema, format).close();
     FileAppender file = new FileAppender(table, format, Allocators.SHARED);
     try (VectorSchemaRoot batch = VectorSchemaRoot.create(schema, Allocators.SHARED)) {

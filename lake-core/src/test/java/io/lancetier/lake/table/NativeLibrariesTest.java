@@ -3,6 +3,8 @@ package io.lancetier.lake.table;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.jni.NativeLibraries;
+import io.lancetier.engine.manifest.LocalManifest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,8 +3,11 @@ package io.lancetier.lake.table;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Scratch;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Scratch;
+import io.lancetier.engine.disk.SyncedVersion;
+import io.lancetier.engine.manifest.LocalManifest;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.IndexOracle;

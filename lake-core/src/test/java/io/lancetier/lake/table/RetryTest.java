@@ -2,6 +2,8 @@ package io.lancetier.lake.table;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.store.Retry;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

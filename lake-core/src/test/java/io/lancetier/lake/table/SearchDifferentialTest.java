@@ -6,8 +6,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.index.IndexBuilds;
+import io.lancetier.engine.index.IndexRecipe;
+import io.lancetier.engine.index.TextQuery;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.index.IndexRecord;
+import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.read.TextSearch;
 import io.lancetier.lake.read.VectorSearch;
 import io.lancetier.lake.testing.Outside;

@@ -1,8 +1,8 @@
 package io.lancetier.lake.testing;
 
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.upsert.UpsertWriter;
 import io.lancetier.lake.write.BytesColumn;
 import io.lancetier.lake.write.ColumnBuilder;

@@ -1,13 +1,13 @@
 package io.lancetier.lake.testing;
 
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.store.FaultHook;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.Probe;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /** Injects faults around the engine's calls on one table. */
-public final class Faults implements Probe, AutoCloseable {
+public final class Faults implements FaultHook, AutoCloseable {
   /**
    * Stands for the death of the process: nothing catches it, and no later step of the dead process
    * happens.
@@ -25,7 +25,7 @@ public final class Faults implements Probe, AutoCloseable {
   private volatile int pointsUntilCrash = -1;
 
   public Faults(TableOptions options) {
-    installed = Probe.install(options.location().uri(), this);
+    installed = FaultHook.install(options.location().uri(), this);
   }
 
   public static void storeFails() {

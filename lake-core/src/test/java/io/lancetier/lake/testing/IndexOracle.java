@@ -2,12 +2,12 @@ package io.lancetier.lake.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.lake.config.IndexSpec;
+import io.lancetier.engine.table.HistoryEntry;
+import io.lancetier.engine.table.Metric;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.HistoryEntry;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -84,9 +84,7 @@ public final class IndexOracle {
             query -> {
               Supplier<Scan> scan =
                   () ->
-                      new Scan()
-                          .nearest(
-                              "vector", Tables.vector(9_000_000 + query), 10, IndexSpec.Metric.L2);
+                      new Scan().nearest("vector", Tables.vector(9_000_000 + query), 10, Metric.L2);
               List<Long> exact = Tables.ids(snapshot, scan.get().withoutIndexes(), false);
               List<Long> found =
                   query == 0

@@ -2,9 +2,9 @@ package io.lancetier.lake.testing;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
+import io.lancetier.engine.Allocators;
+import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.Allocators;
-import io.lancetier.lake.table.WrittenFile;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

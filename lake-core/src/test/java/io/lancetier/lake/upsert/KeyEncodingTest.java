@@ -3,14 +3,14 @@ package io.lancetier.lake.upsert;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.Allocators;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.commit.CommitListener;
 import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.schema.KeyCodec;
-import io.lancetier.lake.table.Allocators;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
 import io.lancetier.lake.write.BytesColumn;

@@ -3,14 +3,14 @@ package io.lancetier.lake.upsert;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.commit.CommitListener;
 import io.lancetier.lake.commit.SinkCommits;
-import io.lancetier.lake.config.ConfigException;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.testing.Edit;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;

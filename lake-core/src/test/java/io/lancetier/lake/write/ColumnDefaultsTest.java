@@ -2,15 +2,15 @@ package io.lancetier.lake.write;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.lake.Parallel;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.Fields;
 import io.lancetier.lake.commit.FencedCommit;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
-import io.lancetier.lake.schema.Fields;
+import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.schema.SchemaChange;
-import io.lancetier.lake.table.Origin;
-import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;

@@ -3,13 +3,13 @@ package io.lancetier.lake.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.schema.Fields;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.schema.SchemaChange;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import java.nio.file.Path;

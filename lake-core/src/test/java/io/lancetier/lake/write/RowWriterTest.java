@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.store.EngineException;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.WriteListener.FlushCause;

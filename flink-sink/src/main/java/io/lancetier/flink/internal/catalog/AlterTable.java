@@ -1,5 +1,8 @@
 package io.lancetier.flink.internal.catalog;
 
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.SchemaRules;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.internal.convert.ArrowTypes;
 import io.lancetier.flink.internal.read.FlinkTypes;
 import io.lancetier.lake.catalog.Alterations;
@@ -8,10 +11,8 @@ import io.lancetier.lake.commit.TieredVersions;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.Versions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.SchemaRules;
+import io.lancetier.lake.schema.DeclarationChecks;
 import io.lancetier.lake.schema.Widening;
-import io.lancetier.lake.table.LanceTable;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -54,7 +55,7 @@ record AlterTable(
                     < 0);
     List<Field> columns = ArrowTypes.schemaOf(Definitions.columnsOf(wanted), vectors).getFields();
     SchemaRules.check(new Schema(columns));
-    checked.indexes().forEach(index -> SchemaRules.checkIndex(new Schema(columns), index));
+    checked.indexes().forEach(index -> DeclarationChecks.checkIndex(new Schema(columns), index));
 
     List<Runnable> steps = new ArrayList<>();
     changes.forEach(change -> plan(change, table, stored, columns).ifPresent(steps::add));

@@ -1,15 +1,15 @@
 package io.lancetier.flink.internal.catalog;
 
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.read.FlinkTypes;
 import io.lancetier.flink.internal.sql.SqlOptions;
 import io.lancetier.lake.catalog.Description;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.read.Versions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Snapshot;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,21 +1,21 @@
 package io.lancetier.flink.internal.catalog;
 
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.store.TableLocation;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.sql.Creation;
 import io.lancetier.flink.internal.sql.LanceTableFactory;
 import io.lancetier.flink.internal.sql.Planning;
 import io.lancetier.flink.internal.sql.SqlOptions;
-import io.lancetier.lake.Parallel;
 import io.lancetier.lake.catalog.Description;
 import io.lancetier.lake.catalog.Directory;
 import io.lancetier.lake.commit.TieredVersions;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.Versions;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;

@@ -1,9 +1,9 @@
 package io.lancetier.flink.internal.catalog;
 
+import io.lancetier.engine.store.TableLocation;
 import io.lancetier.lake.catalog.Directory;
 import io.lancetier.lake.catalog.WarehouseDirectory;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.config.TableLocation;
 import io.lancetier.lake.config.TableOptions;
 import java.util.HashMap;
 import java.util.Map;

@@ -1,8 +1,8 @@
 package io.lancetier.flink.internal.catalog;
 
+import io.lancetier.engine.ConfigException;
 import io.lancetier.lake.catalog.Directory;
 import io.lancetier.lake.catalog.NamespaceDirectory;
-import io.lancetier.lake.config.ConfigException;
 import io.lancetier.lake.config.OptionKey;
 import java.util.Map;
 import org.apache.flink.table.catalog.exceptions.CatalogException;

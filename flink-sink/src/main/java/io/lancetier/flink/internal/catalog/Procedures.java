@@ -1,5 +1,7 @@
 package io.lancetier.flink.internal.catalog;
 
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.catalog.Alterations;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
@@ -8,10 +10,8 @@ import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.worker.ProcessWorkers;
-import io.lancetier.lake.schema.SchemaRules;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.TableIndex;
+import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.schema.DeclarationChecks;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
@@ -70,7 +70,9 @@ public final class Procedures {
         .withLatest(
             latest -> {
               latest.requireKnownFeatures();
-              options.indexes().forEach(index -> SchemaRules.checkIndex(latest.schema(), index));
+              options
+                  .indexes()
+                  .forEach(index -> DeclarationChecks.checkIndex(latest.schema(), index));
               return true;
             });
     Declarations.store(options, false);

@@ -2,13 +2,13 @@ package io.lancetier.flink.internal.commit;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Parallel;
 import io.lancetier.flink.internal.Initializer;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Parallel;
 import io.lancetier.lake.commit.BackgroundCommits;
 import io.lancetier.lake.commit.BatchId;
 import io.lancetier.lake.commit.SinkCommits;
-import io.lancetier.lake.config.ConfigException;
 import io.lancetier.lake.config.TableOptions;
 import java.util.Iterator;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.lancetier.flink.internal.commit;
 
-import io.lancetier.lake.config.ConfigException;
+import io.lancetier.engine.ConfigException;
 import io.lancetier.lake.config.TableOptions;
 import java.util.List;
 import org.apache.flink.api.common.state.ListState;

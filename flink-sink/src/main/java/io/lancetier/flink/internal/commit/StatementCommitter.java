@@ -1,9 +1,9 @@
 package io.lancetier.flink.internal.commit;
 
+import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.flink.internal.Initializer;
 import io.lancetier.flink.internal.write.StatementWriter;
 import io.lancetier.lake.read.ReadSplit;
-import io.lancetier.lake.table.WrittenFile;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;

@@ -1,9 +1,9 @@
 package io.lancetier.flink.internal.convert;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.flink.RowMapper;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.write.BadRowException;
 import java.util.List;
 import java.util.Set;

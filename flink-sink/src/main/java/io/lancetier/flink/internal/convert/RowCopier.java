@@ -1,6 +1,6 @@
 package io.lancetier.flink.internal.convert;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 import io.lancetier.lake.write.Appenders;
 import io.lancetier.lake.write.ColumnBuilder;
 import io.lancetier.lake.write.FixedColumn;

@@ -8,7 +8,7 @@ import com.fasterxml.jackson.databind.node.DecimalNode;
 import com.fasterxml.jackson.databind.node.NullNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.schema.ArrowJson;
 import java.time.Duration;
 import java.time.LocalDate;

@@ -2,13 +2,13 @@ package io.lancetier.flink.internal.maintain;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.internal.TableMetrics;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.RewriteMismatch;
-import io.lancetier.lake.table.LanceTable;
 import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.Map;

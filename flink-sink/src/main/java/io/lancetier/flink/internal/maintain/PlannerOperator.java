@@ -1,6 +1,6 @@
 package io.lancetier.flink.internal.maintain;
 
-import io.lancetier.lake.Parallel;
+import io.lancetier.engine.Parallel;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;

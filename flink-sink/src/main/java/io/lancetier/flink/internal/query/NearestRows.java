@@ -1,14 +1,14 @@
 package io.lancetier.flink.internal.query;
 
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.read.BatchDecoder;
 import io.lancetier.flink.internal.read.SourceSpec;
-import io.lancetier.lake.LakeException;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.read.LiveVersion;
 import io.lancetier.lake.read.VectorSearch;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import java.io.Serializable;
 import java.util.List;
 import java.util.function.IntToDoubleFunction;

@@ -2,10 +2,10 @@ package io.lancetier.flink.internal.query;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.Initializer;
 import io.lancetier.flink.internal.read.SourceSpec;
 import io.lancetier.lake.read.RowStream;
-import io.lancetier.lake.table.Snapshot;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;

@@ -1,9 +1,9 @@
 package io.lancetier.flink.internal.read;
 
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.table.Batches;
 import io.lancetier.flink.internal.convert.ArrowTypes;
-import io.lancetier.lake.LakeException;
 import io.lancetier.lake.read.RowStream;
-import io.lancetier.lake.table.Batches;
 import java.lang.reflect.Array;
 import java.util.Arrays;
 import java.util.LinkedHashMap;

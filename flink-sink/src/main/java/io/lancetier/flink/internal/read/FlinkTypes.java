@@ -1,9 +1,9 @@
 package io.lancetier.flink.internal.read;
 
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.flink.internal.convert.ArrowTypes;
-import io.lancetier.lake.Spelling;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.SchemaException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Date;

@@ -2,7 +2,7 @@ package io.lancetier.flink.internal.read;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 
 /** Puts a stored form into Flink's state. The form has its own format number. */

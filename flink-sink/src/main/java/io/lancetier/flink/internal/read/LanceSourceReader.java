@@ -2,7 +2,7 @@ package io.lancetier.flink.internal.read;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.Parallel;
+import io.lancetier.engine.Parallel;
 import io.lancetier.lake.config.Property;
 import java.util.ArrayDeque;
 import java.util.Deque;

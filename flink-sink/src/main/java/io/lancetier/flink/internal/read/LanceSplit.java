@@ -1,7 +1,7 @@
 package io.lancetier.flink.internal.read;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.read.VersionMark;
 import java.util.List;
 import org.apache.flink.api.connector.source.SourceSplit;

@@ -1,8 +1,8 @@
 package io.lancetier.flink.internal.read;
 
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.read.VersionMark;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,11 +1,11 @@
 package io.lancetier.flink.internal.read;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.read.VersionMark;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.Snapshot;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,7 +1,7 @@
 package io.lancetier.flink.internal.read;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.schema.Fields;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.schema.Fields;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

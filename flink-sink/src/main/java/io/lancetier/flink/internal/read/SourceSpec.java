@@ -1,5 +1,8 @@
 package io.lancetier.flink.internal.read;
 
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.Condition;
@@ -8,9 +11,6 @@ import io.lancetier.lake.read.RowStream;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.read.VersionMark;
 import io.lancetier.lake.read.Versions;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;

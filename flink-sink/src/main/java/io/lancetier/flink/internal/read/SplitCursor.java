@@ -2,12 +2,12 @@ package io.lancetier.flink.internal.read;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.read.ChangeRows;
 import io.lancetier.lake.read.RowStream;
 import io.lancetier.lake.read.SplitReader;
 import io.lancetier.lake.read.VersionMark;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Snapshot;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

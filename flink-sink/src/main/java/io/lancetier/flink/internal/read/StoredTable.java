@@ -1,12 +1,12 @@
 package io.lancetier.flink.internal.read;
 
+import io.lancetier.engine.filter.FilterSql;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.Versions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Filter;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -26,7 +26,9 @@ public record StoredTable(List<Field> columns, List<Field> filterable, long rows
           .find(Property.READ_FILTER)
           .ifPresent(
               sql ->
-                  start.scan(new Scan().filter(Filter.of(sql, start.schema())).limit(1)).close());
+                  start
+                      .scan(new Scan().filter(FilterSql.of(sql, start.schema())).limit(1))
+                      .close());
       List<Field> later =
           Versions.isPinned(options) ? start.table().withLatest(Versions::columns) : List.of();
       return new StoredTable(

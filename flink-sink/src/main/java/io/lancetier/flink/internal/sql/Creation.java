@@ -1,18 +1,17 @@
 package io.lancetier.flink.internal.sql;
 
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.change.NewTable;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.SinkTopology;
 import io.lancetier.flink.internal.commit.StatementCommitter;
 import io.lancetier.flink.internal.read.FlinkTypes;
 import io.lancetier.flink.internal.write.StatementWriter;
-import io.lancetier.lake.LakeException;
 import io.lancetier.lake.catalog.Description;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.NewTable;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.WrittenFile;
+import io.lancetier.lake.metadata.PrimaryKey;
 import java.io.Serializable;
 import java.util.List;
 import java.util.UUID;
@@ -37,7 +36,7 @@ public record Creation(SinkSpec spec, Description description, boolean replaces,
   public boolean commit(List<WrittenFile> files) {
     Schema schema = spec.schema();
     LanceTable table = new LanceTable(spec.options());
-    if (!new NewTable(table, schema, spec.key(), FileFormat.forNewTable(schema, spec.options()))
+    if (!new NewTable(table, schema, spec.key(), spec.options().formatFor(schema))
         .commit(id, files, replaces)) {
       return false;
     }

@@ -20,7 +20,7 @@ final class FilteredTableSource extends LanceTableSource implements SupportsFilt
 
   @Override
   public Result applyFilters(List<ResolvedExpression> filters) {
-    Filters.Split split = take(filters);
+    FilterPushDown.Split split = take(filters);
     return Result.of(split.accepted(), split.remaining());
   }
 }

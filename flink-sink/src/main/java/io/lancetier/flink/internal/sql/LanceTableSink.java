@@ -1,5 +1,8 @@
 package io.lancetier.flink.internal.sql;
 
+import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.LanceSink;
 import io.lancetier.flink.LanceSinkBuilder;
 import io.lancetier.flink.RowMapper;
@@ -9,15 +12,12 @@ import io.lancetier.flink.internal.convert.PartialRow;
 import io.lancetier.flink.internal.read.FlinkTypes;
 import io.lancetier.flink.internal.read.StoredTable;
 import io.lancetier.lake.commit.RowStatements;
-import io.lancetier.lake.config.ConfigException;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.schema.MissingColumns;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Snapshot;
 import java.util.BitSet;
 import java.util.HashSet;
 import java.util.List;
@@ -186,8 +186,8 @@ final class LanceTableSink
 
   @Override
   public boolean applyDeleteFilters(List<ResolvedExpression> filters) {
-    Filters.Split split =
-        new Filters(
+    FilterPushDown.Split split =
+        new FilterPushDown(
                 FlinkTypes.comparable(
                     table.columns(), StoredTable.of(RowChange.wholeTable(table)).filterable()))
             .split(List.of(), filters);

@@ -1,5 +1,8 @@
 package io.lancetier.flink.internal.sql;
 
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.LanceSource;
 import io.lancetier.flink.internal.compat.TableSourceBase;
 import io.lancetier.flink.internal.query.BatchedLookup;
@@ -14,9 +17,6 @@ import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.read.VersionMark;
 import io.lancetier.lake.read.Versions;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -177,15 +177,15 @@ class LanceTableSource
   }
 
   /** Takes those of the filters that the engine can evaluate. */
-  final Filters.Split take(List<ResolvedExpression> filters) {
+  final FilterPushDown.Split take(List<ResolvedExpression> filters) {
     TrimmedLists lists = new TrimmedLists(filters);
     if (changesRows) {
       lists.refuseAny(table);
     } else {
       lists.refuseSuspects(table, comparable(), this::hasRow);
     }
-    Filters.Split split =
-        new Filters(limit >= 0 ? Set.of() : comparable()).split(conditions, filters);
+    FilterPushDown.Split split =
+        new FilterPushDown(limit >= 0 ? Set.of() : comparable()).split(conditions, filters);
     conditions = split.conditions();
     return split;
   }

@@ -1,8 +1,8 @@
 package io.lancetier.flink.internal.sql;
 
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.VersionMark;
-import io.lancetier.lake.table.LanceTable;
 import java.util.Map;
 import org.apache.flink.table.connector.RowLevelModificationScanContext;
 

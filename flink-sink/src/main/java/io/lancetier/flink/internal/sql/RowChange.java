@@ -1,17 +1,17 @@
 package io.lancetier.flink.internal.sql;
 
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.commit.StatementCommitter;
 import io.lancetier.flink.internal.write.StatementWriter;
 import io.lancetier.lake.commit.RowStatements;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.read.VersionMark;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;

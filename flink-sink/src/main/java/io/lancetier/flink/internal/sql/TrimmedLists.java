@@ -51,7 +51,7 @@ final class TrimmedLists {
   private final Map<String, Subject> subjects = new LinkedHashMap<>();
 
   TrimmedLists(List<ResolvedExpression> filters) {
-    visit(filters.stream().map(Filters::flat).toList(), true);
+    visit(filters.stream().map(FilterPushDown::flat).toList(), true);
   }
 
   /** The planner would have made one list of {@code joined} comparisons, and so of one type. */
@@ -60,14 +60,15 @@ final class TrimmedLists {
     for (ResolvedExpression sibling : siblings) {
       if (sibling instanceof CallExpression call) {
         note(call, joined ? lengths : new LinkedHashMap<>());
-        visit(call.getResolvedChildren(), Filters.isJunction(call));
+        visit(call.getResolvedChildren(), FilterPushDown.isJunction(call));
       }
     }
   }
 
   private void note(CallExpression call, Map<Subject, Integer> lengths) {
     FunctionDefinition function = call.getFunctionDefinition();
-    ResolvedExpression text = Filters.isComparison(call) ? call.getResolvedChildren().get(0) : null;
+    ResolvedExpression text =
+        FilterPushDown.isComparison(call) ? call.getResolvedChildren().get(0) : null;
     if (text == null || !has(text, LogicalTypeRoot.VARCHAR) || !isListed(text)) {
       return;
     }

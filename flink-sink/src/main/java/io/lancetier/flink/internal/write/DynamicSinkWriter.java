@@ -1,12 +1,12 @@
 package io.lancetier.flink.internal.write;
 
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Parallel;
 import io.lancetier.flink.DynamicRow;
 import io.lancetier.flink.DynamicRowMapper;
 import io.lancetier.flink.internal.TableMetrics;
 import io.lancetier.flink.internal.convert.RowJson;
 import io.lancetier.flink.internal.convert.SpecialRows;
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.Parallel;
 import io.lancetier.lake.commit.DynamicResult;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;

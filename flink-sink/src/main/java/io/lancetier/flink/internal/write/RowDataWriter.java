@@ -1,9 +1,9 @@
 package io.lancetier.flink.internal.write;
 
+import io.lancetier.engine.LakeException;
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.convert.PartialRow;
 import io.lancetier.flink.internal.convert.RowCopier;
-import io.lancetier.lake.LakeException;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.upsert.UpsertWriter;
 import io.lancetier.lake.write.RowWriter;

@@ -1,17 +1,16 @@
 package io.lancetier.flink.internal.write;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.internal.Initializer;
 import io.lancetier.flink.internal.SinkSpec;
-import io.lancetier.lake.Parallel;
-import io.lancetier.lake.StoredJson;
 import io.lancetier.lake.read.ReadSplit;
-import io.lancetier.lake.schema.Compression;
-import io.lancetier.lake.schema.FileFormat;
 import io.lancetier.lake.schema.SchemaMatch;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.RowAccess;
-import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.write.TableTarget;
 import io.lancetier.lake.write.WriteListener;
 import java.io.IOException;
@@ -71,8 +70,8 @@ public final class StatementWriter extends AbstractStreamOperator<String>
     offsets = new TreeMap<>();
     columns = ProjectedRowData.from(IntStream.range(0, spec.rowType().getFieldCount()).toArray());
     if (newTable) {
-      Schema schema = Compression.of(spec.options()).mark(spec.schema());
-      FileFormat format = FileFormat.forNewTable(schema, spec.options());
+      Schema schema = spec.options().compression().mark(spec.schema());
+      FileFormat format = spec.options().formatFor(schema);
       writer =
           RowDataWriter.open(
               spec,

@@ -1,16 +1,16 @@
 package io.lancetier.flink.internal.write;
 
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.flink.TargetTable;
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.convert.ArrowTypes;
 import io.lancetier.flink.internal.convert.RowCopier;
-import io.lancetier.lake.Spelling;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.SchemaException;
 import io.lancetier.lake.write.BadRowException;
 import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.EvolvingTarget;

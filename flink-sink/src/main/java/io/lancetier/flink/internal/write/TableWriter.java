@@ -1,9 +1,9 @@
 package io.lancetier.flink.internal.write;
 
+import io.lancetier.engine.Parallel;
 import io.lancetier.flink.TargetTable;
 import io.lancetier.flink.internal.convert.RowJson;
 import io.lancetier.flink.internal.convert.SpecialRows;
-import io.lancetier.lake.Parallel;
 import io.lancetier.lake.commit.DynamicResult;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.write.BadRowException;

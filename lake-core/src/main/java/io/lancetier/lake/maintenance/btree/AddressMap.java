@@ -2,8 +2,8 @@ package io.lancetier.lake.maintenance.btree;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.ReuseIndex;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.ReuseIndex;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.util.HashMap;

@@ -1,11 +1,11 @@
 package io.lancetier.lake.maintenance.btree;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
-import io.lancetier.lake.StoredJson;
-import io.lancetier.lake.table.LanceFile;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.LegacyFileException;
-import io.lancetier.lake.table.TableIndex;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.file.LegacyFileException;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.TableIndex;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;

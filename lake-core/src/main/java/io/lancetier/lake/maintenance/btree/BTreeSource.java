@@ -1,13 +1,13 @@
 package io.lancetier.lake.maintenance.btree;
 
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.table.IndexSegment;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.ReuseIndex;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.sort.KeyCursor;
-import io.lancetier.lake.table.IndexSegment;
-import io.lancetier.lake.table.LanceFile;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.ReuseIndex;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Set;

@@ -1,9 +1,9 @@
 package io.lancetier.lake.maintenance.btree;
 
+import io.lancetier.engine.table.Batches;
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.schema.KeyCodec;
 import io.lancetier.lake.sort.KeyCursor;
-import io.lancetier.lake.table.Batches;
 import java.util.function.LongUnaryOperator;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.vector.FieldVector;

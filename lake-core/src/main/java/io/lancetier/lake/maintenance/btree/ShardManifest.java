@@ -1,7 +1,7 @@
 package io.lancetier.lake.maintenance.btree;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.table.IndexSegment;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.table.IndexSegment;
 import java.io.Serializable;
 import java.util.List;
 

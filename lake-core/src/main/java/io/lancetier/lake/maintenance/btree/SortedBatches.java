@@ -1,8 +1,8 @@
 package io.lancetier.lake.maintenance.btree;
 
+import io.lancetier.engine.Allocators;
 import io.lancetier.lake.schema.KeyCodec;
 import io.lancetier.lake.sort.KeyCursor;
-import io.lancetier.lake.table.Allocators;
 import java.io.IOException;
 import java.util.List;
 import org.apache.arrow.vector.UInt8Vector;

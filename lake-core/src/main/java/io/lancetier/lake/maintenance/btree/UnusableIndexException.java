@@ -1,6 +1,6 @@
 package io.lancetier.lake.maintenance.btree;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 
 /** An index's own files cannot serve as the source of its next version. The table still can. */
 public final class UnusableIndexException extends LakeException {

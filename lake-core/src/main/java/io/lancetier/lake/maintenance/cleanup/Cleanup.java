@@ -1,15 +1,15 @@
 package io.lancetier.lake.maintenance.cleanup;
 
+import io.lancetier.engine.table.HistoryEntry;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Lineage;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.commit.CleanupRecord;
 import io.lancetier.lake.commit.TieredVersions;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.maintenance.cycle.Task;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.HistoryEntry;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Lineage;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.metadata.Declarations;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;

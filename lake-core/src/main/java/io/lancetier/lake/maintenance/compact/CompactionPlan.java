@@ -1,7 +1,7 @@
 package io.lancetier.lake.maintenance.compact;
 
+import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
-import io.lancetier.lake.table.FragmentInfo;
 import java.util.List;
 
 /**

@@ -2,10 +2,10 @@ package io.lancetier.lake.maintenance.compact;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.IndexSegment;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;

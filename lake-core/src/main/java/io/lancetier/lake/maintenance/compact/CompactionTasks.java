@@ -1,12 +1,12 @@
 package io.lancetier.lake.maintenance.compact;
 
+import io.lancetier.engine.rewrite.RewriteCheck;
+import io.lancetier.engine.rewrite.Rewritten;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.RewriteMismatch;
 import io.lancetier.lake.maintenance.cycle.Task;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.RewriteCheck;
-import io.lancetier.lake.table.Rewritten;
 import java.util.List;
 import java.util.Optional;
 

@@ -1,9 +1,9 @@
 package io.lancetier.lake.maintenance.compact;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.maintenance.cycle.Cycle;
-import io.lancetier.lake.table.Snapshot;
 import java.util.Map;
 import java.util.Set;
 

@@ -1,9 +1,9 @@
 package io.lancetier.lake.maintenance.compact;
 
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.maintenance.cycle.Task;
-import io.lancetier.lake.table.Snapshot;
 import java.time.Duration;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;

@@ -1,9 +1,9 @@
 package io.lancetier.lake.maintenance.compact;
 
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.CycleListener.Remap;
-import io.lancetier.lake.table.TableIndex;
 import java.util.List;
 import java.util.Optional;
 

@@ -1,11 +1,11 @@
 package io.lancetier.lake.maintenance.compact;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.commit.CommitNote;
 import io.lancetier.lake.maintenance.cycle.Cycle;
-import io.lancetier.lake.table.PrimaryKey;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.lake.metadata.PrimaryKey;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;

@@ -1,9 +1,9 @@
 package io.lancetier.lake.maintenance.compact;
 
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.RewritableColumns;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
+import io.lancetier.engine.rewrite.RewritableColumns;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;

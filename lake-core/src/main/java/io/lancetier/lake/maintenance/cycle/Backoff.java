@@ -3,8 +3,8 @@ package io.lancetier.lake.maintenance.cycle;
 import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.Snapshot;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package io.lancetier.lake.maintenance.cycle;
 
-import io.lancetier.lake.LakeException;
+import io.lancetier.engine.LakeException;
 
 /**
  * A failure that would most likely repeat at the same cost, so that its step waits out a {@link

@@ -2,12 +2,12 @@ package io.lancetier.lake.maintenance.cycle;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.lancetier.lake.Parallel;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -1,10 +1,10 @@
 package io.lancetier.lake.maintenance.cycle;
 
-import io.lancetier.lake.LakeException;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Retry;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.store.Retry;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.databind.JsonNode;
-import io.lancetier.lake.StoredJson;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.Snapshot;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,7 +1,7 @@
 package io.lancetier.lake.maintenance.cycle;
 
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.LanceTable;
 import java.io.Serializable;
 
 /**

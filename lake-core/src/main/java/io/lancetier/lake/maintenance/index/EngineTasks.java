@@ -1,14 +1,14 @@
 package io.lancetier.lake.maintenance.index;
 
+import io.lancetier.engine.index.IndexBuilds;
+import io.lancetier.engine.index.IndexRecipe;
+import io.lancetier.engine.table.IndexKind;
+import io.lancetier.engine.table.IndexSegment;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.Task;
-import io.lancetier.lake.table.IndexBuilds;
-import io.lancetier.lake.table.IndexKind;
-import io.lancetier.lake.table.IndexRecipe;
-import io.lancetier.lake.table.IndexSegment;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
 import java.io.Serializable;
 import java.util.List;
 import java.util.UUID;

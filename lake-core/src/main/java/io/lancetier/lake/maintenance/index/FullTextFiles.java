@@ -1,11 +1,11 @@
 package io.lancetier.lake.maintenance.index;
 
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Batches;
-import io.lancetier.lake.table.LanceFile;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.LegacyFileException;
-import io.lancetier.lake.table.TableIndex;
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.file.LegacyFileException;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.TableIndex;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.MatchResult;

@@ -1,6 +1,15 @@
 package io.lancetier.lake.maintenance.index;
 
-import io.lancetier.lake.Spelling;
+import io.lancetier.engine.Spelling;
+import io.lancetier.engine.file.LegacyFileException;
+import io.lancetier.engine.index.IndexRecipe;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.IndexKind;
+import io.lancetier.engine.table.IndexSegment;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.maintenance.btree.BTreeFiles;
@@ -8,16 +17,7 @@ import io.lancetier.lake.maintenance.btree.BTreeSource;
 import io.lancetier.lake.maintenance.btree.BTreeTasks;
 import io.lancetier.lake.maintenance.btree.UnusableIndexException;
 import io.lancetier.lake.maintenance.cycle.Cycle;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.schema.SchemaRules;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.IndexKind;
-import io.lancetier.lake.table.IndexRecipe;
-import io.lancetier.lake.table.IndexSegment;
-import io.lancetier.lake.table.LegacyFileException;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
+import io.lancetier.lake.schema.DeclarationChecks;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -216,9 +216,8 @@ public final class IndexBuilder {
 
   private void create(Snapshot fresh, IndexWork.Create create, long now) {
     IndexSpec spec = create.spec();
-    SchemaRules.checkIndex(fresh.schema(), spec);
-    IndexRecipe recipe =
-        IndexRecipe.scalar(create.name(), spec.column(), IndexKind.of(spec.type()));
+    DeclarationChecks.checkIndex(fresh.schema(), spec);
+    IndexRecipe recipe = IndexRecipe.scalar(create.name(), spec.column(), spec.type().kind());
     if (!spec.textParams().isEmpty()) {
       recipe =
           new IndexRecipe(recipe.name(), recipe.column(), recipe.type(), spec.textParams(), null);

@@ -2,15 +2,15 @@ package io.lancetier.lake.maintenance.index;
 
 import static java.util.stream.Collectors.toSet;
 
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.IndexKind;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Declarations;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.IndexKind;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
+import io.lancetier.lake.metadata.Declarations;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
@@ -99,9 +99,7 @@ public final class IndexPlanner {
     Optional<TableIndex> existing =
         indexes.stream()
             .filter(
-                index ->
-                    index.column().equals(spec.column())
-                        && index.kind() == IndexKind.of(spec.type()))
+                index -> index.column().equals(spec.column()) && index.kind() == spec.type().kind())
             .findFirst();
     if (existing.isPresent() && !existing.get().isMaintained()) {
       return Optional.empty();

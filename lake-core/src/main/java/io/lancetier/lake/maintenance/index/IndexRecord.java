@@ -1,9 +1,9 @@
 package io.lancetier.lake.maintenance.index;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.lake.StoredJson;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.lake.maintenance.cycle.Cycle;
-import io.lancetier.lake.table.IndexSegment;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;

@@ -2,14 +2,14 @@ package io.lancetier.lake.maintenance.index;
 
 import static java.util.stream.Collectors.toSet;
 
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.index.IndexBuilds;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.IndexSegment;
+import io.lancetier.engine.table.ReuseIndex;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.maintenance.cycle.Cycle;
-import io.lancetier.lake.table.EngineException;
-import io.lancetier.lake.table.IndexBuilds;
-import io.lancetier.lake.table.IndexSegment;
-import io.lancetier.lake.table.ReuseIndex;
-import io.lancetier.lake.table.RowAccess;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.lancetier.lake.maintenance.index;
 
+import io.lancetier.engine.index.IndexRecipe;
 import io.lancetier.lake.config.IndexSpec;
-import io.lancetier.lake.table.IndexRecipe;
 import java.util.Objects;
 
 /** Chooses the parameters of a vector index from the data, where the properties leave them open. */

@@ -2,10 +2,10 @@ package io.lancetier.lake.maintenance.reuse;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.lancetier.lake.table.ReuseIndex;
-import io.lancetier.lake.table.ReuseRecord;
-import io.lancetier.lake.table.ReuseStatus;
-import io.lancetier.lake.table.Snapshot;
+import io.lancetier.engine.table.ReuseIndex;
+import io.lancetier.engine.table.ReuseRecord;
+import io.lancetier.engine.table.ReuseStatus;
+import io.lancetier.engine.table.Snapshot;
 import java.util.HashSet;
 import java.util.Optional;
 import java.util.OptionalLong;

@@ -2,12 +2,12 @@ package io.lancetier.lake.maintenance.reuse;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.lancetier.lake.table.IndexBuilds;
-import io.lancetier.lake.table.IndexSegment;
-import io.lancetier.lake.table.ReuseIndex;
-import io.lancetier.lake.table.RowAccess;
-import io.lancetier.lake.table.Snapshot;
-import io.lancetier.lake.table.TableIndex;
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.index.IndexBuilds;
+import io.lancetier.engine.table.IndexSegment;
+import io.lancetier.engine.table.ReuseIndex;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;

@@ -2,10 +2,10 @@ package io.lancetier.lake.maintenance.worker;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.lancetier.lake.Parallel;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.store.FaultHook;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Probe;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
@@ -60,7 +60,7 @@ public final class WorkerMain {
 
   private Wire.Reply run(Wire.Request request) {
     TableOptions options = request.options();
-    try (AutoCloseable reported = Probe.install(options.location().uri(), this::report)) {
+    try (AutoCloseable reported = FaultHook.install(options.location().uri(), this::report)) {
       return new Wire.Reply(request.task().run(new LanceTable(options), options), null);
     } catch (RuntimeException e) {
       return new Wire.Reply(null, e);

@@ -3,12 +3,12 @@ package io.lancetier.lake.maintenance.worker;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.lake.Parallel;
-import io.lancetier.lake.config.TableLocation;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.store.FaultHook;
+import io.lancetier.engine.store.TableLocation;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.CostlyFailure;
 import io.lancetier.lake.maintenance.cycle.Task;
-import io.lancetier.lake.table.Probe;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.Serializable;
@@ -137,7 +137,7 @@ final class WorkerProcess implements AutoCloseable {
   private Wire.Reply pass(TableOptions options, Wire.Step step) {
     activity = step.done() ? "" : " in the step '" + step.name() + "'";
     try {
-      Probe.of(options.location().uri()).at(step.name(), step.done());
+      FaultHook.of(options.location().uri()).at(step.name(), step.done());
       return new Wire.Reply(null, null);
     } catch (RuntimeException e) {
       return new Wire.Reply(null, e);

@@ -2,12 +2,12 @@ package io.lancetier.lake.maintenance.cleanup;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.Allocators;
+import io.lancetier.engine.table.Scan;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.Workers;
-import io.lancetier.lake.table.Allocators;
-import io.lancetier.lake.table.Scan;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;

@@ -3,14 +3,14 @@ package io.lancetier.lake.maintenance.compact;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.Allocators;
+import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.RewriteMismatch;
 import io.lancetier.lake.maintenance.cycle.Workers;
-import io.lancetier.lake.table.Allocators;
-import io.lancetier.lake.table.WrittenFile;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;

@@ -3,11 +3,11 @@ package io.lancetier.lake.maintenance.compact;
 import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.IndexKind;
+import io.lancetier.engine.table.IndexSegment;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
-import io.lancetier.lake.table.FragmentInfo;
-import io.lancetier.lake.table.IndexKind;
-import io.lancetier.lake.table.IndexSegment;
-import io.lancetier.lake.table.TableIndex;
 import io.lancetier.lake.testing.Tables;
 import java.util.ArrayList;
 import java.util.List;

@@ -2,13 +2,13 @@ package io.lancetier.lake.maintenance.compact;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.Task;
 import io.lancetier.lake.maintenance.cycle.Workers;
 import io.lancetier.lake.maintenance.worker.ProcessWorkers;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;

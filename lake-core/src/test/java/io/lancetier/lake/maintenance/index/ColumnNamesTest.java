@@ -3,15 +3,15 @@ package io.lancetier.lake.maintenance.index;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.engine.filter.FilterSql;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Metric;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.commit.CommitListener;
 import io.lancetier.lake.commit.SinkCommits;
-import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.schema.Fields;
-import io.lancetier.lake.table.Filter;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.Snapshot;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
@@ -134,7 +134,7 @@ class ColumnNamesTest {
         name -> "\"" + path.apply(name).replace("\"", "\"\"").replace(".", "\".\"") + "\"";
     Function<Scan, List<Long>> ids =
         scan -> Tables.with(options, latest -> Tables.ids(latest, scan, true));
-    Function<String, Scan> where = sql -> new Scan().filter(Filter.of(sql, new Schema(top)));
+    Function<String, Scan> where = sql -> new Scan().filter(FilterSql.of(sql, new Schema(top)));
     Function<Predicate<Long>, List<Long>> model =
         test -> Tables.range(0, 500).stream().filter(id -> id % 4 != 3).filter(test).toList();
     assertThat(ids.apply(where.apply(quoted.apply("id") + " >= 490")))
@@ -148,9 +148,7 @@ class ColumnNamesTest {
     assertThat(ids.apply(new Scan().matching(path.apply("text"), "word3")))
         .isEqualTo(model.apply(id -> id % 11 == 3));
     assertThat(
-            ids.apply(
-                new Scan()
-                    .nearest(path.apply("vector"), Tables.vector(450), 1, IndexSpec.Metric.L2)))
+            ids.apply(new Scan().nearest(path.apply("vector"), Tables.vector(450), 1, Metric.L2)))
         .containsExactly(450L);
     List<JsonNode> found =
         Tables.with(
@@ -241,7 +239,7 @@ class ColumnNamesTest {
               }
             }));
     Supplier<Scan> origin =
-        () -> new Scan().nearest("vector", new float[Tables.DIMENSIONS], 3, IndexSpec.Metric.L2);
+        () -> new Scan().nearest("vector", new float[Tables.DIMENSIONS], 3, Metric.L2);
     List<Long> exact = Tables.with(options, latest -> Tables.ids(latest, origin.get(), false));
     assertThat(exact).hasSize(3).doesNotContain(205L);
     Tables.maintain(options);

@@ -4,15 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.lancetier.lake.config.IndexSpec;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.table.IndexSummary;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Metric;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.schema.FileFormat;
-import io.lancetier.lake.table.IndexRecipe;
-import io.lancetier.lake.table.LanceTable;
-import io.lancetier.lake.table.Scan;
-import io.lancetier.lake.table.TableIndex;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;
@@ -145,10 +145,9 @@ class IndexUpkeepTest {
             Tables.options(dir),
             latest ->
                 TableIndex.of(latest).stream()
-                    .map(index -> IndexRecipe.summarize(latest, index))
+                    .map(index -> IndexSummary.of(latest, index))
                     .toList());
-    assertThat(found)
-        .containsExactly(new IndexRecipe.Summary("ivf_hnsw_sq", IndexSpec.Metric.COSINE));
+    assertThat(found).containsExactly(new IndexSummary("ivf_hnsw_sq", Metric.COSINE));
   }
 
   @Test

@@ -1,0 +1,271 @@
+package io.lancetier.engine.change;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lancetier.engine.file.FileMapping;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.filter.FilterSql;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.store.Store;
+import io.lancetier.engine.table.Snapshot;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.commons.lang3.Strings;
+import org.lance.FragmentMetadata;
+import org.lance.fragment.DataFile;
+import org.lance.operation.Merge;
+import org.lance.operation.Project;
+import org.lance.schema.ColumnAlteration;
+import org.lance.schema.LanceField;
+
+/** Changes a table's columns, one commit at a time. The snapshot is spent afterwards. */
+public final class ColumnChanges {
+  private static final String REPLACING = " (widened by Lance Tier)";
+
+  private ColumnChanges() {}
+
+  /** Adds nullable columns that read as null in every existing row. */
+  public static void add(Snapshot latest, List<Field> columns) {
+    commit(
+        latest,
+        "add columns",
+        () -> latest.dataset().addColumns(latest.table().compression().mark(columns)));
+  }
+
+  /**
+   * Adds a column without nested fields, together with its values.
+   *
+   * @param files for each fragment a file of that column alone, deleted rows included
+   */
+  public static void addFilled(Snapshot latest, Field column, Map<Integer, WrittenFile> files) {
+    int id = nextId(latest);
+    Schema schema = latest.schema();
+    List<Field> fields = new ArrayList<>();
+    for (LanceField field : latest.fields()) {
+      fields.add(withIds(schema.findField(field.getName()), field, ids(field).iterator()));
+    }
+    fields.add(withId(column, id, List.of()));
+    merge(latest, "fill column", fields, any -> true, files, new int[] {id});
+  }
+
+  /** Lets top-level columns hold nulls. No file changes. */
+  public static void makeNullable(Snapshot latest, Collection<String> columns) {
+    List<ColumnAlteration> changes =
+        columns.stream()
+            .map(name -> new ColumnAlteration.Builder(FilterSql.quote(name)).nullable(true).build())
+            .toList();
+    commit(latest, "alter columns", () -> latest.dataset().alterColumns(changes));
+  }
+
+  /**
+   * Puts another column in the place of the one of its name. It has new field ids, so the old one's
+   * indexes go.
+   *
+   * <p>The SDK's own cast does nothing, and it refuses a schema in which a name has changed its
+   * type. So one version has the new column under another name, and {@link #finishReplacing} gives
+   * it its own.
+   *
+   * @param files for each fragment a file of that column alone, deleted rows included
+   */
+  public static void replace(Snapshot latest, Field column, Map<Integer, WrittenFile> files) {
+    int firstId = nextId(latest);
+    Schema schema = latest.schema();
+    List<Field> fields = new ArrayList<>();
+    Set<Integer> keptIds = new HashSet<>();
+    int lastId = firstId;
+    for (LanceField field : latest.fields()) {
+      boolean replaced = field.getName().equals(column.getName());
+      int[] ids =
+          replaced
+              ? IntStream.range(firstId, firstId + (int) ids(field).count()).toArray()
+              : ids(field).toArray();
+      fields.add(
+          withIds(
+              replaced
+                  ? new Field(
+                      column.getName() + REPLACING, column.getFieldType(), column.getChildren())
+                  : schema.findField(field.getName()),
+              field,
+              Arrays.stream(ids).iterator()));
+      if (replaced) {
+        lastId = ids[ids.length - 1];
+      } else {
+        ids(field).forEach(keptIds::add);
+      }
+    }
+    int[] written =
+        IntStream.rangeClosed(latest.format() == FileFormat.V2_0 ? firstId : lastId, lastId)
+            .toArray();
+    merge(latest, "widen column", fields, keptIds::contains, files, written);
+  }
+
+  /** A file can still hold the id of a column that was dropped. */
+  private static int nextId(Snapshot latest) {
+    return 1
+        + IntStream.concat(
+                latest.fields().stream().flatMapToInt(ColumnChanges::ids),
+                latest.fragmentMetadata().values().stream()
+                    .flatMap(fragment -> fragment.getFiles().stream())
+                    .flatMapToInt(file -> Arrays.stream(file.getFields())))
+            .max()
+            .orElseThrow();
+  }
+
+  /**
+   * Gives each fragment its file of the {@code written} ids, and keeps its files with a {@code
+   * kept} one.
+   */
+  private static void merge(
+      Snapshot latest,
+      String step,
+      List<Field> fields,
+      IntPredicate kept,
+      Map<Integer, WrittenFile> files,
+      int[] written) {
+    List<FragmentMetadata> fragments = new ArrayList<>();
+    for (FragmentMetadata fragment : latest.fragmentMetadata().values()) {
+      WrittenFile file = requireNonNull(files.get(fragment.getId()));
+      DataFile data =
+          FileMapping.dataFile(
+              latest.table(), file, written, IntStream.range(0, written.length).toArray());
+      fragments.add(
+          new FragmentMetadata(
+              fragment.getId(),
+              Stream.concat(
+                      fragment.getFiles().stream()
+                          .filter(old -> Arrays.stream(old.getFields()).anyMatch(kept)),
+                      Stream.of(data))
+                  .toList(),
+              fragment.getPhysicalRows(),
+              fragment.getDeletionFile(),
+              fragment.getRowIdMeta()));
+    }
+    try {
+      latest
+          .table()
+          .commit(
+              step,
+              latest.version(),
+              Merge.builder()
+                  .fragments(fragments)
+                  .schema(new Schema(fields, latest.schema().getCustomMetadata()))
+                  .build(),
+              Map.of());
+    } catch (EngineException e) {
+      // The engine compares the fragments with the newest version's before it looks for conflicts.
+      if (String.valueOf(e.getMessage()).contains("Merge operation")
+          && latest.latestVersion() > latest.version()) {
+        throw new EngineException(
+            EngineException.Kind.CONFLICT,
+            "The rows of " + latest.table() + " have changed meanwhile.");
+      }
+      throw e;
+    }
+  }
+
+  /**
+   * Renames a column that {@link #replace} has left, also after a crash.
+   *
+   * @throws EngineException as a conflict if there was one, since the table must then be read again
+   */
+  public static void finishReplacing(Snapshot latest) {
+    Schema schema = latest.schema();
+    if (schema.getFields().stream().noneMatch(field -> field.getName().endsWith(REPLACING))) {
+      return;
+    }
+    List<Field> fields = new ArrayList<>();
+    for (LanceField stored : latest.fields()) {
+      Field field = schema.findField(stored.getName());
+      fields.add(
+          withIds(
+              new Field(ownName(field), field.getFieldType(), field.getChildren()),
+              stored,
+              ids(stored).iterator()));
+    }
+    latest
+        .table()
+        .commit(
+            "rename column",
+            latest.version(),
+            Project.builder().schema(new Schema(fields, schema.getCustomMetadata())).build(),
+            Map.of());
+    throw new EngineException(
+        EngineException.Kind.CONFLICT, "A column of " + latest.table() + " has been widened.");
+  }
+
+  /** The column's name, also in the middle of {@link #replace}. */
+  public static String ownName(Field column) {
+    return Strings.CS.removeEnd(column.getName(), REPLACING);
+  }
+
+  /** Removes a top-level column, and its indexes with it. No file changes. */
+  public static void drop(Snapshot latest, String column) {
+    commit(
+        latest,
+        "drop column",
+        () -> latest.dataset().dropColumns(List.of(FilterSql.quote(column))));
+  }
+
+  public static void rename(Snapshot latest, String column, String name) {
+    List<ColumnAlteration> change =
+        List.of(new ColumnAlteration.Builder(FilterSql.quote(column)).rename(name).build());
+    commit(latest, "rename column", () -> latest.dataset().alterColumns(change));
+  }
+
+  /** Removes an index, whoever has made it. */
+  public static void dropIndex(Snapshot latest, String name) {
+    commit(latest, "drop index", () -> latest.dataset().dropIndex(name));
+  }
+
+  private static IntStream ids(LanceField field) {
+    return IntStream.concat(
+        IntStream.of(field.getId()), field.getChildren().stream().flatMapToInt(ColumnChanges::ids));
+  }
+
+  /**
+   * Without ids in the metadata, the engine would number the fields anew. A vector's element has
+   * none.
+   */
+  private static Field withIds(Field field, LanceField shape, Iterator<Integer> ids) {
+    int id = ids.next();
+    List<Field> children = new ArrayList<>(field.getChildren());
+    for (int i = 0; i < shape.getChildren().size(); i++) {
+      children.set(i, withIds(children.get(i), shape.getChildren().get(i), ids));
+    }
+    return withId(field, id, children);
+  }
+
+  private static Field withId(Field field, int id, List<Field> children) {
+    Map<String, String> metadata = new HashMap<>(field.getMetadata());
+    metadata.put("lance:field_id", Integer.toString(id));
+    return new Field(
+        field.getName(),
+        new FieldType(field.isNullable(), field.getType(), null, metadata),
+        children);
+  }
+
+  private static void commit(Snapshot latest, String step, Store.Call call) {
+    boolean suspended = AutoCleanup.suspend(latest.table());
+    try {
+      latest.commit(step, false, call);
+    } finally {
+      if (suspended) {
+        AutoCleanup.resume(latest.table());
+      }
+    }
+  }
+}

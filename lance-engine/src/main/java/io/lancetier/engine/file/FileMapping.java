@@ -1,0 +1,129 @@
+package io.lancetier.engine.file;
+
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.lance.FragmentMetadata;
+import org.lance.fragment.DataFile;
+import org.lance.schema.LanceField;
+
+/**
+ * Maps the columns of a written file onto the field ids of one version, by name.
+ *
+ * <p>Ids are looked up at commit time and never stored. The engine hands the id of a dropped column
+ * to the next one added, so an id noted at write time could come to mean another column.
+ */
+public final class FileMapping {
+  private final LanceTable table;
+  private final Schema schema;
+  private final List<LanceField> fields;
+  private final FileFormat format;
+
+  public FileMapping(Snapshot snapshot) {
+    this(snapshot, snapshot.table());
+  }
+
+  /** For files of {@code table}, which is to get the fields of {@code snapshot}. */
+  public FileMapping(Snapshot snapshot, LanceTable table) {
+    this.table = table;
+    this.schema = snapshot.schema();
+    this.fields = snapshot.fields();
+    this.format = snapshot.format();
+  }
+
+  /**
+   * The fragment for {@code file}, after checking that it exists, is whole and still fits: a commit
+   * checks none of that.
+   */
+  public FragmentMetadata fragment(WrittenFile file) {
+
+    Schema written;
+    try (LanceFile opened = PendingFiles.open(table, file)) {
+      written = opened.schema();
+    }
+    List<String> problems = new ArrayList<>();
+    if (file.format() != format) {
+      problems.add("its file format is now " + format.label() + ", not " + file.format().label());
+    }
+    for (Field column : schema.getFields()) {
+      // A scan aborts the JVM when a fragment lacks a NOT NULL column.
+      if (!column.isNullable() && Fields.named(written.getFields(), column.getName()).isEmpty()) {
+        problems.add("it has gained the NOT NULL column '" + column.getName() + "'");
+      }
+    }
+    List<Integer> ids = new ArrayList<>();
+    for (Field field : written.getFields()) {
+      Optional<Field> column = Fields.named(schema.getFields(), field.getName());
+      if (column.isEmpty()) {
+        problems.add("column '" + field.getName() + "' is gone");
+      } else if (!holds(column.get(), field)) {
+        problems.add(
+            "column '%s' is now %s%s, and was written as %s"
+                .formatted(
+                    field.getName(),
+                    Fields.describe(column.get()),
+                    column.get().isNullable() ? "" : " NOT NULL",
+                    Fields.describe(field)));
+      } else {
+        ids.addAll(
+            columnIds(List.of(fields.get(schema.getFields().indexOf(column.get()))), format));
+      }
+    }
+    if (!problems.isEmpty()) {
+      throw new LakeException(
+          "The table %s changed after rows were written for it: %s. Undo that change and restart the job, or start it without its state."
+              .formatted(table, String.join("; ", problems)));
+    }
+    int[] columns =
+        IntStream.range(0, ids.size())
+            .boxed()
+            .sorted(Comparator.comparing(ids::get))
+            .mapToInt(i -> i)
+            .toArray();
+    DataFile data = dataFile(table, file, Arrays.stream(columns).map(ids::get).toArray(), columns);
+    return new FragmentMetadata(0, List.of(data), file.rows(), null, null);
+  }
+
+  public static DataFile dataFile(LanceTable table, WrittenFile file, int[] ids, int[] columns) {
+    // Readers trust a recorded size to find the file's footer, so only an exact one is recorded.
+    Long size = table.location().isLocal() ? Long.valueOf(file.bytes()) : null;
+    return new DataFile(file.name(), ids, columns, 2, file.format().minor(), size, null);
+  }
+
+  private static boolean holds(Field column, Field written) {
+    List<Field> children = column.getChildren();
+    return column.getType().equals(written.getType())
+        && (column.isNullable() || !written.isNullable())
+        && children.size() == written.getChildren().size()
+        && (!(column.getType() instanceof ArrowType.Struct)
+            || Fields.names(children).equals(Fields.names(written.getChildren())))
+        && IntStream.range(0, children.size())
+            .allMatch(i -> holds(children.get(i), written.getChildren().get(i)));
+  }
+
+  /**
+   * Format 2.0 has a file column for every field, later formats for the leaves. A vector is one
+   * leaf.
+   */
+  public static List<Integer> columnIds(List<LanceField> fields, FileFormat format) {
+    List<Integer> ids = new ArrayList<>();
+    for (LanceField field : fields) {
+      if (format == FileFormat.V2_0 || field.getChildren().isEmpty()) {
+        ids.add(field.getId());
+      }
+      ids.addAll(columnIds(field.getChildren(), format));
+    }
+    return ids;
+  }
+}

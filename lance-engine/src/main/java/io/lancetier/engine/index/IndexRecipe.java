@@ -1,0 +1,109 @@
+package io.lancetier.engine.index;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.protobuf.UnknownFieldSet;
+import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.manifest.Protos;
+import io.lancetier.engine.table.IndexKind;
+import io.lancetier.engine.table.IndexSupport;
+import io.lancetier.engine.table.Metric;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.util.Base64;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that the engine needs to build an index.
+ *
+ * @param type such as {@code btree} or {@code ivf_pq}
+ * @param scalarParams the engine's JSON parameters of a scalar index
+ */
+public record IndexRecipe(
+    String name, String column, String type, String scalarParams, @Nullable Vector vector)
+    implements Serializable {
+
+  /**
+   * The parameters of a vector index. {@code subVectors} and {@code bits} matter only with
+   * quantization. {@code edges} and {@code candidates} are HNSW's m and ef_construction, or 0 for
+   * the engine's.
+   */
+  public record Vector(
+      Metric metric, int partitions, int subVectors, int bits, int edges, int candidates)
+      implements Serializable {}
+
+  IndexKind kind() {
+    return vector != null ? IndexKind.VECTOR : IndexKind.valueOf(type.toUpperCase(Locale.ROOT));
+  }
+
+  /** The parameters of a full-text index. */
+  public ObjectNode textSettings() {
+    return textSettings(scalarParams);
+  }
+
+  /** The same, from the engine's JSON. */
+  public static ObjectNode textSettings(String params) {
+    try {
+      return (ObjectNode) StoredJson.MAPPER.readTree(params);
+    } catch (JsonProcessingException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** A scalar index with the engine's defaults. */
+  public static IndexRecipe scalar(String name, String column, IndexKind kind) {
+    // The engine has no defaults for these two.
+    return new IndexRecipe(
+        name,
+        column,
+        kind.label(),
+        kind == IndexKind.INVERTED
+            ? "{\"base_tokenizer\":\"simple\",\"language\":\"English\"}"
+            : "{}",
+        null);
+  }
+
+  /** The recipe that builds {@code index} again as it is now, whoever made it. */
+  public static IndexRecipe of(Snapshot snapshot, TableIndex index) {
+    if (index.kind() != IndexKind.VECTOR && index.kind() != IndexKind.INVERTED) {
+      return scalar(index.name(), index.column(), index.kind());
+    }
+    JsonNode statistics =
+        StoredJson.MAPPER.valueToTree(
+            snapshot.read(() -> snapshot.dataset().getIndexStatistics(index.name())));
+    JsonNode first = statistics.path("indices").path(0);
+    if (index.kind() == IndexKind.INVERTED) {
+      return new IndexRecipe(
+          index.name(),
+          index.column(),
+          index.kind().label(),
+          first.path("params").toString(),
+          null);
+    }
+    JsonNode quantizer = first.path("sub_index");
+    UnknownFieldSet graph =
+        Protos.parse(
+            Protos.bytes(
+                IndexSupport.settings(
+                    Base64.getDecoder().decode(index.segments().get(0).details())),
+                IndexSupport.HNSW));
+    Vector vector =
+        new Vector(
+            Metric.named(first.path("metric_type").asText()),
+            first.path("num_partitions").asInt(1),
+            quantizer.path("num_sub_vectors").asInt(1),
+            quantizer.path("nbits").asInt(quantizer.path("num_bits").asInt(8)),
+            (int) Protos.number(graph, 1),
+            (int) Protos.number(graph, 2));
+    return new IndexRecipe(
+        index.name(),
+        index.column(),
+        statistics.path("index_type").asText().toLowerCase(Locale.ROOT),
+        "{}",
+        vector);
+  }
+}

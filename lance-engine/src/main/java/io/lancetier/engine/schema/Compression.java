@@ -1,0 +1,87 @@
+package io.lancetier.engine.schema;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Marks new columns with the compression that their pages get. The mark is part of the table's
+ * schema, so every later writer follows it, compaction too.
+ *
+ * @param byColumn what is asked for single top-level columns
+ */
+public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) {
+  /** Leaves the engine to its own light encodings. */
+  public static final Compression UNMARKED = new Compression(null, Map.of());
+
+  private static final String CODEC = "lance-encoding:compression";
+  private static final String LEVEL = "lance-encoding:compression-level";
+
+  /** The values of the property {@code compression}. */
+  public enum Codec {
+    AUTO,
+    NONE,
+    LZ4,
+    ZSTD
+  }
+
+  /** The column for a file that is read once, and not worth even the engine's own encodings. */
+  public static Field without(Field column) {
+    return column.getChildren().isEmpty() ? withMetadata(column, Map.of(CODEC, "none")) : column;
+  }
+
+  /** The reverse of {@link #without}, for the columns that {@code stored} has. */
+  public static Field asIn(Schema stored, Field column) {
+    return Fields.named(stored.getFields(), column.getName())
+        .map(own -> withMetadata(column, own.getMetadata()))
+        .orElse(column);
+  }
+
+  private static Field withMetadata(Field field, Map<String, String> metadata) {
+    return new Field(
+        field.getName(),
+        new FieldType(field.isNullable(), field.getType(), field.getDictionary(), metadata),
+        field.getChildren());
+  }
+
+  public Schema mark(Schema schema) {
+    return new Schema(mark(schema.getFields()), schema.getCustomMetadata());
+  }
+
+  public List<Field> mark(List<Field> columns) {
+    return columns.stream()
+        .map(column -> mark(column, byColumn.getOrDefault(column.getName(), ofTable)))
+        .toList();
+  }
+
+  private static Field mark(Field field, @Nullable Codec asked) {
+    ArrowType type = field.getType();
+    // Embeddings do not shrink, and a compressed page would make each search read more of them.
+    if (asked == null
+        || type instanceof ArrowType.FixedSizeList
+        || field.getMetadata().containsKey(CODEC)
+        || (asked == Codec.AUTO && ListLayout.hasList(field))) {
+      return field;
+    }
+    Map<String, String> metadata = new HashMap<>(field.getMetadata());
+    if (field.getChildren().isEmpty()) {
+      metadata.putAll(
+          switch (asked) {
+            // Times differ little from row to row. Other values can grow under it.
+            case AUTO -> type instanceof ArrowType.Timestamp ? Map.of(CODEC, "lz4") : Map.of();
+            case NONE -> Map.of(CODEC, "none");
+            case LZ4 -> Map.of(CODEC, "lz4");
+            case ZSTD -> Map.of(CODEC, "zstd", LEVEL, "1");
+          });
+    }
+    return new Field(
+        field.getName(),
+        new FieldType(field.isNullable(), type, field.getDictionary(), metadata),
+        field.getChildren().stream().map(child -> mark(child, asked)).toList());
+  }
+}

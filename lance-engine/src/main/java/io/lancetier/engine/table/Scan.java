@@ -1,0 +1,204 @@
+package io.lancetier.engine.table;
+
+import static java.util.stream.Collectors.joining;
+
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.filter.FilterSql;
+import io.lancetier.engine.schema.Aliases;
+import java.util.Collection;
+import java.util.List;
+import java.util.function.Supplier;
+import org.apache.commons.lang3.Strings;
+import org.jspecify.annotations.Nullable;
+import org.lance.ipc.FullTextQuery;
+import org.lance.ipc.Query;
+import org.lance.ipc.ScanOptions;
+
+/**
+ * What to read from a version. By default: every row and column, using indexes where they apply.
+ */
+public final class Scan {
+  /**
+   * The column that {@link #withAddresses} adds: the fragment id in the high half, the row's offset
+   * in the low.
+   */
+  public static final String ADDRESS = "_rowaddr";
+
+  /** The column that {@link #withIds} adds: the address, unless the table has stable row ids. */
+  public static final String ID = "_rowid";
+
+  /** The column that a search for the nearest rows adds. */
+  public static final String DISTANCE = "_distance";
+
+  /** The column that a search of a text adds. */
+  public static final String SCORE = "_score";
+
+  /**
+   * How a search finds the nearest rows.
+   *
+   * @param probes the fewest partitions of an index to look at
+   * @param refineFactor how many times the wanted rows are ranked by exact distance, or 0 for none
+   * @param breadth that of a search in an HNSW index, or 0 for the engine's
+   */
+  public record Ranking(Metric metric, int probes, int refineFactor, int breadth) {}
+
+  private static final int READ_AHEAD_BATCHES = 4;
+
+  private final ScanOptions.Builder options =
+      new ScanOptions.Builder().batchReadahead(READ_AHEAD_BATCHES).prefilter(true);
+  private Query.@Nullable Builder nearest;
+  private boolean useIndexes = true;
+  private boolean useScalarIndexes = true;
+  private String filter = "";
+  private String searched = "";
+  private boolean needsAliases;
+
+  /**
+   * Reads these columns, which must be names from the schema: the engine takes any other text as
+   * SQL.
+   */
+  public Scan columns(List<String> names) {
+    needsAliases |= names.stream().anyMatch(Aliases::isUnreadable);
+    options.columns(names.stream().map(path -> Aliases.inPath(path, Aliases::forScan)).toList());
+    return this;
+  }
+
+  /** Keeps the rows that match. Text from a user goes through {@link FilterSql} first. */
+  public Scan filter(String sql) {
+    needsAliases |= Aliases.isUnreadable(sql);
+    filter = sql;
+    options.filter(Aliases.inFilter(sql));
+    return this;
+  }
+
+  public Scan limit(long rows) {
+    options.limit(rows);
+    return this;
+  }
+
+  /** Leaves out the first rows of the result. */
+  public Scan offset(long rows) {
+    options.offset(rows);
+    return this;
+  }
+
+  public Scan batchRows(int rows) {
+    options.batchSize(rows);
+    return this;
+  }
+
+  public Scan fragments(Collection<Integer> ids) {
+    options.fragmentIds(List.copyOf(ids));
+    return this;
+  }
+
+  public Scan withAddresses() {
+    options.withRowAddress(true);
+    return this;
+  }
+
+  /** Adds {@link #ID}. A search of a text has only that: with addresses, it aborts the JVM. */
+  public Scan withIds() {
+    options.withRowId(true);
+    return this;
+  }
+
+  /** Fetches the rows with these ids, in no order. There must be at least one. */
+  public Scan rows(List<Long> ids) {
+    return withIds()
+        .filter(ids.stream().map(Object::toString).collect(joining(", ", ID + " IN (", ")")));
+  }
+
+  public Scan withoutIndexes() {
+    useIndexes = false;
+    return this;
+  }
+
+  /** The {@code count} rows nearest to {@code vector}. */
+  public Scan nearest(String column, float[] vector, int count, Ranking ranking) {
+    needsAliases |= Aliases.isUnreadable(column);
+    searched = column;
+    nearest =
+        new Query.Builder()
+            .setColumn(Aliases.inPath(column, Aliases::forScan))
+            .setKey(vector)
+            .setK(count)
+            .setDistanceType(ranking.metric.toEngine())
+            .setMinimumNprobes(ranking.probes);
+    if (ranking.refineFactor > 0) {
+      nearest.setRefineFactor(ranking.refineFactor);
+    }
+    if (ranking.breadth > 0) {
+      // The engine refuses a breadth below the number of rows that it is to fetch.
+      long fetched = (long) count * Math.max(1, ranking.refineFactor);
+      nearest.setEf((int) Math.min(Integer.MAX_VALUE, Math.max(ranking.breadth, fetched)));
+    }
+    return this;
+  }
+
+  /** The same with 20 probes. Candidates from an index are ranked again by their exact distance. */
+  public Scan nearest(String column, float[] vector, int count, Metric metric) {
+    return nearest(column, vector, count, new Ranking(metric, 20, 10, 0));
+  }
+
+  /** The rows whose text matches, best first. */
+  public Scan matching(String column, String text) {
+    options.fullTextQuery(FullTextQuery.match(text, indexed(column)));
+    return this;
+  }
+
+  /** The rows that have these words in this order, best first. The index needs positions. */
+  public Scan matchingPhrase(String column, String text) {
+    options.fullTextQuery(FullTextQuery.phrase(text, indexed(column)));
+    return this;
+  }
+
+  /** The engine looks a nested column's index up by its own spelling of the path. */
+  private String indexed(String column) {
+    searched = column;
+    needsAliases |= Aliases.isUnreadable(column);
+    String path = Aliases.inPath(column, Aliases::forScan);
+    return path.contains(".")
+        ? Aliases.inPath(
+            path,
+            name -> name.matches("[\\p{IsAlphabetic}\\p{N}_]+") ? name : FilterSql.quote(name))
+        : path;
+  }
+
+  /** Uses no scalar index if the filter may name one of these columns. */
+  void avoidIndexesOf(Supplier<List<String>> columns) {
+    if (!filter.isEmpty()
+        && columns.get().stream().anyMatch(name -> Strings.CI.contains(filter, name))) {
+      useScalarIndexes = false;
+    }
+  }
+
+  boolean mayUseIndex() {
+    return useIndexes && !(filter.isEmpty() && searched.isEmpty());
+  }
+
+  /** Does without {@code index}. Text is searched by its index's settings, so that is refused. */
+  void avoid(TableIndex index, LanceTable table) {
+    if (index.kind() != IndexKind.VECTOR && index.kind() != IndexKind.INVERTED) {
+      useScalarIndexes = false;
+    } else if (index.column().equals(searched)) {
+      if (nearest == null) {
+        throw new LakeException(
+            "The index '%s' of %s may point at rows that a compaction has moved. Run 'maintain' on the table, which builds it again."
+                .formatted(index.name(), table));
+      }
+      useIndexes = false;
+    }
+  }
+
+  boolean needsAliases() {
+    return needsAliases;
+  }
+
+  ScanOptions options() {
+    if (nearest != null) {
+      options.nearest(nearest.setUseIndex(useIndexes).build());
+    }
+    return options.useScalarIndex(useIndexes && useScalarIndexes).collectStats(true).build();
+  }
+}
