@@ -7,7 +7,7 @@
   <parent>
     <groupId>io.lancetier</groupId>
     <artifactId>lance-tier</artifactId>
-    <version>0.1.0</version>
+    <version>0.3.0</version>
   </parent>
 
   <artifactId>lance-engine</artifactId>
