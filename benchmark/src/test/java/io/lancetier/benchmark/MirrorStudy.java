@@ -3,8 +3,8 @@ package io.lancetier.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.engine.store.Retry;
-import io.lancetier.lake.commit.CommitNote;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Cluster;

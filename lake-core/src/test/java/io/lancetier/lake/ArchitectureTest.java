@@ -29,11 +29,15 @@ class ArchitectureTest {
             "metadata",
             "sort",
             "read",
+            "lease",
             "write",
+            "history",
             "upsert",
+            "evolve",
+            "ingest",
+            "commit",
             "maintenance.cycle",
             "maintenance.worker",
-            "commit",
             "maintenance.compact",
             "maintenance.btree",
             "maintenance.index",
@@ -70,6 +74,17 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat()
         .haveNameMatching(".*lake\\.commit\\.(?!FencedCommit).*")
+        .check(CLASSES);
+  }
+
+  @Test
+  void maintenanceAndCommitsKnowNothingOfEachOther() {
+    noClasses()
+        .that()
+        .resideInAPackage("..lake.maintenance..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("..lake.commit", "..lake.ingest")
         .check(CLASSES);
   }
 }

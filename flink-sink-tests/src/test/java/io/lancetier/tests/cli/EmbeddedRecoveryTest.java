@@ -8,7 +8,7 @@ import io.lancetier.engine.Scratch;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.maintenance.cycle.Lease;
+import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Checkout;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.maintenance.cycle.Lease;
+import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Child;
 import java.nio.file.Files;

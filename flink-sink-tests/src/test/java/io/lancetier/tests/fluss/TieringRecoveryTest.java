@@ -6,7 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
-import io.lancetier.lake.commit.TieredVersions;
+import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Cluster;

@@ -2,7 +2,7 @@ package io.lancetier.fluss.tiering;
 
 import io.lancetier.fluss.table.LakeOptions;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.write.WriteBudget;
+import io.lancetier.lake.ingest.WriteBudget;
 import java.util.List;
 import org.apache.fluss.lake.committer.CommitterInitContext;
 import org.apache.fluss.lake.committer.LakeCommitter;

@@ -1,6 +1,7 @@
 package io.lancetier.lake.commit;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import io.lancetier.lake.history.CommitId;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.List;
 

@@ -3,6 +3,8 @@ package io.lancetier.lake.commit;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.history.CommitId;
+import io.lancetier.lake.history.SinkPosition;
 import io.lancetier.lake.upsert.RowLocator;
 import io.lancetier.lake.write.WriterOutput;
 import java.time.Duration;

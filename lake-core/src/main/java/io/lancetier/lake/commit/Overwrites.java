@@ -5,6 +5,8 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.history.CommitNote;
+import io.lancetier.lake.history.SinkPosition;
 
 /**
  * Refuses whatever would keep an overwrite from replacing the table with the whole of its input.

@@ -7,6 +7,8 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.history.CommitId;
+import io.lancetier.lake.history.SinkPosition;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,6 +1,7 @@
 package io.lancetier.lake.commit;
 
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.history.SinkPosition;
 import java.util.List;
 import java.util.Optional;
 

@@ -11,6 +11,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Lineage;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.read.SplitReader;
 import io.lancetier.lake.read.VersionMark;

@@ -7,7 +7,7 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
 /** The columns that files of changes have beside the table's. No version ever holds them. */
-final class LogColumns {
+public final class LogColumns {
   /** With a deleted key: how many of the writer's rows came before the delete. */
   static final String ROWS_BEFORE = "_lance_tier_rows_before";
 
@@ -21,7 +21,7 @@ final class LogColumns {
 
   private LogColumns() {}
 
-  static boolean isOne(String column) {
+  public static boolean isOne(String column) {
     return column.equals(ROWS_BEFORE) || column.equals(UNCHANGED) || column.equals(LINK);
   }
 

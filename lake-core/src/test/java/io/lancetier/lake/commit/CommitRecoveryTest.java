@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Scratch;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.history.SinkPosition;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;

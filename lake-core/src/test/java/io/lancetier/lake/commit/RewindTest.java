@@ -5,13 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.maintenance.cycle.Lease;
-import io.lancetier.lake.maintenance.cycle.LeaseRecord;
+import io.lancetier.lake.ingest.DeadLetterWriter;
+import io.lancetier.lake.lease.Lease;
+import io.lancetier.lake.lease.LeaseRecord;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
 import io.lancetier.lake.write.BadRowException;
-import io.lancetier.lake.write.DeadLetterWriter;
 import io.lancetier.lake.write.WriteResult;
 import io.lancetier.lake.write.WriterOutput;
 import java.nio.file.Path;

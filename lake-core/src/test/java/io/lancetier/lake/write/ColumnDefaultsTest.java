@@ -9,6 +9,8 @@ import io.lancetier.lake.commit.FencedCommit;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
+import io.lancetier.lake.evolve.ColumnWidener;
+import io.lancetier.lake.evolve.EvolvingTarget;
 import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.testing.Faults;

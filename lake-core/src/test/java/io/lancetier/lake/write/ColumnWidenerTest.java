@@ -7,6 +7,7 @@ import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.ColumnWidener;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.schema.SchemaChange;

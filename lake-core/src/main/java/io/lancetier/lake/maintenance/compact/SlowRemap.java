@@ -3,7 +3,7 @@ package io.lancetier.lake.maintenance.compact;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.table.Snapshot;
-import io.lancetier.lake.commit.CommitNote;
+import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.metadata.PrimaryKey;
 import java.time.Duration;

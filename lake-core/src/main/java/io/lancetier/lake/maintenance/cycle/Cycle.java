@@ -8,6 +8,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.lease.Lease;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -1,4 +1,4 @@
-package io.lancetier.lake.upsert;
+package io.lancetier.lake.evolve;
 
 import static java.util.Objects.requireNonNull;
 
@@ -15,6 +15,7 @@ import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.schema.Widening;
+import io.lancetier.lake.upsert.LogColumns;
 import io.lancetier.lake.write.ColumnCopier;
 import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.RowWriter;
@@ -45,6 +46,7 @@ import org.slf4j.LoggerFactory;
 public final class FileEvolution {
   private static final Logger LOG = LoggerFactory.getLogger(FileEvolution.class);
   private static final long COPY_BATCH_BYTES = 2L << 20;
+  private static final int COPY_BATCH_ROWS = 16_384;
 
   private final Snapshot base;
   private final Schema columns;
@@ -180,9 +182,7 @@ public final class FileEvolution {
             opened.read(
                 RoaringBitmap.bitmapOfRange(0, file.rows()),
                 Batches.rowsWithin(
-                    COPY_BATCH_BYTES,
-                    (double) Math.max(1, file.rowBytes()),
-                    KeyReader.BATCH_ROWS));
+                    COPY_BATCH_BYTES, (double) Math.max(1, file.rowBytes()), COPY_BATCH_ROWS));
         RowWriter writer =
             new RowWriter(
                 base.table(), new Schema(wide), file.format(), options, WriteListener.NONE)) {

@@ -1,4 +1,4 @@
-package io.lancetier.lake.commit;
+package io.lancetier.lake.history;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.StoredJson;
@@ -46,11 +46,11 @@ public record SinkPosition(
       @JsonProperty("first") long first,
       @JsonProperty("last") long last) {}
 
-  static SinkPosition empty(String sink, long through) {
+  public static SinkPosition empty(String sink, long through) {
     return new SinkPosition(sink, List.of(), 0, through, 0, false);
   }
 
-  static Optional<SinkPosition> stored(Map<String, String> metadata, String sink) {
+  public static Optional<SinkPosition> stored(Map<String, String> metadata, String sink) {
     return JSON.find(metadata, KEY_PREFIX + sink);
   }
 
@@ -90,20 +90,20 @@ public record SinkPosition(
     return runs.isEmpty() ? 0 : runs.get(runs.size() - 1).last;
   }
 
-  Optional<CommitId> last() {
+  public Optional<CommitId> last() {
     return runs.isEmpty()
         ? Optional.empty()
         : Optional.of(new CommitId(sink, sequence(), runs.get(runs.size() - 1).attempt));
   }
 
   /** An attempt's commits land in order, and a version that holds several names only the last. */
-  boolean holds(CommitId id) {
+  public boolean holds(CommitId id) {
     return runs.stream()
         .anyMatch(run -> run.attempt.equals(id.attempt()) && id.sequence() <= run.last);
   }
 
   /** This position once {@code id} has landed. It only ever moves forward. */
-  SinkPosition after(CommitId id, long landedAt, long landedTime) {
+  public SinkPosition after(CommitId id, long landedAt, long landedTime) {
     if (id.sequence() <= sequence()) {
       return this;
     }
@@ -123,15 +123,15 @@ public record SinkPosition(
         false);
   }
 
-  SinkPosition seenThrough(long seen) {
+  public SinkPosition seenThrough(long seen) {
     return new SinkPosition(sink, runs, version, Math.max(through, seen), time, finished);
   }
 
-  SinkPosition seenOnlyBefore(long next) {
+  public SinkPosition seenOnlyBefore(long next) {
     return new SinkPosition(sink, runs, version, Math.min(through, next - 1), time, finished);
   }
 
-  SinkPosition finishing() {
+  public SinkPosition finishing() {
     return new SinkPosition(sink, runs, version, through, time, true);
   }
 }

@@ -1,4 +1,4 @@
-package io.lancetier.lake.maintenance.cycle;
+package io.lancetier.lake.lease;
 
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.store.EngineException;

@@ -1,4 +1,4 @@
-package io.lancetier.lake.commit;
+package io.lancetier.lake.history;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.StoredJson;
@@ -24,7 +24,7 @@ public record CommitNote(
     return JSON.findUnlessNewer(entry.properties(), KEY);
   }
 
-  static Optional<CommitNote> of(HistoryEntry entry, String sink) {
+  public static Optional<CommitNote> of(HistoryEntry entry, String sink) {
     return JSON.findOfSink(entry.properties(), KEY, sink)
         .filter(note -> note.id.sink().equals(sink));
   }

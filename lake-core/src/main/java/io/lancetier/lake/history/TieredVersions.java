@@ -1,4 +1,4 @@
-package io.lancetier.lake.commit;
+package io.lancetier.lake.history;
 
 import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.LakeException;
@@ -63,7 +63,7 @@ public final class TieredVersions {
   }
 
   /** The same for a sink, whose restarts would not help. */
-  static void refuseSinks(Snapshot latest) {
+  public static void refuseSinks(Snapshot latest) {
     try {
       refuseChanges(latest);
     } catch (LakeException e) {

@@ -1,4 +1,4 @@
-package io.lancetier.lake.write;
+package io.lancetier.lake.evolve;
 
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.change.ColumnChanges;
@@ -9,6 +9,9 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.write.ColumnCopier;
+import io.lancetier.lake.write.RowWriter;
+import io.lancetier.lake.write.WriteListener;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

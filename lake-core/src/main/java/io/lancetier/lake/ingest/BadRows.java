@@ -1,8 +1,10 @@
-package io.lancetier.lake.write;
+package io.lancetier.lake.ingest;
 
 import io.lancetier.engine.LakeException;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.write.BadRowException;
+import io.lancetier.lake.write.WriterOutput;
 import java.util.List;
 import java.util.function.Supplier;
 import org.apache.commons.lang3.StringUtils;

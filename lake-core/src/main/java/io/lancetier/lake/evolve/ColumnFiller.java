@@ -1,4 +1,4 @@
-package io.lancetier.lake.write;
+package io.lancetier.lake.evolve;
 
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.change.ColumnChanges;
@@ -6,6 +6,9 @@ import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.write.ColumnDefaults;
+import io.lancetier.lake.write.RowWriter;
+import io.lancetier.lake.write.WriteListener;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,4 +1,4 @@
-package io.lancetier.lake.commit;
+package io.lancetier.lake.history;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 

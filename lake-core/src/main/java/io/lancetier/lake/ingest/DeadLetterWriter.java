@@ -1,10 +1,17 @@
-package io.lancetier.lake.write;
+package io.lancetier.lake.ingest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.write.BadRowException;
+import io.lancetier.lake.write.BytesColumn;
+import io.lancetier.lake.write.ColumnBuilder;
+import io.lancetier.lake.write.FixedColumn;
+import io.lancetier.lake.write.RowWriter;
+import io.lancetier.lake.write.TableTarget;
+import io.lancetier.lake.write.WriteListener;
 import java.util.List;
 import java.util.Map;
 import org.apache.arrow.vector.types.TimeUnit;

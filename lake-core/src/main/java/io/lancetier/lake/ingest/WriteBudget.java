@@ -1,4 +1,4 @@
-package io.lancetier.lake.write;
+package io.lancetier.lake.ingest;
 
 import io.lancetier.engine.Parallel;
 import io.lancetier.engine.table.LanceTable;

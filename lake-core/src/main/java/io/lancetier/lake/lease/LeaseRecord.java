@@ -1,4 +1,4 @@
-package io.lancetier.lake.maintenance.cycle;
+package io.lancetier.lake.lease;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

@@ -1,4 +1,4 @@
-package io.lancetier.lake.write;
+package io.lancetier.lake.evolve;
 
 import static java.util.Objects.requireNonNull;
 
@@ -20,6 +20,8 @@ import io.lancetier.lake.schema.MissingColumns;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.schema.SchemaMatch;
 import io.lancetier.lake.schema.Widening;
+import io.lancetier.lake.write.ColumnDefaults;
+import io.lancetier.lake.write.TableTarget;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
