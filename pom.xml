@@ -22,6 +22,7 @@
     <module>lance-engine</module>
     <module>lake-core</module>
     <module>flink-sink</module>
+    <module>flink-formats</module>
     <module>fluss-plugin</module>
     <module>cli</module>
     <module>flink-sink-dist</module>
@@ -154,6 +155,8 @@
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.4.2</version>
           <configuration>
+            <!-- Maven resolves the test jars even when it compiles no test, as for the launcher. -->
+            <skip>false</skip>
             <archive>
               <manifest>
                 <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
@@ -385,7 +388,7 @@
                     <arg>-Xlint:rawtypes,unchecked</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.lancetier -XepOpt:NullAway:CustomInitializerAnnotations=io.lancetier.flink.internal.Initializer</arg>
+                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.lancetier -XepOpt:NullAway:CustomInitializerAnnotations=io.lancetier.flink.internal.Initializer -XepOpt:NullAway:KnownInitializers=org.apache.flink.api.common.functions.AbstractRichFunction.open,org.apache.flink.streaming.api.operators.AbstractStreamOperator.initializeState</arg>
                   </compilerArgs>
                   <annotationProcessorPaths>
                     <path>

@@ -11,12 +11,12 @@
   </parent>
 
   <artifactId>cli</artifactId>
-  <description>The command line, job files and input formats</description>
+  <description>The command line and job files</description>
 
   <dependencies>
     <dependency>
       <groupId>io.lancetier</groupId>
-      <artifactId>flink-sink</artifactId>
+      <artifactId>flink-formats</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
@@ -27,20 +27,6 @@
     <dependency>
       <groupId>org.snakeyaml</groupId>
       <artifactId>snakeyaml-engine</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>com.fasterxml.jackson.dataformat</groupId>
-      <artifactId>jackson-dataformat-csv</artifactId>
-    </dependency>
-    <!-- Apache Parquet, with stand-ins for the few Hadoop classes that it names. -->
-    <dependency>
-      <groupId>blue.strategic.parquet</groupId>
-      <artifactId>parquet-floor</artifactId>
-      <version>2.3</version>
-    </dependency>
-    <dependency>
-      <groupId>commons-io</groupId>
-      <artifactId>commons-io</artifactId>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>

@@ -202,6 +202,7 @@
                   <artifactSet>
                     <includes>
                       <include>io.lancetier:cli</include>
+                      <include>io.lancetier:flink-formats</include>
                       <include>io.lancetier:fluss-plugin</include>
                       <include>info.picocli:picocli</include>
                       <include>org.snakeyaml:snakeyaml-engine</include>

@@ -29,6 +29,13 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>io.lancetier</groupId>
+      <artifactId>flink-formats</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
       <version>4.2.0</version>

@@ -3,12 +3,12 @@ package io.lancetier.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.engine.store.Retry;
+import io.lancetier.formats.support.Events;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Cluster;
-import io.lancetier.tests.support.Events;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

@@ -2,7 +2,17 @@ package io.lancetier.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lancetier.cli.command.InspectCommand;
+import io.lancetier.cli.command.Invocation;
+import io.lancetier.cli.command.LoadCommand;
+import io.lancetier.cli.command.MaintainCommand;
+import io.lancetier.cli.command.RunCommand;
+import io.lancetier.cli.command.ScanCommand;
+import io.lancetier.cli.console.Console;
+import io.lancetier.cli.console.ResultStream;
 import io.lancetier.cli.job.UsageException;
+import io.lancetier.cli.run.ClusterRun;
+import io.lancetier.cli.run.TemporaryFiles;
 import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.schema.SchemaException;
@@ -14,9 +24,9 @@ import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.util.Map;
 import java.util.Objects;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
+import picocli.CommandLine;
 
 /** The entry point of {@code bin/lance-tier}, and of the job jar that {@code flink run} takes. */
 @Command(
@@ -33,7 +43,7 @@ import picocli.CommandLine.Option;
       MaintainCommand.class,
       CommandLine.HelpCommand.class
     })
-public final class Main implements CommandLine.IVersionProvider {
+public final class Main implements CommandLine.IVersionProvider, Invocation {
   static final int FAILED = 1;
   static final int BAD_USAGE = 2;
 
@@ -131,11 +141,13 @@ public final class Main implements CommandLine.IVersionProvider {
         : FAILED;
   }
 
-  Console console() {
+  @Override
+  public Console console() {
     return console;
   }
 
-  Map<String, String> environment() {
+  @Override
+  public Map<String, String> environment() {
     return environment;
   }
 

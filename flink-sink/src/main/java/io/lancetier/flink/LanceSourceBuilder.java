@@ -61,7 +61,8 @@ public final class LanceSourceBuilder {
     RowType type =
         rowType != null
             ? rowType
-            : SourceSpec.listedColumns(checked)
+            : checked
+                .readColumns()
                 .map(
                     names ->
                         new RowType(

@@ -2,9 +2,10 @@ package io.lancetier.cli.job;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.cli.change.ChangeOptions;
-import io.lancetier.cli.format.BadRecords;
-import io.lancetier.cli.format.LinesFactory;
+import io.lancetier.formats.change.ChangeOptions;
+import io.lancetier.formats.files.FilesFactory;
+import io.lancetier.formats.input.LinesFactory;
+import io.lancetier.formats.value.BadRecords;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package io.lancetier.cli.job;
 
-import io.lancetier.cli.change.ChangeRecords;
 import io.lancetier.engine.Spelling;
+import io.lancetier.formats.stream.ChangeRecords;
 import io.lancetier.lake.config.TableOptions;
 import java.util.HashMap;
 import java.util.List;

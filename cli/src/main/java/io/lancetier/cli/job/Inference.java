@@ -1,13 +1,14 @@
 package io.lancetier.cli.job;
 
-import io.lancetier.cli.format.InputFile;
-import io.lancetier.cli.format.NameMatch;
-import io.lancetier.cli.format.Sample;
-import io.lancetier.cli.format.WholeFileFactory;
 import io.lancetier.engine.Spelling;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.LanceTable;
-import io.lancetier.flink.internal.read.FlinkTypes;
+import io.lancetier.flink.LanceTypes;
+import io.lancetier.formats.files.FilesFactory;
+import io.lancetier.formats.infer.Sample;
+import io.lancetier.formats.input.InputFile;
+import io.lancetier.formats.input.WholeFileFactory;
+import io.lancetier.formats.value.NameMatch;
 import io.lancetier.lake.config.TableOptions;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -78,7 +79,7 @@ final class Inference {
     for (Field column : stored) {
       String name = column.getName();
       String given = spelled.getOrDefault(name, name);
-      Optional<LogicalType> type = FlinkTypes.of(column);
+      Optional<LogicalType> type = LanceTypes.of(column);
       if (type.isPresent() && (found.remove(given) != null || all)) {
         columns.put(name, type.get());
         vectors.remove(given);

@@ -1,7 +1,7 @@
 package io.lancetier.cli.job;
 
-import io.lancetier.cli.format.BadRecords;
 import io.lancetier.flink.RowMapper;
+import io.lancetier.formats.value.BadRecords;
 import io.lancetier.lake.write.BadRowException;
 import java.util.List;
 import org.apache.flink.api.common.typeinfo.TypeInformation;

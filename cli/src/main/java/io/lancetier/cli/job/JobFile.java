@@ -1,9 +1,8 @@
 package io.lancetier.cli.job;
 
-import io.lancetier.cli.change.MirrorReader;
 import io.lancetier.engine.Spelling;
 import io.lancetier.engine.store.TableLocation;
-import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.formats.stream.MirrorReader;
 import io.lancetier.lake.config.Warehouse;
 import java.nio.file.Path;
 import java.util.Comparator;
@@ -81,7 +80,7 @@ public record JobFile(
       Section source,
       Columns columns,
       @Nullable SqlText query,
-      SinkSpec sink,
+      TableSink sink,
       Section sinkOptions,
       String uid) {
     /** The table's key, unless a query makes part of it. */

@@ -3,7 +3,7 @@ package io.lancetier.cli.job;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.store.TableLocation;
-import io.lancetier.flink.internal.SinkTopology;
+import io.lancetier.flink.LanceJobs;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import java.nio.file.Files;
@@ -123,7 +123,7 @@ public final class JobFileReader {
   }
 
   String distinctUid(String uid) {
-    return SinkTopology.distinct(uid, uids);
+    return LanceJobs.distinct(uid, uids);
   }
 
   JobFile.Section source(JobFile.Section source) {

@@ -1,17 +1,17 @@
 package io.lancetier.cli.job;
 
-import io.lancetier.cli.change.ChangeReader;
-import io.lancetier.cli.change.ChangeRecords;
-import io.lancetier.cli.change.KeyChangeOperator;
-import io.lancetier.cli.change.MirrorMapper;
-import io.lancetier.cli.change.MirrorReader;
-import io.lancetier.cli.change.TableChangeReader;
 import io.lancetier.flink.DynamicLanceSink;
+import io.lancetier.flink.LanceJobs;
 import io.lancetier.flink.LanceSink;
+import io.lancetier.flink.LanceTypes;
 import io.lancetier.flink.RowMapper;
-import io.lancetier.flink.internal.SinkGuarantees;
-import io.lancetier.flink.internal.SinkTopology;
-import io.lancetier.flink.internal.convert.ExactTimes;
+import io.lancetier.formats.files.FilesFactory;
+import io.lancetier.formats.stream.ChangeReader;
+import io.lancetier.formats.stream.ChangeRecords;
+import io.lancetier.formats.stream.KeyChangeOperator;
+import io.lancetier.formats.stream.MirrorMapper;
+import io.lancetier.formats.stream.MirrorReader;
+import io.lancetier.formats.stream.TableChangeReader;
 import io.lancetier.lake.commit.BatchId;
 import java.time.Duration;
 import java.util.Comparator;
@@ -163,7 +163,7 @@ public final class JobGraphs {
       throw needsKey(table);
     }
     if (!table.columns().metadata().isEmpty()
-        || (table.query() != null && !ExactTimes.in(type).equals(type))) {
+        || (table.query() != null && !LanceTypes.withExactTimes(type).equals(type))) {
       throw table
           .source()
           .errorAt(
@@ -179,7 +179,7 @@ public final class JobGraphs {
     if (table.query() == null) {
       addSink(
           records,
-          sink(table, ExactTimes.in(type), ChangeRecords.mapper(type.getFieldCount()))
+          sink(table, LanceTypes.withExactTimes(type), ChangeRecords.mapper(type.getFieldCount()))
               .withPartialRows(),
           table,
           run);
@@ -249,8 +249,7 @@ public final class JobGraphs {
     rows.sinkTo(run == null ? sink : sink.withBatchId(run.part(table.uid() + ": commit")))
         .name(table.sink().options().location().uri())
         .uid(table.uid());
-    if (table.sink().options().overwrites()
-        && !SinkGuarantees.isBounded(rows.getTransformation())) {
+    if (table.sink().options().overwrites() && !LanceJobs.isBounded(rows)) {
       throw table
           .sinkOptions()
           .error(
@@ -308,7 +307,7 @@ public final class JobGraphs {
         .forEach(
             step ->
                 step.setUid(
-                    SinkTopology.distinct(
+                    LanceJobs.distinct(
                         uid
                             + "/"
                             + (step.getInputs().isEmpty()

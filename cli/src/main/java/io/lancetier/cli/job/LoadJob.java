@@ -3,7 +3,8 @@ package io.lancetier.cli.job;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.store.TableLocation;
-import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.flink.LanceJobs;
+import io.lancetier.formats.files.FilesFactory;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import java.io.IOException;
@@ -63,7 +64,7 @@ public record LoadJob(
         (table.isLocal()
                 ? requireNonNull(Path.of(table.uri()).getParent())
                 : Path.of("").toAbsolutePath())
-            .resolve("." + SinkSpec.uidFor(path + "\n" + table.uri()));
+            .resolve("." + LanceJobs.uidFor(path + "\n" + table.uri()));
     Map<String, InferredColumns> inferred = new HashMap<>(earlier.apply(state));
     JobFile.TableJob job =
         new TableBlock(

@@ -2,11 +2,11 @@ package io.lancetier.cli.job;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.cli.change.ChangeOptions;
-import io.lancetier.cli.change.MirrorReader;
 import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.store.TableLocation;
-import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.flink.LanceJobs;
+import io.lancetier.formats.change.ChangeOptions;
+import io.lancetier.formats.stream.MirrorReader;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
@@ -75,7 +75,7 @@ final class MirrorBlocks {
         warehouse,
         sections,
         reader.distinctUid(
-            warehouse.shared().find(Property.SINK_UID).orElse(SinkSpec.uidFor(written))));
+            warehouse.shared().find(Property.SINK_UID).orElse(LanceJobs.uidFor(written))));
   }
 
   /** A mirror must see every event, also those of topics that are made later. */

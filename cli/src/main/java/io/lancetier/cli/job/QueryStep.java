@@ -2,13 +2,11 @@ package io.lancetier.cli.job;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.cli.change.ChangeRecords;
-import io.lancetier.cli.format.BadRecords;
 import io.lancetier.engine.LakeException;
 import io.lancetier.flink.RowMapper;
-import io.lancetier.flink.internal.convert.PartialRow;
-import io.lancetier.flink.internal.convert.RowJson;
-import io.lancetier.flink.internal.convert.SpecialRows;
+import io.lancetier.flink.SinkRows;
+import io.lancetier.formats.stream.ChangeRecords;
+import io.lancetier.formats.value.BadRecords;
 import io.lancetier.lake.write.BadRowException;
 import java.util.ArrayList;
 import java.util.List;
@@ -200,16 +198,17 @@ final class QueryStep {
     }
 
     private Row fields(RowData data) {
-      if (SpecialRows.isTruncate(data)) {
+      if (SinkRows.isTruncate(data)) {
         throw new LakeException(
             "A table was truncated, and SQL has no change for that. Take the 'query' out, or set"
                 + " the format's 'ignore-truncates' to keep the old rows.");
       }
-      if (data instanceof PartialRow partial && !partial.unchanged().isEmpty()) {
+      int leftOut = SinkRows.unchangedIn(data).nextSetBit(0);
+      if (leftOut >= 0) {
         throw new BadRowException(
-            type.getFieldNames().get(partial.unchanged().nextSetBit(0)),
+            type.getFieldNames().get(leftOut),
             "the change leaves this value out, and a 'query' needs whole rows",
-            RowJson.of(data, type));
+            SinkRows.toJson(data, type));
       }
       boolean removes =
           data.getRowKind() == RowKind.DELETE || data.getRowKind() == RowKind.UPDATE_BEFORE;
@@ -222,7 +221,7 @@ final class QueryStep {
           throw new BadRowException(
               type.getFieldNames().get(i),
               "the value is null, and the column is NOT NULL",
-              RowJson.of(data, type));
+              SinkRows.toJson(data, type));
         }
         row.setField(i, getters[i].getFieldOrNull(data));
       }

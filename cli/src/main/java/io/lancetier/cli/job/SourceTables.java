@@ -2,8 +2,9 @@ package io.lancetier.cli.job;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.cli.change.ChangeRecords;
-import io.lancetier.cli.format.BadRecords;
+import io.lancetier.formats.files.FilesFactory;
+import io.lancetier.formats.stream.ChangeRecords;
+import io.lancetier.formats.value.BadRecords;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

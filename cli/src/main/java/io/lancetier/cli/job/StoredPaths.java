@@ -3,14 +3,14 @@ package io.lancetier.cli.job;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.cli.files.Folder;
-import io.lancetier.cli.format.InputFile;
-import io.lancetier.cli.format.WholeFileFactory;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.formats.files.Folder;
+import io.lancetier.formats.input.InputFile;
+import io.lancetier.formats.input.WholeFileFactory;
 import io.lancetier.lake.config.TableOptions;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,13 +1,14 @@
 package io.lancetier.cli.job;
 
-import io.lancetier.cli.format.CsvFactory;
-import io.lancetier.cli.format.CsvMessagesFactory;
-import io.lancetier.cli.format.JsonLinesFactory;
-import io.lancetier.cli.format.JsonMessagesFactory;
-import io.lancetier.cli.format.LinesFactory;
-import io.lancetier.cli.format.Lossless;
-import io.lancetier.cli.format.ParquetFactory;
-import io.lancetier.cli.format.WholeFileFactory;
+import io.lancetier.formats.csv.CsvFactory;
+import io.lancetier.formats.csv.CsvMessagesFactory;
+import io.lancetier.formats.files.FilesFactory;
+import io.lancetier.formats.input.LinesFactory;
+import io.lancetier.formats.input.WholeFileFactory;
+import io.lancetier.formats.json.JsonLinesFactory;
+import io.lancetier.formats.json.JsonMessagesFactory;
+import io.lancetier.formats.parquet.ParquetFactory;
+import io.lancetier.formats.value.Lossless;
 import java.util.Map;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.file.table.factories.BulkReaderFormatFactory;

@@ -2,13 +2,14 @@ package io.lancetier.cli.job;
 
 import static java.util.stream.Collectors.joining;
 
-import io.lancetier.cli.format.WholeFileFactory;
 import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
-import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.flink.LanceJobs;
+import io.lancetier.formats.files.FilesFactory;
+import io.lancetier.formats.input.WholeFileFactory;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
@@ -84,7 +85,7 @@ record TableBlock(
                   .collect(joining("/")));
       requireInput(options);
       String uid =
-          reader.distinctUid(options.find(Property.SINK_UID).orElse(SinkSpec.uidFor(path)));
+          reader.distinctUid(options.find(Property.SINK_UID).orElse(LanceJobs.uidFor(path)));
 
       List<String> key = keyInForce(options);
       InferredColumns found =
@@ -117,10 +118,7 @@ record TableBlock(
           columns,
           query,
           // The sink refuses a stream that lacks the table's key, and names that key.
-          SinkSpec.of(
-              type,
-              type.getFieldNames().containsAll(key) ? key : this.key,
-              TableOptions.parse(resolved)),
+          TableSink.of(type, type.getFieldNames().containsAll(key) ? key : this.key, resolved),
           sink.with(resolved),
           uid);
     } catch (ConfigException e) {

@@ -1,7 +1,7 @@
 package io.lancetier.cli.job;
 
-import io.lancetier.cli.format.InputText;
-import io.lancetier.cli.format.Sample;
+import io.lancetier.formats.infer.Sample;
+import io.lancetier.formats.value.InputText;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;

@@ -5,8 +5,8 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
-import io.lancetier.tests.support.Checkout;
 import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Cli;
 import io.lancetier.tests.support.Cluster;

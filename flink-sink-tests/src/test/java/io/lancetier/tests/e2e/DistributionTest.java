@@ -5,9 +5,9 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.services.KafkaBroker;
-import io.lancetier.tests.support.Checkout;
 import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Cluster;
 import java.io.IOException;

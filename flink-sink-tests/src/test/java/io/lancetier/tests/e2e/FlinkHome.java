@@ -2,7 +2,7 @@ package io.lancetier.tests.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.tests.support.Checkout;
+import io.lancetier.lake.testing.Checkout;
 import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Ports;
 import java.io.File;

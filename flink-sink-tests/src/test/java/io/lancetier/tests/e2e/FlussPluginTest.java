@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.fluss.FlussClient;
 import io.lancetier.tests.services.FlussCluster;
-import io.lancetier.tests.support.Checkout;
 import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Ports;
 import java.io.File;

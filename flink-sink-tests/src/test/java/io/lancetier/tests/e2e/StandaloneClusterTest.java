@@ -3,8 +3,8 @@ package io.lancetier.tests.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
-import io.lancetier.tests.support.Checkout;
 import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.HalfReadFile;
 import java.io.IOException;

@@ -2,7 +2,7 @@ package io.lancetier.tests.e2e;
 
 import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.tests.support.Checkout;
+import io.lancetier.lake.testing.Checkout;
 import io.lancetier.tests.support.Child;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;

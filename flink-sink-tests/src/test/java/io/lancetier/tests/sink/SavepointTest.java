@@ -5,10 +5,10 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lancetier.engine.Scratch;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
-import io.lancetier.tests.support.Checkout;
 import io.lancetier.tests.support.Cluster;
 import io.lancetier.tests.support.Feed;
 import io.lancetier.tests.support.Sinks;

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.PrimaryKey;
+import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
-import io.lancetier.tests.support.Checkout;
 import io.lancetier.tests.support.Cluster;
 import io.lancetier.tests.support.Feed;
 import java.nio.file.Path;

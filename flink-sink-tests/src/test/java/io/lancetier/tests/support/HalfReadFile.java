@@ -2,6 +2,7 @@ package io.lancetier.tests.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;

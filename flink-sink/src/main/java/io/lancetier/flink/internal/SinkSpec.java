@@ -10,7 +10,6 @@ import io.lancetier.lake.schema.DeclarationChecks;
 import java.io.Serializable;
 import java.util.List;
 import java.util.UUID;
-import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.flink.table.types.logical.RowType;
 
@@ -49,10 +48,7 @@ public record SinkSpec(RowType rowType, List<String> key, TableOptions options, 
 
   /** The tables to maintain: the sink's own, and its dead letters. */
   public List<TableOptions> tables() {
-    return Stream.concat(
-            Stream.of(options),
-            options.deadLetters().map(place -> options.forDeadLetters(place.uri())).stream())
-        .toList();
+    return options.withDeadLetterTable();
   }
 
   /** An operator uid that depends on nothing but {@code path}. */

@@ -155,6 +155,18 @@ public final class TableOptions implements TableSettings, Serializable {
     return Optional.ofNullable(deadLetters);
   }
 
+  /** This table, and that of its dead letters if it has one. */
+  public List<TableOptions> withDeadLetterTable() {
+    return deadLetters()
+        .map(place -> List.of(this, forDeadLetters(place.uri())))
+        .orElse(List.of(this));
+  }
+
+  /** The names under {@code read.columns}. */
+  public Optional<List<String>> readColumns() {
+    return find(Property.READ_COLUMNS).map(text -> List.of(text.split("\\s*,\\s*")));
+  }
+
   /** These properties as they apply to a dead-letter table at {@code uri}. */
   public TableOptions forDeadLetters(String uri) {
     Map<String, String> kept = new TreeMap<>(values);

@@ -45,7 +45,7 @@ public record SourceSpec(
   /** For all rows of these columns, as far as the {@code read.*} properties allow. */
   public static SourceSpec of(
       TableOptions options, RowType type, List<String> key, List<Condition> conditions) {
-    Optional<List<String>> listed = listedColumns(options);
+    Optional<List<String>> listed = options.readColumns();
     List<String> columns =
         type.getFieldNames().stream()
             .filter(
@@ -61,10 +61,6 @@ public record SourceSpec(
         false,
         false,
         null);
-  }
-
-  public static Optional<List<String>> listedColumns(TableOptions options) {
-    return options.find(Property.READ_COLUMNS).map(text -> List.of(text.split("\\s*,\\s*")));
   }
 
   public SourceSpec limitedTo(long rows) {

@@ -90,7 +90,7 @@ class LanceTableSource
   private Set<String> comparable() {
     Set<String> names =
         new HashSet<>(FlinkTypes.comparable(table.columns(), stored().filterable()));
-    SourceSpec.listedColumns(table.options()).ifPresent(names::retainAll);
+    table.options().readColumns().ifPresent(names::retainAll);
     return names;
   }
 

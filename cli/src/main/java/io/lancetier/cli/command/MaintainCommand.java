@@ -1,0 +1,67 @@
+package io.lancetier.cli.command;
+
+import io.lancetier.cli.console.Console;
+import io.lancetier.cli.run.ClusterRun;
+import io.lancetier.cli.run.MaintenancePass;
+import io.lancetier.cli.run.Progress;
+import io.lancetier.cli.run.StopSignal;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.maintenance.MaintenancePlan;
+import io.lancetier.lake.maintenance.TableReport;
+import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.schema.DeclarationChecks;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParentCommand;
+
+/** Runs maintenance as a bounded job. */
+@Command(
+    name = "maintain",
+    description = "Compact, index and clean up a table until nothing is left to do.")
+public final class MaintainCommand implements Callable<Integer> {
+  @SuppressWarnings("NullAway.Init") // picocli sets it.
+  @ParentCommand
+  private Invocation main;
+
+  @Mixin private TableArguments table = new TableArguments();
+
+  @Option(names = "--dry-run", description = "Print the plan, and change nothing.")
+  private boolean dryRun;
+
+  @Override
+  public Integer call() throws Exception {
+    Console console = main.console();
+    TableOptions options = table.options(console);
+    List<String> plan;
+    try (Snapshot latest = TableArguments.open(options)) {
+      latest.requireKnownFeatures();
+      options.indexes().forEach(index -> DeclarationChecks.checkIndex(latest.schema(), index));
+      plan = MaintenancePlan.of(latest, options, true, true, Instant.now()).describe();
+      if (dryRun || plan.isEmpty()) {
+        TableReport.leftAlone(latest).forEach(console::note);
+      }
+    }
+    if (!dryRun) {
+      // A retention that is given here is for this run alone.
+      Declarations.store(options, false);
+    }
+    if (dryRun) {
+      console.result(plan.isEmpty() ? "Nothing to do." : String.join("\n", plan));
+    } else if (ClusterRun.isActive()) {
+      ClusterRun.maintain(options);
+    } else {
+      try (StopSignal stop = new StopSignal()) {
+        boolean done = MaintenancePass.run(options, stop, new Progress(console, List.of()));
+        console.result(
+            (!done ? "Stopped. " : plan.isEmpty() ? "Nothing to do. " : "Maintained ")
+                + Progress.describe(options));
+      }
+    }
+    return 0;
+  }
+}

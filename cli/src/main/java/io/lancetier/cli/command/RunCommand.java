@@ -1,0 +1,74 @@
+package io.lancetier.cli.command;
+
+import io.lancetier.cli.job.InferredColumns;
+import io.lancetier.cli.job.JobFile;
+import io.lancetier.cli.job.JobFileReader;
+import io.lancetier.cli.job.UsageException;
+import io.lancetier.cli.run.ClusterRun;
+import io.lancetier.cli.run.EmbeddedRun;
+import io.lancetier.cli.run.StateDir;
+import io.lancetier.formats.value.Notices;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.ParentCommand;
+
+/** Runs a job file. */
+@Command(
+    name = "run",
+    description =
+        "Run a job file on an embedded Flink, resuming where it last stopped. Ctrl-C stops it with"
+            + " a savepoint.")
+public final class RunCommand implements Callable<Integer> {
+  @SuppressWarnings("NullAway.Init") // picocli sets it.
+  @ParentCommand
+  private Invocation main;
+
+  @Parameters(paramLabel = "JOB.yaml", description = "The job file.")
+  private Path file = Path.of("");
+
+  @Option(
+      names = "--from-savepoint",
+      paramLabel = "PATH",
+      description = "Start from this savepoint or retained checkpoint.")
+  private @Nullable String savepoint;
+
+  @Option(
+      names = "--fresh",
+      description =
+          "Ignore the saved state and read the sources from their start. The tables keep their"
+              + " rows.")
+  private boolean fresh;
+
+  @Override
+  public Integer call() throws Exception {
+    if (fresh && savepoint != null) {
+      throw new UsageException("Give --from-savepoint or --fresh, not both.");
+    }
+    Runnable unfollow = Notices.follow(main.console()::warn);
+    try {
+      JobFile job = JobFileReader.read(file, main.environment(), this::earlierColumns);
+      main.console().describe(job);
+      CommandOptions.check(job);
+      if (ClusterRun.isActive()) {
+        ClusterRun.run(job, savepoint, main.console());
+      } else {
+        new EmbeddedRun(job, main.console()).run(savepoint, fresh);
+      }
+    } finally {
+      unfollow.run();
+    }
+    return 0;
+  }
+
+  private Map<String, InferredColumns> earlierColumns(Path stateDir) {
+    if (savepoint != null || (ClusterRun.isActive() && ClusterRun.restores())) {
+      return StateDir.columnsIn(stateDir);
+    }
+    return fresh || ClusterRun.isActive() ? Map.of() : StateDir.columnsToResume(stateDir);
+  }
+}

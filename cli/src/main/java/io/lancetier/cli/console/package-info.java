@@ -1,0 +1,5 @@
+/** Standard output and standard error. */
+@NullMarked
+package io.lancetier.cli.console;
+
+import org.jspecify.annotations.NullMarked;

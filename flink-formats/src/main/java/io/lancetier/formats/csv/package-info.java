@@ -1,0 +1,5 @@
+/** CSV files and messages, also as spreadsheets save them. */
+@NullMarked
+package io.lancetier.formats.csv;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,31 @@
+package io.lancetier.formats.input;
+
+import java.util.Set;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.table.factories.Factory;
+
+/** The factory of a format whose options are all optional. */
+public abstract class NamedFormat implements Factory {
+  private final String id;
+  private final Set<ConfigOption<?>> options;
+
+  protected NamedFormat(String id, Set<ConfigOption<?>> options) {
+    this.id = id;
+    this.options = options;
+  }
+
+  @Override
+  public String factoryIdentifier() {
+    return id;
+  }
+
+  @Override
+  public Set<ConfigOption<?>> requiredOptions() {
+    return Set.of();
+  }
+
+  @Override
+  public Set<ConfigOption<?>> optionalOptions() {
+    return options;
+  }
+}
