@@ -38,6 +38,7 @@
     <flink1.version>1.20.3</flink1.version>
     <lance.version>7.0.0</lance.version>
     <arrow.version>18.3.0</arrow.version>
+    <protobuf.version>4.33.5</protobuf.version>
     <log4j.version>2.24.3</log4j.version>
     <kafka.connector.version>5.0.0-2.2</kafka.connector.version>
     <fluss.version>0.9.1-incubating</fluss.version>
@@ -72,6 +73,12 @@
         <artifactId>lance-core</artifactId>
         <version>${lance.version}</version>
         <scope>runtime</scope>
+      </dependency>
+      <!-- Generated classes refuse a runtime that is older than their compiler. -->
+      <dependency>
+        <groupId>com.google.protobuf</groupId>
+        <artifactId>protobuf-java</artifactId>
+        <version>${protobuf.version}</version>
       </dependency>
       <!-- The 1.7 line is the one that Flink's distribution provides. -->
       <dependency>
@@ -225,6 +232,10 @@
               <relocation>
                 <pattern>com.google</pattern>
                 <shadedPattern>io.lancetier.shaded.com.google</shadedPattern>
+              </relocation>
+              <relocation>
+                <pattern>io.questdb</pattern>
+                <shadedPattern>io.lancetier.shaded.io.questdb</shadedPattern>
               </relocation>
               <relocation>
                 <pattern>org.apache.commons</pattern>
@@ -388,7 +399,7 @@
                     <arg>-Xlint:rawtypes,unchecked</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.lancetier -XepOpt:NullAway:CustomInitializerAnnotations=io.lancetier.flink.internal.Initializer -XepOpt:NullAway:KnownInitializers=org.apache.flink.api.common.functions.AbstractRichFunction.open,org.apache.flink.streaming.api.operators.AbstractStreamOperator.initializeState</arg>
+                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.* -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.lancetier -XepOpt:NullAway:CustomInitializerAnnotations=io.lancetier.flink.internal.Initializer -XepOpt:NullAway:KnownInitializers=org.apache.flink.api.common.functions.AbstractRichFunction.open,org.apache.flink.streaming.api.operators.AbstractStreamOperator.initializeState</arg>
                   </compilerArgs>
                   <annotationProcessorPaths>
                     <path>

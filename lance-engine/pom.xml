@@ -29,6 +29,11 @@
           <groupId>org.lance</groupId>
           <artifactId>lance-namespace-apache-client</artifactId>
         </exclusion>
+        <!-- This module has the one method of it that the SDK calls. -->
+        <exclusion>
+          <groupId>org.questdb</groupId>
+          <artifactId>jar-jni</artifactId>
+        </exclusion>
       </exclusions>
     </dependency>
     <!-- For its request and response classes alone: the engine has its own HTTP client. -->
@@ -65,7 +70,6 @@
     <dependency>
       <groupId>com.google.protobuf</groupId>
       <artifactId>protobuf-java</artifactId>
-      <version>4.33.5</version>
     </dependency>
     <dependency>
       <groupId>org.apache.commons</groupId>
@@ -89,6 +93,23 @@
 
   <build>
     <plugins>
+      <plugin>
+        <groupId>io.github.ascopes</groupId>
+        <artifactId>protobuf-maven-plugin</artifactId>
+        <version>3.10.3</version>
+        <configuration>
+          <protocVersion>${protobuf.version}</protocVersion>
+          <ignoreProjectDependencies>true</ignoreProjectDependencies>
+          <embedSourcesInClassOutputs>false</embedSourcesInClassOutputs>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>generate</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>

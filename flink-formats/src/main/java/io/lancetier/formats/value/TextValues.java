@@ -1,8 +1,8 @@
 package io.lancetier.formats.value;
 
 import com.fasterxml.jackson.core.io.NumberInput;
+import io.lancetier.engine.schema.Unicode;
 import io.lancetier.flink.LanceTypes;
-import io.lancetier.lake.schema.Unicode;
 import io.lancetier.lake.write.BadRowException;
 import java.math.BigDecimal;
 import java.time.DateTimeException;

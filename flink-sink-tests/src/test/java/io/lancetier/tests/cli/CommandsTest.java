@@ -97,7 +97,11 @@ class CommandsTest {
             Tables.ids(
                 latest,
                 new Scan()
-                    .nearest("embedding", new float[] {0, 0, 0, 0, 1, 0, 0, 0}, 3, Metric.COSINE),
+                    .nearest(
+                        "embedding",
+                        new float[] {0, 0, 0, 0, 1, 0, 0, 0},
+                        3,
+                        Tables.ranking(Metric.COSINE)),
                 true));
   }
 

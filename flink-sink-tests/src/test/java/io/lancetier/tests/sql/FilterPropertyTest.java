@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import io.lancetier.lake.read.Condition;
+import io.lancetier.engine.filter.Condition;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

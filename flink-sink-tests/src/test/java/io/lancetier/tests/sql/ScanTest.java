@@ -2,9 +2,9 @@ package io.lancetier.tests.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.filter.Condition;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;

@@ -1,6 +1,7 @@
 package io.lancetier.lake.read;
 
 import io.lancetier.engine.LakeException;
+import io.lancetier.engine.filter.Condition;
 import io.lancetier.engine.filter.FilterSql;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.Batches;

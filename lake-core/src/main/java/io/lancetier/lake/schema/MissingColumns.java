@@ -1,6 +1,7 @@
 package io.lancetier.lake.schema;
 
 import io.lancetier.engine.schema.SchemaException;
+import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.lake.config.TableOptions;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -46,7 +47,7 @@ public final class MissingColumns {
   }
 
   private static void findUnwritable(String path, Field field, List<String> problems) {
-    Optional.ofNullable(SchemaMatch.unwritable(field))
+    Optional.ofNullable(SchemaRules.unwritable(field))
         .ifPresent(why -> problems.add("column '" + path + "' " + why));
     field
         .getChildren()

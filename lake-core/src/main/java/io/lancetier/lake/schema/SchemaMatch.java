@@ -3,6 +3,7 @@ package io.lancetier.lake.schema;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.schema.SchemaException;
+import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import java.util.ArrayList;
@@ -10,11 +11,9 @@ import java.util.Date;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
-import org.jspecify.annotations.Nullable;
 
 /**
  * How a stream's columns fit a table's, matched by name.
@@ -86,8 +85,8 @@ public record SchemaMatch(Schema fileSchema, List<Field> newColumns) {
 
   private static void compare(String path, Field given, Field column, List<String> differences) {
     ArrowType type = column.getType();
-    if (unwritable(column) != null) {
-      differences.add("column '" + path + "' " + unwritable(column));
+    if (SchemaRules.unwritable(column) != null) {
+      differences.add("column '" + path + "' " + SchemaRules.unwritable(column));
     } else if (!fits(given.getType(), type)) {
       differences.add(
           "column '%s' is %s in the stream and %s in the table"
@@ -124,28 +123,6 @@ public record SchemaMatch(Schema fileSchema, List<Field> newColumns) {
             "field '" + path + "." + child.getName() + "' is in the stream but not in the table");
       }
     }
-  }
-
-  /** Why no value can be written to this field of a table, or null. */
-  static @Nullable String unwritable(Field column) {
-    if (hasOwnEncoding(column)) {
-      return "has a blob, packed or extension type in the table, which this sink does not write";
-    }
-    // The engine aborts the JVM on a zone given as an offset.
-    if (column.getType() instanceof ArrowType.Timestamp stamp
-        && stamp.getTimezone() != null
-        && stamp.getTimezone().matches("[+-].*")) {
-      return "has the zone "
-          + stamp.getTimezone()
-          + " in the table; only UTC and region names can be written";
-    }
-    return null;
-  }
-
-  private static boolean hasOwnEncoding(Field column) {
-    return Stream.of(
-            "ARROW:extension:name", "lance-encoding:blob", "lance-encoding:packed", "packed")
-        .anyMatch(column.getMetadata()::containsKey);
   }
 
   /**

@@ -3,7 +3,7 @@ package io.lancetier.lake.write;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lancetier.engine.schema.Fields;
-import io.lancetier.lake.schema.Unicode;
+import io.lancetier.engine.schema.Unicode;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;

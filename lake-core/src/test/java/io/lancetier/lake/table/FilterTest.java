@@ -5,13 +5,13 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.engine.filter.Condition;
 import io.lancetier.engine.filter.FilterDepth;
 import io.lancetier.engine.filter.FilterSql;
 import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.BytesColumn;
 import io.lancetier.lake.write.FixedColumn;

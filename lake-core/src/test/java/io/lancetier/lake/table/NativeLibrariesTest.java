@@ -3,8 +3,8 @@ package io.lancetier.lake.table;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.disk.TableFolder;
 import io.lancetier.engine.jni.NativeLibraries;
-import io.lancetier.engine.manifest.LocalManifest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -52,11 +52,11 @@ class NativeLibrariesTest {
   @Test
   void aSecondJvmKeepsNoFileAndTheNextOneRemovesThoseOfTheDead() throws Exception {
     Process first = start();
-    List<Path> files = LocalManifest.list(temporary);
+    List<Path> files = TableFolder.list(temporary);
     assertThat(files).filteredOn(file -> file.toFile().length() > 0).hasSize(1);
 
     start().destroyForcibly().waitFor();
-    assertThat(LocalManifest.list(temporary)).containsExactlyInAnyOrderElementsOf(files);
+    assertThat(TableFolder.list(temporary)).containsExactlyInAnyOrderElementsOf(files);
 
     first.destroyForcibly().waitFor();
     Process third = start();

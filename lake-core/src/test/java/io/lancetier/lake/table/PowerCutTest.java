@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Scratch;
 import io.lancetier.engine.disk.SyncedVersion;
-import io.lancetier.engine.manifest.LocalManifest;
+import io.lancetier.engine.disk.TableFolder;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Faults;
@@ -53,7 +53,7 @@ class PowerCutTest {
   }
 
   private Path manifest(long version) {
-    return LocalManifest.find(root, version);
+    return TableFolder.find(root, version);
   }
 
   /** Leaves the table as if the process had died inside {@code commits}, before any sync. */
@@ -157,7 +157,7 @@ class PowerCutTest {
   void aWholeManifestWithTornIndexFilesIsDropped() throws IOException {
     Tables.append(options, 0, 100);
     new Outside(options).index("by_tag", "tag", IndexType.BITMAP);
-    for (Path file : LocalManifest.list(root.resolve("_indices"))) {
+    for (Path file : TableFolder.list(root.resolve("_indices"))) {
       Damage.ZEROS.to(file);
     }
     assertThat(Tables.with(options, TableIndex::of)).isEmpty();
@@ -218,6 +218,6 @@ class PowerCutTest {
     Damage.EMPTY.to(manifest(3));
     assertThatThrownBy(() -> Tables.ids(options))
         .hasMessageContainingAll("Version 3", "another writer's rows");
-    assertThat(LocalManifest.versions(root)).containsExactly(1L, 2L, 3L, 4L);
+    assertThat(TableFolder.versions(root)).containsExactly(1L, 2L, 3L, 4L);
   }
 }

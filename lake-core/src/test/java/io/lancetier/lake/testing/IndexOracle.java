@@ -84,7 +84,12 @@ public final class IndexOracle {
             query -> {
               Supplier<Scan> scan =
                   () ->
-                      new Scan().nearest("vector", Tables.vector(9_000_000 + query), 10, Metric.L2);
+                      new Scan()
+                          .nearest(
+                              "vector",
+                              Tables.vector(9_000_000 + query),
+                              10,
+                              Tables.ranking(Metric.L2));
               List<Long> exact = Tables.ids(snapshot, scan.get().withoutIndexes(), false);
               List<Long> found =
                   query == 0

@@ -13,6 +13,7 @@ import io.lancetier.engine.change.RowUpdate;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Metric;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
@@ -290,5 +291,10 @@ public final class Tables {
             new Schema(List.of(SCHEMA.findField("id"))),
             range(from, to),
             (columns, id) -> fill(columns, id, 0)));
+  }
+
+  /** 20 probes, whose candidates are ranked again by their exact distance. */
+  public static Scan.Ranking ranking(Metric metric) {
+    return new Scan.Ranking(metric, 20, 10, 0);
   }
 }

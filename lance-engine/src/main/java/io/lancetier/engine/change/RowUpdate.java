@@ -3,9 +3,9 @@ package io.lancetier.engine.change;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.Parallel;
+import io.lancetier.engine.disk.TableFolder;
 import io.lancetier.engine.file.FileMapping;
 import io.lancetier.engine.file.WrittenFile;
-import io.lancetier.engine.manifest.LocalManifest;
 import io.lancetier.engine.table.Snapshot;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -133,7 +133,7 @@ public final class RowUpdate {
     Path file =
         Path.of(
             base.table()
-                .fileUri(LocalManifest.deletionFile(fragment.getId(), base.version(), id, true)));
+                .fileUri(TableFolder.deletionFile(fragment.getId(), base.version(), id, true)));
     base.table()
         .callVoid(
             "write deletions to",

@@ -2,7 +2,7 @@ package io.lancetier.engine.disk;
 
 import io.lancetier.engine.Disk;
 import io.lancetier.engine.Scratch;
-import io.lancetier.engine.manifest.LocalManifest;
+import io.lancetier.engine.manifest.Manifest;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.store.Store;
 import io.lancetier.engine.store.TableLocation;
@@ -104,7 +104,7 @@ public final class Durability {
         boolean bitmap = file.getFileType() == DeletionFileType.BITMAP;
         files.add(
             root.resolve(
-                LocalManifest.deletionFile(
+                TableFolder.deletionFile(
                     fragment.getId(), file.getReadVersion(), file.getId(), bitmap)));
       }
     }
@@ -113,7 +113,7 @@ public final class Durability {
 
   public void syncIndex(UUID folder) {
     if (needed) {
-      sync(LocalManifest.indexFiles(root, folder));
+      sync(TableFolder.indexFiles(root, folder));
     }
   }
 
@@ -129,28 +129,27 @@ public final class Durability {
     if (synced == SyncedVersion.UNKNOWN) {
       return writing ? syncAll() : synced;
     }
-    Path file = LocalManifest.find(root, synced);
+    Path file = TableFolder.find(root, synced);
     if (file == null) {
       // Another tool has cleaned that version up, or has replaced the table.
       return syncAll();
     }
-    Path next = LocalManifest.find(root, synced + 1);
+    Path next = TableFolder.find(root, synced + 1);
     if (next == null) {
       return synced;
     }
     List<Path> files = new ArrayList<>();
     try {
-      LocalManifest earlier = LocalManifest.read(file);
-      for (; next != null; next = LocalManifest.find(root, ++synced + 1)) {
-        LocalManifest manifest = LocalManifest.read(next);
-        earlier = earlier != null ? earlier : LocalManifest.EMPTY;
+      Manifest earlier = TableFolder.read(file);
+      for (; next != null; next = TableFolder.find(root, ++synced + 1)) {
+        Manifest manifest = TableFolder.read(next);
+        earlier = earlier != null ? earlier : Manifest.EMPTY;
         if (manifest == null || TornVersions.hasTornFiles(manifest, earlier, root)) {
           new TornVersions(root).drop();
           return syncAll();
         }
-        files.addAll(manifest.rowFilesSince(earlier, root));
-        files.addAll(manifest.indexFilesSince(earlier, root));
-        files.add(root.resolve("_transactions").resolve(manifest.transaction()));
+        files.addAll(TableFolder.filesSince(manifest, earlier, root));
+        files.add(root.resolve("_transactions").resolve(manifest.message().getTransactionFile()));
         files.add(next);
         earlier = manifest;
       }
@@ -167,14 +166,14 @@ public final class Durability {
 
   /** For a new table, and once for one of which it is not known how far it is synced. */
   private long syncAll() throws IOException {
-    NavigableSet<Long> versions = LocalManifest.versions(root);
+    NavigableSet<Long> versions = TableFolder.versions(root);
     if (versions.isEmpty()) {
       return SyncedVersion.UNKNOWN;
     }
     long recent = System.currentTimeMillis() - WRITTEN_BACK.toMillis();
     List<Path> files = new ArrayList<>();
     for (String folder : List.of("data", "_deletions", "_indices", "_transactions", "_versions")) {
-      LocalManifest.list(root.resolve(folder)).stream()
+      TableFolder.list(root.resolve(folder)).stream()
           .filter(file -> file.toFile().lastModified() > recent && file.toFile().canRead())
           .forEach(files::add);
     }

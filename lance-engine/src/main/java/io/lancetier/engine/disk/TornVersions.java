@@ -5,7 +5,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.lancetier.engine.Disk;
 import io.lancetier.engine.LakeException;
-import io.lancetier.engine.manifest.LocalManifest;
+import io.lancetier.engine.manifest.Manifest;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -13,7 +13,6 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableSet;
 import java.util.TreeSet;
@@ -66,7 +65,7 @@ final class TornVersions {
   }
 
   private NavigableSet<Long> droppable() throws IOException {
-    NavigableSet<Long> versions = LocalManifest.versions(root);
+    NavigableSet<Long> versions = TableFolder.versions(root);
     long synced = SyncedVersion.read(root);
     if (versions.equals(new TreeSet<>(List.of(1L))) && !Files.exists(root.resolve("data"))) {
       // The power failed while the table was being created.
@@ -101,20 +100,17 @@ final class TornVersions {
   }
 
   private boolean isTorn(long version, @Nullable Long before) throws IOException {
-    LocalManifest manifest = LocalManifest.read(manifest(version));
+    Manifest manifest = TableFolder.read(manifest(version));
     if (manifest == null) {
       return true;
     }
-    LocalManifest earlier = before == null ? null : LocalManifest.read(manifest(before));
-    return hasTornFiles(manifest, earlier != null ? earlier : LocalManifest.EMPTY, root);
+    Manifest earlier = before == null ? null : TableFolder.read(manifest(before));
+    return hasTornFiles(manifest, earlier != null ? earlier : Manifest.EMPTY, root);
   }
 
   /** Whether a file that {@code manifest} adds to {@code earlier} has lost its end. */
-  static boolean hasTornFiles(LocalManifest manifest, LocalManifest earlier, Path root)
-      throws IOException {
-    List<Path> files = new ArrayList<>(manifest.rowFilesSince(earlier, root));
-    files.addAll(manifest.indexFilesSince(earlier, root));
-    for (Path file : files) {
+  static boolean hasTornFiles(Manifest manifest, Manifest earlier, Path root) throws IOException {
+    for (Path file : TableFolder.filesSince(manifest, earlier, root)) {
       String name = String.valueOf(file.getFileName());
       try (RandomAccessFile contents = new RandomAccessFile(file.toFile(), "r")) {
         boolean lance = name.endsWith(".lance") || name.endsWith(".idx");
@@ -124,7 +120,7 @@ final class TornVersions {
           }
         } else if (lance) {
           contents.seek(contents.length() - Integer.BYTES);
-          if (contents.readInt() != LocalManifest.MAGIC) {
+          if (contents.readInt() != Manifest.MAGIC) {
             return true;
           }
         }
@@ -137,7 +133,7 @@ final class TornVersions {
   }
 
   private Path manifest(long version) throws NoSuchFileException {
-    Path file = LocalManifest.find(root, version);
+    Path file = TableFolder.find(root, version);
     if (file == null) {
       throw new NoSuchFileException("version " + version);
     }

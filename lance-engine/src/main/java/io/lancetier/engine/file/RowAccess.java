@@ -2,7 +2,6 @@ package io.lancetier.engine.file;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.engine.manifest.Manifest;
 import io.lancetier.engine.schema.Aliases;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.Batches;
@@ -138,8 +137,7 @@ public final class RowAccess {
     if (Collections.disjoint(deletionFiles().keySet(), fragments)) {
       return snapshot.scan(scan);
     }
-    Snapshot view =
-        snapshot.view(Manifest.withoutDeletions(snapshot.manifest().renamed(Aliases::forScan)));
+    Snapshot view = snapshot.view(snapshot.manifest().renamed(Aliases::forScan).withoutDeletions());
     try {
       return view.scanAsNamed(scan).from(view);
     } catch (RuntimeException e) {

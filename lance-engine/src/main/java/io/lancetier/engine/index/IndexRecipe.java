@@ -3,17 +3,15 @@ package io.lancetier.engine.index;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import com.google.protobuf.UnknownFieldSet;
 import io.lancetier.engine.StoredJson;
-import io.lancetier.engine.manifest.Protos;
+import io.lancetier.engine.manifest.Messages;
+import io.lancetier.engine.proto.Proto;
 import io.lancetier.engine.table.IndexKind;
-import io.lancetier.engine.table.IndexSupport;
 import io.lancetier.engine.table.Metric;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
-import java.util.Base64;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -85,20 +83,17 @@ public record IndexRecipe(
           null);
     }
     JsonNode quantizer = first.path("sub_index");
-    UnknownFieldSet graph =
-        Protos.parse(
-            Protos.bytes(
-                IndexSupport.settings(
-                    Base64.getDecoder().decode(index.segments().get(0).details())),
-                IndexSupport.HNSW));
+    Proto.VectorSettings.Hnsw graph =
+        Messages.settings(index.segments().get(0).toEngine(), Proto.VectorSettings.parser())
+            .getHnsw();
     Vector vector =
         new Vector(
             Metric.named(first.path("metric_type").asText()),
             first.path("num_partitions").asInt(1),
             quantizer.path("num_sub_vectors").asInt(1),
             quantizer.path("nbits").asInt(quantizer.path("num_bits").asInt(8)),
-            (int) Protos.number(graph, 1),
-            (int) Protos.number(graph, 2));
+            graph.getEdges(),
+            graph.getCandidates());
     return new IndexRecipe(
         index.name(),
         index.column(),

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
-import com.google.protobuf.UnknownFieldSet;
 import io.lancetier.engine.Allocators;
 import io.lancetier.engine.Scratch;
 import io.lancetier.engine.file.FileAppender;
@@ -52,7 +51,7 @@ final class JoinedText implements AutoCloseable {
   }
 
   /** Writes the texts of {@code fragments}, and returns the manifest that reads them. */
-  UnknownFieldSet write(Collection<Integer> fragments) {
+  Manifest write(Collection<Integer> fragments) {
     snapshot.fragments().stream()
         .filter(fragment -> fragments.contains(fragment.id()))
         .forEach(this::write);

@@ -1,21 +1,22 @@
 package io.lancetier.engine.jni;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Scratch;
 import java.io.File;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.lance.Dataset;
 import org.lance.JniLoader;
 
 /** Loads the native code of the engine and of Arrow, so that a killed JVM leaves none for good. */
 public final class NativeLibraries {
-  /** Each stays reachable, since it holds the lock on its folder. */
-  private static final Map<String, PackedLibrary> LIBRARIES = new ConcurrentHashMap<>();
+  /** It stays reachable, since it holds the lock on its folder. */
+  private static final AtomicReference<@Nullable PackedLibrary> ENGINE = new AtomicReference<>();
 
   private static volatile boolean loaded;
 
@@ -60,8 +61,12 @@ public final class NativeLibraries {
     library(owner, folder, name).link();
   }
 
+  // The SDK's initializer can run on one thread while another holds this class's lock and awaits
+  // it.
   private static PackedLibrary library(Class<?> owner, String folder, String name) {
-    return LIBRARIES.computeIfAbsent(name, same -> new PackedLibrary(owner, folder, name));
+    return requireNonNull(
+        ENGINE.updateAndGet(
+            known -> known != null ? known : new PackedLibrary(owner, folder, name)));
   }
 
   /** Arrow unpacks a small library under a random name. Once loaded, it needs no file. */

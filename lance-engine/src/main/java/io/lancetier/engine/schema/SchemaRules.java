@@ -4,9 +4,11 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 
 /** What a stream's columns must satisfy before anything reaches the engine. */
 public final class SchemaRules {
@@ -77,5 +79,27 @@ public final class SchemaRules {
 
   public static boolean isReserved(String column) {
     return RESERVED.contains(column);
+  }
+
+  /** Why no value can be written to this field of a table, or null. */
+  public static @Nullable String unwritable(Field column) {
+    if (hasOwnEncoding(column)) {
+      return "has a blob, packed or extension type in the table, which this sink does not write";
+    }
+    // The engine aborts the JVM on a zone given as an offset.
+    if (column.getType() instanceof ArrowType.Timestamp stamp
+        && stamp.getTimezone() != null
+        && stamp.getTimezone().matches("[+-].*")) {
+      return "has the zone "
+          + stamp.getTimezone()
+          + " in the table; only UTC and region names can be written";
+    }
+    return null;
+  }
+
+  private static boolean hasOwnEncoding(Field column) {
+    return Stream.of(
+            "ARROW:extension:name", "lance-encoding:blob", "lance-encoding:packed", "packed")
+        .anyMatch(column.getMetadata()::containsKey);
   }
 }

@@ -52,7 +52,8 @@ public final class CommitGuard {
   }
 
   private static Optional<String> unknownFlags(Manifest manifest) {
-    BitSet unknown = BitSet.valueOf(new long[] {manifest.writerFlags() & ~KNOWN_FLAGS});
+    BitSet unknown =
+        BitSet.valueOf(new long[] {manifest.message().getWriterFlags() & ~KNOWN_FLAGS});
     return unknown.isEmpty()
         ? Optional.empty()
         : Optional.of(unknown.stream().mapToObj(bit -> "1 << " + bit).collect(joining(", ")));

@@ -149,7 +149,7 @@ final class HiddenIndexes {
         return false;
       }
       wanted = in(table, before, manifest.get());
-      if (!manifest.get().writer().equals(own.get().writer())) {
+      if (!manifest.get().message().getWriter().equals(own.get().message().getWriter())) {
         break;
       }
     }

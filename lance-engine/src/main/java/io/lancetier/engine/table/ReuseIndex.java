@@ -4,13 +4,12 @@ import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.protobuf.ByteString;
-import com.google.protobuf.UnknownFieldSet;
 import io.lancetier.engine.StoredJson;
-import io.lancetier.engine.manifest.Protos;
+import io.lancetier.engine.manifest.Messages;
+import io.lancetier.engine.proto.Proto;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -102,56 +101,41 @@ public record ReuseIndex(UUID uuid, int size, Optional<List<Entry>> entries) {
     snapshot.commit("trim", false, () -> snapshot.dataset().dropIndex(NAME));
   }
 
-  /**
-   * The field numbers are those of {@code FragmentReuseIndexDetails} in Lance's {@code
-   * table.proto}, inside an {@code Any}.
-   */
   private static ReuseIndex read(Snapshot snapshot, Index index) throws IOException {
-    UnknownFieldSet details =
-        Protos.messages(UnknownFieldSet.parseFrom(index.indexDetails().orElseThrow()), 2).get(0);
-    UnknownFieldSet content;
-    if (details.hasField(1)) {
-      content = Protos.messages(details, 1).get(0);
-    } else if (snapshot.table().location().isLocal()) {
-      UnknownFieldSet file = Protos.messages(details, 2).get(0);
-      String name = file.getField(1).getLengthDelimitedList().get(0).toStringUtf8();
-      byte[] bytes =
-          Files.readAllBytes(
-              Path.of(snapshot.table().fileUri("_indices/" + index.uuid() + "/" + name)));
-      content =
-          UnknownFieldSet.parseFrom(
-              ByteString.copyFrom(
-                  bytes, (int) Protos.number(file, 2), (int) Protos.number(file, 3)));
-    } else {
-      JsonNode statistics =
-          StoredJson.MAPPER.valueToTree(snapshot.dataset().getIndexStatistics(NAME));
-      return new ReuseIndex(
-          index.uuid(), statistics.path("num_versions").asInt(1), Optional.empty());
-    }
-    List<Entry> entries = new ArrayList<>();
-    for (UnknownFieldSet version : Protos.messages(content, 1)) {
-      List<Group> groups = new ArrayList<>();
-      for (UnknownFieldSet group : Protos.messages(version, 3)) {
-        groups.add(
-            new Group(
-                ByteString.copyFrom(group.getField(1).getLengthDelimitedList()),
-                fragments(group, 2).stream().map(FragmentInfo::id).toList(),
-                fragments(group, 3)));
+    Proto.Reuse reuse = Messages.settings(index, Proto.Reuse.parser());
+    Proto.Reuse.Entries stored = reuse.getInline();
+    if (!reuse.hasInline()) {
+      if (!snapshot.table().location().isLocal()) {
+        JsonNode statistics =
+            StoredJson.MAPPER.valueToTree(snapshot.dataset().getIndexStatistics(NAME));
+        return new ReuseIndex(
+            index.uuid(), statistics.path("num_versions").asInt(1), Optional.empty());
       }
-      entries.add(new Entry(groups));
+      Proto.Reuse.Slice slice = reuse.getExternal();
+      byte[] file =
+          Files.readAllBytes(
+              Path.of(
+                  snapshot.table().fileUri("_indices/" + index.uuid() + "/" + slice.getFile())));
+      stored =
+          Proto.Reuse.Entries.parser()
+              .parseFrom(file, (int) slice.getOffset(), (int) slice.getSize());
     }
+    List<Entry> entries =
+        stored.getEntriesList().stream()
+            .map(entry -> new Entry(entry.getGroupsList().stream().map(ReuseIndex::group).toList()))
+            .toList();
     return new ReuseIndex(index.uuid(), entries.size(), Optional.of(entries));
   }
 
-  private static List<FragmentInfo> fragments(UnknownFieldSet group, int field) {
-    return Protos.messages(group, field).stream()
-        .map(
-            digest ->
-                new FragmentInfo(
-                    (int) Protos.number(digest, 1),
-                    Protos.number(digest, 2),
-                    Protos.number(digest, 3),
-                    -1))
-        .toList();
+  private static Group group(Proto.Reuse.Group group) {
+    return new Group(
+        group.getMovedRows(),
+        group.getOldFragmentsList().stream().map(old -> (int) old.getId()).toList(),
+        group.getNewFragmentsList().stream()
+            .map(
+                made ->
+                    new FragmentInfo(
+                        (int) made.getId(), made.getPhysicalRows(), made.getDeletedRows(), -1))
+            .toList());
   }
 }

@@ -136,11 +136,6 @@ public final class Scan {
     return this;
   }
 
-  /** The same with 20 probes. Candidates from an index are ranked again by their exact distance. */
-  public Scan nearest(String column, float[] vector, int count, Metric metric) {
-    return nearest(column, vector, count, new Ranking(metric, 20, 10, 0));
-  }
-
   /** The rows whose text matches, best first. */
   public Scan matching(String column, String text) {
     options.fullTextQuery(FullTextQuery.match(text, indexed(column)));

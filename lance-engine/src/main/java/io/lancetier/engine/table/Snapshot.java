@@ -2,7 +2,6 @@ package io.lancetier.engine.table;
 
 import static java.util.stream.Collectors.toSet;
 
-import com.google.protobuf.UnknownFieldSet;
 import io.lancetier.engine.Allocators;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.filter.FilterSql;
@@ -36,6 +35,7 @@ import org.lance.Tag;
 import org.lance.Version;
 import org.lance.cleanup.CleanupPolicy;
 import org.lance.fragment.DataFile;
+import org.lance.index.Index;
 import org.lance.ipc.LanceScanner;
 import org.lance.schema.LanceField;
 
@@ -50,6 +50,7 @@ public final class Snapshot implements AutoCloseable {
   private @Nullable List<LanceField> fields;
   private final UsableIndexes usableIndexes = new UsableIndexes(this);
   private @Nullable Manifest manifest;
+  private @Nullable List<Index> hidden;
   private @Nullable SortedMap<Integer, FragmentMetadata> fragments;
 
   Snapshot(LanceTable table, Dataset dataset) {
@@ -302,9 +303,9 @@ public final class Snapshot implements AutoCloseable {
     return view(manifest().renamed(names));
   }
 
-  /** This version as {@code manifest} describes it. Nothing is written. */
-  public Snapshot view(UnknownFieldSet manifest) {
-    byte[] bytes = manifest.toByteArray();
+  /** This version as {@code edited} describes it. Nothing is written. */
+  public Snapshot view(Manifest edited) {
+    byte[] bytes = edited.message().toByteArray();
     ReadOptions options =
         new ReadOptions.Builder()
             .setStorageOptions(table.location().storage())
@@ -372,6 +373,15 @@ public final class Snapshot implements AutoCloseable {
             .withErrorIfTaggedOldVersions(false)
             .build();
     return table.change("clean up", () -> dataset.cleanupWithPolicy(policy).getBytesRemoved());
+  }
+
+  /**
+   * The segments that are too new for the engine to list. None once the version has been cleaned
+   * up.
+   */
+  List<Index> hiddenIndexes() {
+    hidden = hidden != null ? hidden : HiddenIndexes.in(table, version());
+    return hidden;
   }
 
   public Manifest manifest() {

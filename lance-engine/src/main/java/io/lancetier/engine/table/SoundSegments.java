@@ -14,8 +14,8 @@ import java.util.UUID;
  * made, in the table's metadata. Another tool has written any other, and may have lost the rows
  * that an entry moved.
  *
- * <p>A table that has been maintained and lacks this record may have been damaged that way under an
- * earlier release, which trimmed entries unchecked.
+ * <p>A table that has been maintained and lacks this record may have been damaged that way, since
+ * its entries were trimmed unchecked.
  */
 public record SoundSegments(@JsonProperty("uuids") Set<UUID> uuids) {
   public static final String KEY = "lance_tier.sound_segments";

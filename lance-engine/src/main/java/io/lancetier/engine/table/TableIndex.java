@@ -47,7 +47,7 @@ public record TableIndex(
   public static List<TableIndex> hidden(Snapshot snapshot) {
     return group(
         snapshot,
-        HiddenIndexes.in(snapshot.table(), snapshot.version()),
+        snapshot.hiddenIndexes(),
         segment ->
             Optional.of("its version, " + segment.indexVersion() + ", is newer than the engine"));
   }

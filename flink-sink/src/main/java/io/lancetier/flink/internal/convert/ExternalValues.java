@@ -1,6 +1,6 @@
 package io.lancetier.flink.internal.convert;
 
-import io.lancetier.lake.schema.Unicode;
+import io.lancetier.engine.schema.Unicode;
 import io.lancetier.lake.write.BadRowException;
 import java.math.BigDecimal;
 import java.time.Duration;

@@ -1,8 +1,8 @@
 package io.lancetier.flink.internal.query;
 
+import io.lancetier.engine.filter.Condition;
 import io.lancetier.flink.internal.Initializer;
 import io.lancetier.flink.internal.read.SourceSpec;
-import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.read.LiveVersion;
 import io.lancetier.lake.read.Selection;
 import java.nio.ByteBuffer;

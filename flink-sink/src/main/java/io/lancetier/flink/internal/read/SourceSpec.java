@@ -1,11 +1,11 @@
 package io.lancetier.flink.internal.read;
 
+import io.lancetier.engine.filter.Condition;
 import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.read.FragmentRows;
 import io.lancetier.lake.read.RowStream;
 import io.lancetier.lake.read.Selection;

@@ -1,6 +1,6 @@
 package io.lancetier.flink.internal.sql;
 
-import io.lancetier.lake.read.Condition;
+import io.lancetier.engine.filter.Condition;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.util.ArrayDeque;

@@ -1,6 +1,7 @@
 package io.lancetier.flink.internal.sql;
 
 import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.filter.Condition;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.LanceSink;
@@ -15,7 +16,6 @@ import io.lancetier.lake.commit.RowStatements;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.PrimaryKey;
-import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.schema.MissingColumns;
 import java.util.BitSet;

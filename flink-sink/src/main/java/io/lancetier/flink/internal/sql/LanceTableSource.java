@@ -1,5 +1,6 @@
 package io.lancetier.flink.internal.sql;
 
+import io.lancetier.engine.filter.Condition;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
@@ -13,7 +14,6 @@ import io.lancetier.flink.internal.read.SourceSpec;
 import io.lancetier.flink.internal.read.StoredTable;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.read.Condition;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.read.VersionMark;
 import io.lancetier.lake.read.Versions;

@@ -1,6 +1,6 @@
 package io.lancetier.flink.internal.sql;
 
-import io.lancetier.lake.read.Condition;
+import io.lancetier.engine.filter.Condition;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,6 +1,10 @@
 package io.lancetier.lake.maintenance.btree;
 
 import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.index.AddressMap;
+import io.lancetier.engine.index.BTreeFiles;
+import io.lancetier.engine.index.UnusableIndexException;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.ReuseIndex;
@@ -62,7 +66,7 @@ public record BTreeSource(
       LongUnaryOperator remap =
           address -> {
             long moved = moves.map(address);
-            return moved != AddressMap.GONE && live.contains(AddressMap.fragment(moved))
+            return moved != AddressMap.GONE && live.contains(RowAccess.fragment(moved))
                 ? moved
                 : AddressMap.GONE;
           };
@@ -73,7 +77,7 @@ public record BTreeSource(
             LanceFile.find(table, uri)
                 .orElseThrow(() -> new UnusableIndexException(uri + " is missing"));
         taker.accept(
-            new BatchCursor(file.read(List.of("values", "ids"), BATCH_ROWS), remap, file::close));
+            new BatchCursor(file.read(BTreeFiles.PAGE_COLUMNS, BATCH_ROWS), remap, file::close));
       }
     }
   }

@@ -6,6 +6,7 @@ import io.lancetier.engine.Scratch;
 import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.index.IndexBuilds;
 import io.lancetier.engine.index.IndexRecipe;
+import io.lancetier.engine.index.UnusableIndexException;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.LanceTable;

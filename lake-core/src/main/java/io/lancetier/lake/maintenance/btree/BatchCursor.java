@@ -1,5 +1,6 @@
 package io.lancetier.lake.maintenance.btree;
 
+import io.lancetier.engine.index.AddressMap;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.schema.KeyCodec;

@@ -1,15 +1,14 @@
 package io.lancetier.lake.maintenance.btree;
 
 import io.lancetier.engine.Allocators;
+import io.lancetier.engine.index.BTreeFiles;
 import io.lancetier.lake.schema.KeyCodec;
 import io.lancetier.lake.sort.KeyCursor;
 import java.io.IOException;
-import java.util.List;
 import org.apache.arrow.vector.UInt8Vector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.ArrowType;
-import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
@@ -20,14 +19,14 @@ final class SortedBatches extends ArrowReader {
   private static final int BATCH_ROWS = 4096;
 
   private final KeyCursor cursor;
-  private final Field value;
+  private final Schema schema;
   private final KeyCodec codec;
 
   SortedBatches(KeyCursor cursor, ArrowType type) {
     super(Allocators.SHARED);
     this.cursor = cursor;
-    this.value = Field.nullable("value", type);
-    this.codec = new KeyCodec(value);
+    this.schema = BTreeFiles.sortedEntries(type);
+    this.codec = new KeyCodec(schema.getFields().get(0));
   }
 
   @Override
@@ -57,7 +56,6 @@ final class SortedBatches extends ArrowReader {
 
   @Override
   protected Schema readSchema() {
-    return new Schema(
-        List.of(value, Field.notNullable("_rowid", new ArrowType.Int(Long.SIZE, false))));
+    return schema;
   }
 }

@@ -1,18 +1,19 @@
 package io.lancetier.lake.maintenance.index;
 
 import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.index.BTreeFiles;
 import io.lancetier.engine.index.IndexRecipe;
+import io.lancetier.engine.index.SegmentCommit;
+import io.lancetier.engine.index.UnusableIndexException;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
-import io.lancetier.lake.maintenance.btree.BTreeFiles;
 import io.lancetier.lake.maintenance.btree.BTreeSource;
 import io.lancetier.lake.maintenance.btree.BTreeTasks;
 import io.lancetier.lake.maintenance.btree.ShardManifest;
-import io.lancetier.lake.maintenance.btree.UnusableIndexException;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.schema.KeyCodec;
 import io.lancetier.lake.sort.KeyRange;
@@ -113,7 +114,7 @@ final class BTreeBuilder {
               merge(fresh, segment);
             }
           });
-      SegmentCommit.run(cycle, segment);
+      cycle.onFresh(fresh -> SegmentCommit.run(fresh, segment));
     } catch (EngineException e) {
       if (e.kind() != EngineException.Kind.STORE) {
         // No retry can commit these shards. The engine's cleanup takes their files after seven

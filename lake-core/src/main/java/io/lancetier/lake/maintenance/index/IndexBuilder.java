@@ -2,7 +2,11 @@ package io.lancetier.lake.maintenance.index;
 
 import io.lancetier.engine.Spelling;
 import io.lancetier.engine.file.LegacyFileException;
+import io.lancetier.engine.index.BTreeFiles;
+import io.lancetier.engine.index.FullTextFiles;
 import io.lancetier.engine.index.IndexRecipe;
+import io.lancetier.engine.index.SegmentCommit;
+import io.lancetier.engine.index.UnusableIndexException;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.FragmentInfo;
@@ -12,10 +16,8 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.maintenance.btree.BTreeFiles;
 import io.lancetier.lake.maintenance.btree.BTreeSource;
 import io.lancetier.lake.maintenance.btree.BTreeTasks;
-import io.lancetier.lake.maintenance.btree.UnusableIndexException;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.schema.DeclarationChecks;
 import java.util.ArrayList;
@@ -312,7 +314,8 @@ public final class IndexBuilder {
       }
       throw e;
     }
-    SegmentCommit.run(cycle, merged.covering(fresh.fragmentIds(), now));
+    IndexSegment segment = merged.covering(fresh.fragmentIds(), now);
+    cycle.onFresh(latest -> SegmentCommit.run(latest, segment));
     return merged.uuid();
   }
 

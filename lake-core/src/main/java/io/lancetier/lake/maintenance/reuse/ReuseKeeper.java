@@ -3,6 +3,7 @@ package io.lancetier.lake.maintenance.reuse;
 import static java.util.stream.Collectors.toSet;
 
 import io.lancetier.engine.Spelling;
+import io.lancetier.engine.index.Withdrawal;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.ReuseIndex;
 import io.lancetier.engine.table.ReuseRecord;

@@ -1,5 +1,6 @@
 package io.lancetier.lake.maintenance.worker;
 
+import io.lancetier.engine.jni.EngineEnvironment;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -21,9 +22,6 @@ import org.slf4j.LoggerFactory;
 final class ChildJvm {
   private static final Logger LOG = LoggerFactory.getLogger(ChildJvm.class);
   private static final long LEAST_HEAP_BYTES = 64L << 20;
-
-  /** The engine otherwise reads up to 2 GiB ahead of a scan. */
-  private static final long READ_AHEAD_BYTES = 128L << 20;
 
   private ChildJvm() {}
 
@@ -54,13 +52,7 @@ final class ChildJvm {
     environment
         .keySet()
         .removeAll(List.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"));
-    environment.put("RUST_BACKTRACE", "0");
-    environment.putIfAbsent("MALLOC_ARENA_MAX", "2");
-    // The engine leaves two cores to I/O. With one thread left, a large full-text build deadlocks.
-    environment.putIfAbsent(
-        "LANCE_CPU_THREADS",
-        Integer.toString(Math.max(2, Runtime.getRuntime().availableProcessors() - 2)));
-    environment.putIfAbsent("LANCE_DEFAULT_IO_BUFFER_SIZE", Long.toString(READ_AHEAD_BYTES));
+    EngineEnvironment.setDefaults(environment);
     Process process = builder.start();
     try {
       // When the machine runs out of memory first, Linux picks the child.

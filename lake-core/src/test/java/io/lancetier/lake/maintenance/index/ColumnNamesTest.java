@@ -148,7 +148,10 @@ class ColumnNamesTest {
     assertThat(ids.apply(new Scan().matching(path.apply("text"), "word3")))
         .isEqualTo(model.apply(id -> id % 11 == 3));
     assertThat(
-            ids.apply(new Scan().nearest(path.apply("vector"), Tables.vector(450), 1, Metric.L2)))
+            ids.apply(
+                new Scan()
+                    .nearest(
+                        path.apply("vector"), Tables.vector(450), 1, Tables.ranking(Metric.L2))))
         .containsExactly(450L);
     List<JsonNode> found =
         Tables.with(
@@ -239,7 +242,9 @@ class ColumnNamesTest {
               }
             }));
     Supplier<Scan> origin =
-        () -> new Scan().nearest("vector", new float[Tables.DIMENSIONS], 3, Metric.L2);
+        () ->
+            new Scan()
+                .nearest("vector", new float[Tables.DIMENSIONS], 3, Tables.ranking(Metric.L2));
     List<Long> exact = Tables.with(options, latest -> Tables.ids(latest, origin.get(), false));
     assertThat(exact).hasSize(3).doesNotContain(205L);
     Tables.maintain(options);

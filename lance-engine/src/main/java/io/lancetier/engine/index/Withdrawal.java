@@ -1,9 +1,8 @@
-package io.lancetier.lake.maintenance.reuse;
+package io.lancetier.engine.index;
 
 import static java.util.stream.Collectors.toSet;
 
 import io.lancetier.engine.file.RowAccess;
-import io.lancetier.engine.index.IndexBuilds;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.ReuseIndex;
 import io.lancetier.engine.table.Snapshot;
@@ -28,11 +27,11 @@ import java.util.UUID;
  *
  * @param since a version in which the rows had the values that the segments hold
  */
-record Withdrawal(Map<UUID, Set<Integer>> fragments, long since) {
-  static final Withdrawal NONE = new Withdrawal(Map.of(), 0);
+public record Withdrawal(Map<UUID, Set<Integer>> fragments, long since) {
+  public static final Withdrawal NONE = new Withdrawal(Map.of(), 0);
 
   /** Withdraws those of {@code ids} that the indexes claim. */
-  static Withdrawal commit(Snapshot fresh, List<TableIndex> indexes, Set<Integer> ids) {
+  public static Withdrawal commit(Snapshot fresh, List<TableIndex> indexes, Set<Integer> ids) {
     Map<UUID, Set<Integer>> fragments = new HashMap<>();
     for (IndexSegment segment :
         indexes.stream().flatMap(index -> index.segments().stream()).toList()) {
@@ -48,11 +47,11 @@ record Withdrawal(Map<UUID, Set<Integer>> fragments, long since) {
   }
 
   /** The same once the rows have moved, in {@code version}. */
-  Withdrawal movedIn(long version) {
+  public Withdrawal movedIn(long version) {
     return new Withdrawal(fragments, version);
   }
 
-  boolean concerns(TableIndex index) {
+  public boolean concerns(TableIndex index) {
     return !Collections.disjoint(index.uuids(), fragments.keySet());
   }
 
@@ -60,7 +59,7 @@ record Withdrawal(Map<UUID, Set<Integer>> fragments, long since) {
    * The index as covering all that it holds. A fragment whose column another tool has written again
    * meanwhile is left out, as the engine would have done had it been claimed.
    */
-  TableIndex restore(Snapshot fresh, TableIndex index) {
+  public TableIndex restore(Snapshot fresh, TableIndex index) {
     Optional<ReuseIndex> reuse = ReuseIndex.of(fresh);
     Set<Integer> unchanged = new RowAccess(fresh).unchangedSince(since, index.column());
     List<IndexSegment> segments = new ArrayList<>();

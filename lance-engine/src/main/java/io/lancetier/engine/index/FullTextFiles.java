@@ -1,4 +1,4 @@
-package io.lancetier.lake.maintenance.index;
+package io.lancetier.engine.index;
 
 import io.lancetier.engine.file.LanceFile;
 import io.lancetier.engine.file.LegacyFileException;
@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 import org.apache.arrow.vector.BaseIntVector;
 
 /** The files in a full-text index's folder. */
-final class FullTextFiles {
+public final class FullTextFiles {
   private static final String NEXT_ID = "_token_next_id";
 
   private FullTextFiles() {}
@@ -23,7 +23,7 @@ final class FullTextFiles {
    * posting list without lowering the next word's id, and the merge that follows then aborts the
    * JVM.
    */
-  static boolean canExtend(LanceTable table, TableIndex index) {
+  public static boolean canExtend(LanceTable table, TableIndex index) {
     try {
       return hasDenseIds(table, index);
     } catch (LegacyFileException e) {

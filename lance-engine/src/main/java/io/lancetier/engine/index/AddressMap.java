@@ -1,7 +1,8 @@
-package io.lancetier.lake.maintenance.btree;
+package io.lancetier.engine.index;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.ReuseIndex;
 import java.io.DataInputStream;
@@ -20,9 +21,9 @@ import org.roaringbitmap.FastRankRoaringBitmap;
  * the new rows. That takes a compressed bitmap for each old fragment, where the engine's own map
  * takes an entry for each row.
  */
-final class AddressMap {
+public final class AddressMap {
   /** The row had been deleted when its fragment was rewritten. */
-  static final long GONE = -1;
+  public static final long GONE = -1;
 
   /** An old fragment: its rows that moved, and how many rows of its group came before them. */
   private record Source(
@@ -30,7 +31,7 @@ final class AddressMap {
 
   private final Map<Integer, Source> sources = new HashMap<>();
 
-  AddressMap(List<ReuseIndex.Entry> entries) {
+  public AddressMap(List<ReuseIndex.Entry> entries) {
     entries.stream().flatMap(entry -> entry.groups().stream()).forEach(this::add);
   }
 
@@ -69,22 +70,18 @@ final class AddressMap {
    * Follows the row through each entry. A fragment is rewritten at most once, so the chain cannot
    * branch.
    */
-  long map(long address) {
+  public long map(long address) {
     long current = address;
-    for (Source source = sources.get(fragment(current));
+    for (Source source = sources.get(RowAccess.fragment(current));
         source != null;
-        source = sources.get(fragment(current))) {
+        source = sources.get(RowAccess.fragment(current))) {
       if (!source.moved.contains((int) current)) {
         return GONE;
       }
       long position = source.rowsBefore + source.moved.rankLong((int) current) - 1;
       Map.Entry<Long, Integer> target = requireNonNull(source.targets.floorEntry(position));
-      current = (long) target.getValue() << Integer.SIZE | (position - target.getKey());
+      current = RowAccess.address(target.getValue(), (int) (position - target.getKey()));
     }
     return current;
-  }
-
-  static int fragment(long address) {
-    return (int) (address >>> Integer.SIZE);
   }
 }

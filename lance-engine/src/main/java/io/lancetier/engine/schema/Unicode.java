@@ -1,4 +1,4 @@
-package io.lancetier.lake.schema;
+package io.lancetier.engine.schema;
 
 /** Java encodes half of a surrogate pair as a question mark, which would alter the text. */
 public final class Unicode {

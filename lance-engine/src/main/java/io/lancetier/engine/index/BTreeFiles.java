@@ -1,21 +1,36 @@
-package io.lancetier.lake.maintenance.btree;
+package io.lancetier.engine.index;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.file.LanceFile;
 import io.lancetier.engine.file.LegacyFileException;
 import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.TableIndex;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /** The files in a BTree's folder. */
 public final class BTreeFiles {
   /** In the lookup file's metadata: pairs of a range's file number and its page count. */
   private static final String RANGES = "page_num_per_range_partition";
 
+  /** The value and the row's address, in a file of pages. */
+  public static final List<String> PAGE_COLUMNS = List.of("values", "ids");
+
   private BTreeFiles() {}
+
+  /** The same two, as the engine takes sorted entries. */
+  public static Schema sortedEntries(ArrowType type) {
+    return new Schema(
+        List.of(
+            Field.nullable("value", type),
+            Field.notNullable(Scan.ID, new ArrowType.Int(Long.SIZE, false))));
+  }
 
   /**
    * The files that hold the sorted entries, one or one for each range. Absent until the shards have

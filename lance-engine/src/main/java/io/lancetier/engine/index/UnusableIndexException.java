@@ -1,4 +1,4 @@
-package io.lancetier.lake.maintenance.btree;
+package io.lancetier.engine.index;
 
 import io.lancetier.engine.LakeException;
 

@@ -1,8 +1,7 @@
-package io.lancetier.lake.read;
+package io.lancetier.engine.filter;
 
-import io.lancetier.engine.filter.FilterSql;
 import io.lancetier.engine.schema.Fields;
-import io.lancetier.lake.schema.Unicode;
+import io.lancetier.engine.schema.Unicode;
 import java.io.Serializable;
 import java.math.BigDecimal;
 import java.time.LocalDate;
