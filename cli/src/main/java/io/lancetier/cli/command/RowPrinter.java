@@ -4,18 +4,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonGenerator;
-import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.index.TextQuery.Hit;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.schema.ArrowJson;
+import io.lancetier.lake.schema.JsonOutput;
 import java.io.BufferedWriter;
 import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.io.PrintStream;
 import java.io.StringWriter;
-import java.io.Writer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +25,8 @@ import org.apache.arrow.vector.UInt8Vector;
 /** Prints rows as JSON Lines. After an error on the stream, it reads no further. */
 record RowPrinter(PrintStream out) {
   void print(Batches batches) throws IOException {
-    try (JsonGenerator json = generator(new BufferedWriter(new OutputStreamWriter(out, UTF_8)))) {
+    try (JsonGenerator json =
+        JsonOutput.generator(new BufferedWriter(new OutputStreamWriter(out, UTF_8)))) {
       ArrowJson values = new ArrowJson(json, batches.dictionaries());
       while (!out.checkError() && batches.next()) {
         for (int row = 0; row < batches.batch().getRowCount(); row++) {
@@ -67,7 +67,7 @@ record RowPrinter(PrintStream out) {
                 .toList();
         for (int row = 0; row < batches.batch().getRowCount(); row++) {
           StringWriter text = new StringWriter();
-          try (JsonGenerator json = generator(text)) {
+          try (JsonGenerator json = JsonOutput.generator(text)) {
             new ArrowJson(json, batches.dictionaries()).writeObject(columns, row);
           }
           rows.put(ids.get(row), text.toString());
@@ -75,15 +75,5 @@ record RowPrinter(PrintStream out) {
       }
     }
     return rows;
-  }
-
-  private static JsonGenerator generator(Writer writer) throws IOException {
-    return StoredJson.MAPPER
-        .getFactory()
-        .createGenerator(writer)
-        .disable(JsonGenerator.Feature.AUTO_CLOSE_TARGET)
-        .enable(JsonGenerator.Feature.WRITE_BIGDECIMAL_AS_PLAIN)
-        .setRootValueSeparator(null)
-        .setCodec(null);
   }
 }

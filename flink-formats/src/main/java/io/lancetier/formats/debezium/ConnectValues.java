@@ -7,7 +7,7 @@ import io.lancetier.formats.change.RawJson;
 import io.lancetier.formats.value.JsonValues;
 import io.lancetier.formats.value.NameMatch;
 import io.lancetier.formats.value.TextValues;
-import io.lancetier.lake.schema.ArrowJson;
+import io.lancetier.lake.schema.JsonOutput;
 import io.lancetier.lake.write.BadRowException;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -269,14 +269,15 @@ public final class ConnectValues {
     if (Math.abs(count / 1000) > MOST_MILLIS) {
       throw infinite(column);
     }
-    return ArrowJson.text(LocalDateTime.ofInstant(Instant.EPOCH.plus(count, unit), ZoneOffset.UTC));
+    return JsonOutput.text(
+        LocalDateTime.ofInstant(Instant.EPOCH.plus(count, unit), ZoneOffset.UTC));
   }
 
   /** MySQL's TIME can be negative, or longer than a day. */
   private static String time(Duration sinceMidnight, LogicalType type) {
     boolean ofDay = !sinceMidnight.isNegative() && sinceMidnight.toDays() == 0;
     return ofDay && (isTime(type) || type.is(LogicalTypeFamily.CHARACTER_STRING))
-        ? ArrowJson.text(LocalTime.ofNanoOfDay(sinceMidnight.toNanos()))
+        ? JsonOutput.text(LocalTime.ofNanoOfDay(sinceMidnight.toNanos()))
         : sinceMidnight.toString();
   }
 

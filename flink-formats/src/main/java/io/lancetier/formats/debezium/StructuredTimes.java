@@ -1,7 +1,7 @@
 package io.lancetier.formats.debezium;
 
 import io.lancetier.formats.change.RawJson;
-import io.lancetier.lake.schema.ArrowJson;
+import io.lancetier.lake.schema.JsonOutput;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.LocalTime;
@@ -25,11 +25,11 @@ final class StructuredTimes {
     }
     return switch (logical) {
       case "StructuredDate" -> date(parts).toString();
-      case "StructuredTime" -> ArrowJson.text(time(parts));
-      case "StructuredTimestamp" -> ArrowJson.text(date(parts).atTime(time(parts)));
-      case "StructuredZonedTime" -> ArrowJson.text(time(parts)) + offset(parts);
+      case "StructuredTime" -> JsonOutput.text(time(parts));
+      case "StructuredTimestamp" -> JsonOutput.text(date(parts).atTime(time(parts)));
+      case "StructuredZonedTime" -> JsonOutput.text(time(parts)) + offset(parts);
       case "StructuredZonedTimestamp" ->
-          ArrowJson.text(date(parts).atTime(time(parts))) + offset(parts);
+          JsonOutput.text(date(parts).atTime(time(parts))) + offset(parts);
       case "StructuredDuration" -> duration(parts);
       default -> null;
     };

@@ -1,15 +1,12 @@
 package io.lancetier.fluss.tiering;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.NullNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.lancetier.engine.StoredJson;
-import io.lancetier.lake.schema.ArrowJson;
+import io.lancetier.lake.schema.JsonOutput;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.LocalTime;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.fluss.row.Decimal;
 import org.apache.fluss.row.InternalArray;
@@ -29,15 +26,15 @@ final class RowText {
   private RowText() {}
 
   static String of(InternalRow row, RowType type) {
-    return value(row, type).toString();
+    return JsonOutput.of(value(row, type));
   }
 
-  private static JsonNode value(@Nullable Object value, DataType type) {
+  private static @Nullable Object value(@Nullable Object value, DataType type) {
     if (value instanceof InternalRow row) {
-      ObjectNode object = StoredJson.MAPPER.createObjectNode();
+      Map<String, @Nullable Object> object = new LinkedHashMap<>();
       List<DataField> fields = ((RowType) type).getFields();
       for (int i = 0; i < Math.min(fields.size(), row.getFieldCount()); i++) {
-        object.set(
+        object.put(
             fields.get(i).getName(),
             value(
                 InternalRow.createFieldGetter(fields.get(i).getType().copy(true), i)
@@ -50,38 +47,27 @@ final class RowText {
       return array(elements, ((ArrayType) type).getElementType());
     }
     if (value instanceof InternalMap map) {
-      ArrayNode keys = array(map.keyArray(), ((MapType) type).getKeyType());
-      ArrayNode values = array(map.valueArray(), ((MapType) type).getValueType());
-      ObjectNode object = StoredJson.MAPPER.createObjectNode();
-      IntStream.range(0, keys.size())
-          .forEach(
-              i ->
-                  object.set(
-                      keys.get(i).isValueNode() ? keys.get(i).asText() : keys.get(i).toString(),
-                      values.get(i)));
-      return object;
+      return JsonOutput.map(
+          array(map.keyArray(), ((MapType) type).getKeyType()),
+          array(map.valueArray(), ((MapType) type).getValueType()));
     }
     return value == null
-        ? NullNode.getInstance()
-        : StoredJson.MAPPER.valueToTree(
-            switch (type.getTypeRoot()) {
-              case CHAR, STRING -> value.toString();
-              case DECIMAL -> ((Decimal) value).toBigDecimal();
-              case DATE -> LocalDate.ofEpochDay((int) value).toString();
-              case TIME_WITHOUT_TIME_ZONE ->
-                  ArrowJson.text(LocalTime.MIDNIGHT.plus(Duration.ofMillis((int) value)));
-              case TIMESTAMP_WITHOUT_TIME_ZONE ->
-                  ArrowJson.text(((TimestampNtz) value).toLocalDateTime());
-              case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> ((TimestampLtz) value).toInstant().toString();
-              default -> value;
-            });
+        ? null
+        : switch (type.getTypeRoot()) {
+          case CHAR, STRING -> value.toString();
+          case DECIMAL -> ((Decimal) value).toBigDecimal();
+          case DATE -> LocalDate.ofEpochDay((int) value);
+          case TIME_WITHOUT_TIME_ZONE -> LocalTime.MIDNIGHT.plus(Duration.ofMillis((int) value));
+          case TIMESTAMP_WITHOUT_TIME_ZONE -> ((TimestampNtz) value).toLocalDateTime();
+          case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> ((TimestampLtz) value).toInstant();
+          default -> value;
+        };
   }
 
-  private static ArrayNode array(InternalArray elements, DataType type) {
+  private static List<?> array(InternalArray elements, DataType type) {
     InternalArray.ElementGetter getter = InternalArray.createElementGetter(type.copy(true));
-    ArrayNode array = StoredJson.MAPPER.createArrayNode();
-    IntStream.range(0, elements.size())
-        .forEach(i -> array.add(value(getter.getElementOrNull(elements, i), type)));
-    return array;
+    return IntStream.range(0, elements.size())
+        .mapToObj(i -> value(getter.getElementOrNull(elements, i), type))
+        .toList();
   }
 }

@@ -53,8 +53,7 @@ public record Selection(TableOptions options, List<String> columns, List<Conditi
               + ". Plan the query again.");
     }
     return Stream.concat(
-            conditions.stream()
-                .flatMap(condition -> Condition.filter(List.of(condition), schema).stream()),
+            conditions.stream().map(condition -> FilterSql.of(condition, schema)),
             options.find(Property.READ_FILTER).map(sql -> FilterSql.of(sql, schema)).stream())
         .reduce((one, other) -> one + " AND " + other);
   }

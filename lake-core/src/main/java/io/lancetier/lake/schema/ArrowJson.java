@@ -9,8 +9,6 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
-import java.time.format.DateTimeFormatter;
-import java.util.Base64;
 import java.util.List;
 import org.apache.arrow.vector.BaseIntVector;
 import org.apache.arrow.vector.ExtensionTypeVector;
@@ -25,10 +23,7 @@ import org.apache.arrow.vector.types.DateUnit;
 import org.apache.arrow.vector.types.TimeUnit;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 
-/**
- * Writes Arrow values as JSON: times in ISO 8601, bytes in Base64, and NaN and the infinities as
- * strings.
- */
+/** Walks Arrow vectors, and writes their values as {@link JsonOutput}. */
 public final class ArrowJson {
   private static final long NANOS_PER_SECOND = 1_000_000_000L;
 
@@ -73,11 +68,7 @@ public final class ArrowJson {
     } else if (vector instanceof StructVector) {
       writeObject(vector.getChildrenFromFields(), row);
     } else {
-      Object value = scalar(vector, row);
-      json.writeObject(
-          value instanceof Number || value instanceof Boolean || value instanceof byte[]
-              ? value
-              : text(value));
+      JsonOutput.write(json, scalar(vector, row));
     }
   }
 
@@ -98,23 +89,10 @@ public final class ArrowJson {
     }
     json.writeStartObject();
     for (int i = map.getElementStartIndex(row); i < map.getElementEndIndex(row); i++) {
-      json.writeFieldName(text(scalar(keys, i)));
+      json.writeFieldName(JsonOutput.text(scalar(keys, i)));
       write(map.getDataVector().getChildrenFromFields().get(1), i);
     }
     json.writeEndObject();
-  }
-
-  /** A value that is not a JSON number or boolean, as a JSON string. */
-  public static String text(Object value) {
-    if (value instanceof LocalDateTime time) {
-      return DateTimeFormatter.ISO_LOCAL_DATE_TIME.format(time);
-    }
-    if (value instanceof LocalTime time) {
-      return DateTimeFormatter.ISO_LOCAL_TIME.format(time);
-    }
-    return value instanceof byte[] bytes
-        ? Base64.getEncoder().encodeToString(bytes)
-        : value.toString();
   }
 
   private static Object scalar(FieldVector vector, int row) {

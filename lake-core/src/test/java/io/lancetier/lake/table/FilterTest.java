@@ -241,7 +241,7 @@ class FilterTest {
       deepest =
           Condition.junction(all, List.of(Condition.term("id", operator, List.of(99)), deepest));
     }
-    String filter = Condition.filter(List.of(deepest.orElseThrow()), SCHEMA).orElseThrow();
+    String filter = FilterSql.of(Condition.junction(true, List.of(deepest)).orElseThrow(), SCHEMA);
     List<Long> ids =
         Tables.with(options, latest -> Tables.ids(latest, new Scan().filter(filter), false));
     assertThat(ids).containsExactly(1L, 3L, 4L);

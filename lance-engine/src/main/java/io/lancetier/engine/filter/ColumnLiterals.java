@@ -1,7 +1,9 @@
 package io.lancetier.engine.filter;
 
-import static java.util.stream.Collectors.joining;
-
+import io.lancetier.engine.filter.Condition.Junction;
+import io.lancetier.engine.filter.Condition.Operator;
+import io.lancetier.engine.filter.Condition.Sql;
+import io.lancetier.engine.filter.Condition.Term;
 import io.lancetier.engine.schema.Fields;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -9,6 +11,7 @@ import java.math.RoundingMode;
 import java.time.Instant;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 sealed interface ColumnLiterals {
   /** Null for a type whose literals the engine compares rightly, or refuses. */
-  static @Nullable ColumnLiterals of(String column, Field field) {
+  static @Nullable ColumnLiterals of(List<String> column, Field field) {
     ArrowType type = field.getType();
     if (field.getDictionary() != null) {
       return null;
@@ -33,7 +36,7 @@ sealed interface ColumnLiterals {
           0,
           integer.getIsSigned() ? end.negate() : BigInteger.ZERO,
           end.subtract(BigInteger.ONE),
-          false,
+          Literal.Kind.NUMBER,
           value ->
               value.unscaledValue().abs().bitLength() < Long.SIZE
                   ? value.toPlainString()
@@ -51,7 +54,7 @@ sealed interface ColumnLiterals {
           decimal.getScale(),
           most.negate(),
           most,
-          false,
+          Literal.Kind.NUMBER,
           value ->
               "decimal("
                   + decimal.getPrecision()
@@ -68,13 +71,22 @@ sealed interface ColumnLiterals {
           digits,
           BigInteger.valueOf(Long.MIN_VALUE),
           BigInteger.valueOf(Long.MAX_VALUE),
-          true,
+          Literal.Kind.TIME,
           seconds -> timestamp(seconds, digits));
     }
     boolean floats = type instanceof ArrowType.FloatingPoint && Fields.width(type) >= Float.BYTES;
     return floats
         ? new Floats(column, Fields.width(type) == Float.BYTES ? "FLOAT" : "DOUBLE")
         : null;
+  }
+
+  private static boolean isUpperBound(Operator operator) {
+    return operator == Operator.LESS || operator == Operator.LESS_OR_EQUAL;
+  }
+
+  /** Whether the literal itself lies on the upper side of the cut. */
+  private static boolean cutsBelow(Operator operator) {
+    return operator == Operator.LESS || operator == Operator.GREATER_OR_EQUAL;
   }
 
   private static String timestamp(BigDecimal seconds, int digits) {
@@ -84,31 +96,28 @@ sealed interface ColumnLiterals {
     return "timestamp(" + digits + ") '" + time + "'";
   }
 
-  boolean takes(Comparisons.Literal literal);
+  /** That of the literals which it writes again. */
+  Literal.Kind kind();
 
   /** IN, or unless {@code is}, NOT IN. */
-  String in(List<BigDecimal> values, boolean is);
+  Condition in(List<BigDecimal> values, boolean is);
 
   /** {@code operator} is one of &lt; &lt;= &gt; &gt;=. */
-  String order(String operator, BigDecimal value);
+  Condition order(Operator operator, BigDecimal value);
 
   /** Whole multiples of one unit, from {@code least} to {@code most} of them. */
   record Exact(
-      String column,
+      List<String> column,
       int scale,
       BigInteger least,
       BigInteger most,
-      boolean time,
+      Literal.Kind kind,
       Function<BigDecimal, String> spelling)
       implements ColumnLiterals {
-    @Override
-    public boolean takes(Comparisons.Literal literal) {
-      return literal.time() == time;
-    }
 
     @Override
-    public String in(List<BigDecimal> values, boolean is) {
-      List<String> held =
+    public Condition in(List<BigDecimal> values, boolean is) {
+      List<Literal> held =
           values.stream()
               .filter(value -> value.stripTrailingZeros().scale() <= scale)
               .map(value -> value.setScale(scale, RoundingMode.UNNECESSARY))
@@ -117,32 +126,30 @@ sealed interface ColumnLiterals {
                       value.unscaledValue().compareTo(least) >= 0
                           && value.unscaledValue().compareTo(most) <= 0)
               .map(spelling)
+              .map(Literal::other)
               .toList();
       return held.isEmpty()
           ? constant(!is)
-          : column + (is ? " IN (" : " NOT IN (") + String.join(", ", held) + ")";
+          : new Term(column, is ? Operator.IN : Operator.NOT_IN, held);
     }
 
     @Override
-    public String order(String operator, BigDecimal value) {
+    public Condition order(Operator operator, BigDecimal value) {
       BigDecimal bound =
-          value.setScale(
-              scale,
-              operator.equals("<") || operator.equals(">=")
-                  ? RoundingMode.CEILING
-                  : RoundingMode.FLOOR);
+          value.setScale(scale, cutsBelow(operator) ? RoundingMode.CEILING : RoundingMode.FLOOR);
       boolean above = bound.unscaledValue().compareTo(most) > 0;
       if (above || bound.unscaledValue().compareTo(least) < 0) {
-        return constant(above == operator.startsWith("<"));
+        return constant(above == isUpperBound(operator));
       }
-      return column + " " + operator + " " + spelling.apply(bound);
+      return new Term(column, operator, Literal.other(spelling.apply(bound)));
     }
 
     /** Still unknown for a null, as the comparison would be. */
-    private String constant(boolean result) {
-      return result
-          ? column + " IS NOT NULL OR CAST(NULL AS BOOLEAN)"
-          : column + " IS NULL AND CAST(NULL AS BOOLEAN)";
+    private Condition constant(boolean result) {
+      return new Junction(
+          !result,
+          new Term(column, result ? Operator.IS_NOT_NULL : Operator.IS_NULL),
+          new Sql("CAST(NULL AS BOOLEAN)"));
     }
   }
 
@@ -150,33 +157,35 @@ sealed interface ColumnLiterals {
    * The engine orders floats by their bits: -0.0 is below 0.0, and a NaN with its sign set is below
    * everything. In SQL the zeros are equal, and every NaN is above all numbers.
    */
-  record Floats(String column, String type) implements ColumnLiterals {
+  record Floats(List<String> column, String type) implements ColumnLiterals {
     @Override
-    public boolean takes(Comparisons.Literal literal) {
-      return !literal.time();
+    public Literal.Kind kind() {
+      return Literal.Kind.NUMBER;
     }
 
     @Override
-    public String in(List<BigDecimal> values, boolean is) {
-      return values.stream()
-          .map(value -> value.signum() == 0 ? "0.0, -0.0" : spell(value))
-          .collect(joining(", ", column + (is ? " IN (" : " NOT IN ("), ")"));
+    public Condition in(List<BigDecimal> values, boolean is) {
+      return new Term(
+          column,
+          is ? Operator.IN : Operator.NOT_IN,
+          values.stream()
+              .flatMap(
+                  value -> value.signum() == 0 ? Stream.of("0.0", "-0.0") : Stream.of(spell(value)))
+              .map(Literal::other)
+              .toList());
     }
 
     @Override
-    public String order(String operator, BigDecimal value) {
-      String bound =
-          value.signum() == 0 && (operator.equals("<") || operator.equals(">="))
-              ? "-0.0"
-              : spell(value);
-      String lowest = "CAST('-inf' AS " + type + ")";
-      return column
-          + " "
-          + operator
-          + " "
-          + bound
-          + (operator.startsWith("<") ? " AND " + column + " >= " : " OR " + column + " < ")
-          + lowest;
+    public Condition order(Operator operator, BigDecimal value) {
+      String bound = value.signum() == 0 && cutsBelow(operator) ? "-0.0" : spell(value);
+      boolean upper = isUpperBound(operator);
+      return new Junction(
+          upper,
+          new Term(column, operator, Literal.other(bound)),
+          new Term(
+              column,
+              upper ? Operator.GREATER_OR_EQUAL : Operator.LESS,
+              Literal.other("CAST('-inf' AS " + type + ")")));
     }
 
     /** Within a function, the engine would compare a FLOAT with the literal as a DOUBLE. */

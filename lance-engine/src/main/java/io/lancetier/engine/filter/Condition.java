@@ -1,30 +1,23 @@
 package io.lancetier.engine.filter;
 
 import io.lancetier.engine.schema.Fields;
-import io.lancetier.engine.schema.Unicode;
 import java.io.Serializable;
-import java.math.BigDecimal;
-import java.time.LocalDate;
-import java.time.LocalDateTime;
-import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A filter of typed values, which becomes the engine's SQL without any user's text being read as
- * SQL.
+ * A condition on rows, as a tree. {@link FilterSql} turns it into the engine's SQL.
  *
- * <p>Only what the engine evaluates as Flink does can be expressed. Floats cannot: the engine
- * orders NaN and -0.0 in another way.
+ * <p>Programs build one from typed values with {@link #term} and {@link #junction}, so no user's
+ * text is read as SQL. Those take only what the engine evaluates as Flink does. They take no
+ * floats: the engine orders NaN and -0.0 in another way. The other nodes come from a user's own
+ * filter.
  */
 public sealed interface Condition extends Serializable {
   /** The most comparisons of a condition. A long chain of operators ends the JVM. */
@@ -49,32 +42,89 @@ public sealed interface Condition extends Serializable {
     IS_NULL("IS NULL"),
     IS_NOT_NULL("IS NOT NULL");
 
-    private final String sql;
+    final String sql;
 
     Operator(String sql) {
       this.sql = sql;
     }
+
+    Operator opposite() {
+      return switch (this) {
+        case EQUAL -> NOT_EQUAL;
+        case NOT_EQUAL -> EQUAL;
+        case LESS -> GREATER_OR_EQUAL;
+        case LESS_OR_EQUAL -> GREATER;
+        case GREATER -> LESS_OR_EQUAL;
+        case GREATER_OR_EQUAL -> LESS;
+        case IN -> NOT_IN;
+        case NOT_IN -> IN;
+        case IS_NULL -> IS_NOT_NULL;
+        case IS_NOT_NULL -> IS_NULL;
+      };
+    }
+
+    /** The one that means the same with the two sides swapped. */
+    public Operator mirrored() {
+      return switch (this) {
+        case LESS -> GREATER;
+        case LESS_OR_EQUAL -> GREATER_OR_EQUAL;
+        case GREATER -> LESS;
+        case GREATER_OR_EQUAL -> LESS_OR_EQUAL;
+        default -> this;
+      };
+    }
   }
 
-  /** One column against literals, which are in SQL already. */
-  record Term(String column, Operator operator, List<String> literals) implements Condition {}
+  /** One column against literals. A column is the names on the way to it. */
+  record Term(List<String> column, Operator operator, List<Literal> literals) implements Condition {
+    Term(List<String> column, Operator operator, Literal... literals) {
+      this(column, operator, List.of(literals));
+    }
+  }
+
+  /** Two columns against each other. */
+  record Pair(List<String> left, Operator operator, List<String> right) implements Condition {}
+
+  /** A column of text against a pattern, which it fits or, unless {@code is}, does not. */
+  record Like(List<String> column, boolean is, String pattern, char escape) implements Condition {}
 
   /** {@code all} means AND, and otherwise OR. */
-  record Junction(boolean all, List<Condition> parts) implements Condition {}
+  record Junction(boolean all, List<Condition> parts) implements Condition {
+    Junction(boolean all, Condition... parts) {
+      this(all, List.of(parts));
+    }
+  }
+
+  /** True where its part is false, and unknown where that is. */
+  record Not(Condition part) implements Condition {}
+
+  /** A call whose second and last argument is a constant: {@code text}, if that is a string. */
+  record Call(String function, @Nullable String text, Sql whole) implements Condition {}
+
+  /** SQL of any other shape: {@code parts}, each between two of the {@code texts}. */
+  record Sql(List<String> texts, List<Condition> parts) implements Condition {
+    Sql(String text) {
+      this(List.of(text), List.of());
+    }
+
+    Sql(String before, Condition part, String after) {
+      this(List.of(before, after), List.of(part));
+    }
+  }
 
   /**
    * Nothing unless each value is a whole number, decimal, boolean, text, bytes, date or wall-clock
    * time.
    */
   static Optional<Condition> term(String column, Operator operator, List<?> values) {
-    List<String> literals = values.stream().flatMap(value -> literal(value).stream()).toList();
+    List<Literal> literals = values.stream().flatMap(value -> Literal.of(value).stream()).toList();
     boolean complete =
         literals.size() == values.size()
             && (!literals.isEmpty()
                 || operator == Operator.IS_NULL
                 || operator == Operator.IS_NOT_NULL);
     return complete && literals.size() <= MOST_VALUES
-        ? Optional.of(new Term(column, operator, literals))
+        ? Optional.of(new Term(List.of(column), operator, literals))
         : Optional.empty();
   }
 
@@ -84,49 +134,16 @@ public sealed interface Condition extends Serializable {
         new Junction(all, withLists(all, parts.stream().flatMap(Optional::stream).toList()));
     return !parts.isEmpty()
             && parts.stream().allMatch(Optional::isPresent)
-            && joined.size() <= MOST_TERMS
+            && joined.leaves().count() <= MOST_TERMS
             && joined.depth() <= MOST_DEPTH
         ? Optional.of(joined)
         : Optional.empty();
   }
 
-  private static Optional<String> literal(@Nullable Object value) {
-    if (value instanceof Long
-        || value instanceof Integer
-        || value instanceof Short
-        || value instanceof Byte
-        || value instanceof Boolean) {
-      return Optional.of(value.toString());
-    }
-    if (value instanceof BigDecimal decimal) {
-      return Optional.of(decimal.toPlainString());
-    }
-    if (value instanceof String text && Unicode.isWellFormed(text) && text.indexOf(0) < 0) {
-      return Optional.of("'" + text.replace("'", "''") + "'");
-    }
-    if (value instanceof LocalDate date && isPlain(date)) {
-      return Optional.of("DATE '" + date + "'");
-    }
-    if (value instanceof byte[] bytes) {
-      return Optional.of("X'" + HexFormat.of().formatHex(bytes) + "'");
-    }
-    // With digits of a second, a time is fitted to its column's unit and range.
-    return value instanceof LocalDateTime time && isPlain(time.toLocalDate())
-        ? Optional.of(
-            time.format(
-                DateTimeFormatter.ofPattern(
-                    "'TIMESTAMP '''uuuu-MM-dd HH:mm:ss.SSSSSSSSS''", Locale.ROOT)))
-        : Optional.empty();
-  }
-
-  private static boolean isPlain(LocalDate date) {
-    return date.getYear() >= 1 && date.getYear() <= 9999;
-  }
-
-  private Stream<Term> terms() {
+  private Stream<Condition> leaves() {
     return this instanceof Junction junction
-        ? junction.parts.stream().flatMap(part -> part.terms())
-        : Stream.of((Term) this);
+        ? junction.parts.stream().flatMap(part -> part.leaves())
+        : Stream.of(this);
   }
 
   private int depth() {
@@ -135,39 +152,33 @@ public sealed interface Condition extends Serializable {
         : 0;
   }
 
-  /** How many comparisons it has. */
-  default int size() {
-    return (int) terms().count();
-  }
-
   /** The opposite, which like this one is unknown for a null. */
   default Condition negate() {
     if (this instanceof Junction junction) {
-      return new Junction(!junction.all, junction.parts.stream().map(Condition::negate).toList());
+      List<Condition> opposites = new ArrayList<>();
+      // A stream would take a dozen frames of the stack for each level.
+      for (Condition part : junction.parts) {
+        opposites.add(part.negate());
+      }
+      return new Junction(!junction.all, opposites);
     }
-    Term term = (Term) this;
-    return new Term(
-        term.column,
-        switch (term.operator) {
-          case EQUAL -> Operator.NOT_EQUAL;
-          case NOT_EQUAL -> Operator.EQUAL;
-          case LESS -> Operator.GREATER_OR_EQUAL;
-          case LESS_OR_EQUAL -> Operator.GREATER;
-          case GREATER -> Operator.LESS_OR_EQUAL;
-          case GREATER_OR_EQUAL -> Operator.LESS;
-          case IN -> Operator.NOT_IN;
-          case NOT_IN -> Operator.IN;
-          case IS_NULL -> Operator.IS_NOT_NULL;
-          case IS_NOT_NULL -> Operator.IS_NULL;
-        },
-        term.literals);
+    if (this instanceof Term term) {
+      return new Term(term.column, term.operator.opposite(), term.literals);
+    }
+    if (this instanceof Pair pair) {
+      return new Pair(pair.left, pair.operator.opposite(), pair.right);
+    }
+    if (this instanceof Like like) {
+      return new Like(like.column, !like.is, like.pattern, like.escape);
+    }
+    return this instanceof Not not ? not.part : new Not(this);
   }
 
   /** Planners spell a list of values out as a chain, which here becomes a list again. */
   private static List<Condition> withLists(boolean all, List<Condition> parts) {
     Operator single = all ? Operator.NOT_EQUAL : Operator.EQUAL;
     Operator list = all ? Operator.NOT_IN : Operator.IN;
-    Map<String, List<String>> values = new LinkedHashMap<>();
+    Map<List<String>, List<Literal>> values = new LinkedHashMap<>();
     List<Condition> joined = new ArrayList<>();
     for (Condition part : parts) {
       if (part instanceof Term term && (term.operator == single || term.operator == list)) {
@@ -190,39 +201,12 @@ public sealed interface Condition extends Serializable {
     return joined;
   }
 
-  /** Whether {@code schema} has its columns. */
+  /** Whether {@code schema} has the columns of its terms. */
   default boolean appliesTo(Schema schema) {
-    return terms().allMatch(term -> Fields.named(schema.getFields(), term.column).isPresent());
-  }
-
-  private String sql() {
-    if (this instanceof Junction junction) {
-      return junction.parts.stream()
-          .map(part -> part.sql())
-          .collect(Collectors.joining(junction.all ? " AND " : " OR ", "(", ")"));
-    }
-    Term term = (Term) this;
-    String values = String.join(", ", term.literals);
-    return FilterSql.quote(term.column)
-        + " "
-        + term.operator.sql
-        + " "
-        + (term.operator == Operator.IN || term.operator == Operator.NOT_IN
-            ? "(" + values + ")"
-            : values);
-  }
-
-  /**
-   * The filter for those of the conditions, all of which must hold, whose columns {@code schema}
-   * has.
-   */
-  static Optional<String> filter(List<Condition> conditions, Schema schema) {
-    return junction(
-            true,
-            conditions.stream()
-                .filter(condition -> condition.appliesTo(schema))
-                .map(Optional::of)
-                .toList())
-        .map(all -> FilterSql.of(all.sql(), schema));
+    return leaves()
+        .allMatch(
+            leaf ->
+                !(leaf instanceof Term term)
+                    || Fields.named(schema.getFields(), term.column.get(0)).isPresent());
   }
 }

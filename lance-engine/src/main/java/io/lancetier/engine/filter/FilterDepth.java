@@ -81,21 +81,28 @@ public final class FilterDepth {
         || (WORD.matcher(word).matches() && SIGN.matcher(tokens.word(position - 1)).matches());
   }
 
-  /** Checks the rewritten text. The parser descends at each bracket, and at an operator before. */
-  static void checkNesting(Tokens tokens) {
+  /** Checks the printed text. The parser descends at each bracket, and at an operator before. */
+  static void checkNesting(CharSequence sql) {
     Deque<Integer> depths = new ArrayDeque<>();
     int depth = 0;
-    for (int i = 0; i < tokens.size(); i++) {
-      int nesting = tokens.all().get(i).nesting();
-      if (nesting > 0) {
+    char previous = '(';
+    char quote = 0;
+    for (int i = 0; i < sql.length(); i++) {
+      char next = sql.charAt(i);
+      if (quote != 0) {
+        quote = next == quote ? 0 : quote;
+      } else if (next == '\'' || next == '`') {
+        quote = next;
+      } else if (next == '(' || next == '[') {
         depths.push(depth);
-        depth += i == 0 || tokens.word(i - 1).equals("(") ? 1 : 2;
-      } else if (nesting < 0 && !depths.isEmpty()) {
+        depth += previous == '(' ? 1 : 2;
+      } else if ((next == ')' || next == ']') && !depths.isEmpty()) {
         depth = depths.pop();
       }
       if (depth > MOST_PARSER_DEPTH) {
         throw tooDeep();
       }
+      previous = next == ' ' ? previous : next;
     }
   }
 

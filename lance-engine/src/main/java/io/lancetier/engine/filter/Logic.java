@@ -1,15 +1,22 @@
 package io.lancetier.engine.filter;
 
-import static java.util.stream.Collectors.joining;
+import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.filter.Condition.Call;
+import io.lancetier.engine.filter.Condition.Junction;
+import io.lancetier.engine.filter.Condition.Not;
+import io.lancetier.engine.filter.Condition.Operator;
+import io.lancetier.engine.filter.Condition.Sql;
+import io.lancetier.engine.filter.Condition.Term;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
- * Writes a filter's AND, OR and NOT so that the engine cannot take an unknown for a truth.
+ * Rewrites a condition's AND, OR and NOT so that the engine cannot take an unknown for a truth.
  *
  * <p>The engine simplifies as if there were no nulls: {@code n NOT IN (1) OR n NOT IN (2)} becomes
  * true, and {@code n IN (1) AND n IN (2)} false, which a NOT then turns round. So every NOT is
@@ -28,111 +35,82 @@ final class Logic {
 
   private final Comparisons comparisons;
 
-  /** {@code parts} joined by {@code operator}, which is empty if there is only one. */
-  private record Chain(String operator, List<String> parts) {
-    String sql() {
-      return parts.size() == 1
-          ? parts.get(0)
-          : parts.stream().collect(joining(") " + operator + " (", "(", ")"));
-    }
-  }
-
   Logic(Schema schema) {
     comparisons = new Comparisons(schema);
   }
 
   /** A condition that is true for just the rows for which this one is. */
-  String rowsWhere(Tokens condition) {
-    return rowsWhere(condition, true).sql();
+  Condition rowsWhere(Condition condition) {
+    Condition node = withoutNot(condition);
+    if (node instanceof Junction junction) {
+      List<Condition> parts = new ArrayList<>();
+      addOperands(junction, parts);
+      return new Junction(junction.all(), parts);
+    }
+    if (node instanceof Not not) {
+      return new Sql("(", value(not.part()), ") IS FALSE");
+    }
+    Comparisons.Match match = comparisons.rewrite(node);
+    if (match == null || match.column() == null) {
+      return isIndexed(node) ? value(node) : new Sql("(", value(node), ") IS TRUE");
+    }
+    return match.excludes()
+        ? new Junction(true, new Term(match.column(), Operator.IS_NOT_NULL), match.condition())
+        : match.condition();
   }
 
-  private Chain rowsWhere(Tokens condition, boolean is) {
-    for (String written : List.of("OR", "AND")) {
-      List<Tokens> operands = condition.split(written);
-      if (operands.size() > 1) {
-        String operator = written.equals("OR") == is ? "OR" : "AND";
-        List<String> parts = new ArrayList<>();
-        for (Tokens operand : operands) {
-          Chain part = rowsWhere(operand, is);
-          parts.addAll(part.operator.equals(operator) ? part.parts : List.of(part.sql()));
-        }
-        return new Chain(operator, parts);
+  /** Moves a NOT at the top down, if the node below has an opposite of its own kind. */
+  private static Condition withoutNot(Condition node) {
+    return node instanceof Not not ? withoutNot(not.part()).negate() : node;
+  }
+
+  /** A chain of one operator needs no parentheses, of which the engine reads few. */
+  private void addOperands(Junction chain, List<Condition> operands) {
+    for (Condition part : chain.parts()) {
+      Condition node = withoutNot(part);
+      if (node instanceof Junction inner && inner.all() == chain.all()) {
+        addOperands(inner, operands);
+      } else {
+        operands.add(rowsWhere(node));
       }
     }
-    if (condition.word(0).equals("NOT")) {
-      return rowsWhere(condition.from(1), !is);
-    }
-    return condition.isEnclosedFrom(0)
-        ? rowsWhere(condition.slice(1, condition.size() - 1), is)
-        : new Chain("", List.of(single(condition, is)));
-  }
-
-  private String single(Tokens condition, boolean is) {
-    if (comparisons.isNullTest(condition)) {
-      return is ? condition.sql() : "NOT (" + condition.sql() + ")";
-    }
-    Comparisons.Match match = comparisons.match(condition, is);
-    if (match == null || match.column() == null) {
-      return is && isIndexedCall(condition)
-          ? condition.sql()
-          : "(" + value(condition) + ") IS " + (is ? "TRUE" : "FALSE");
-    }
-    return match.negated()
-        ? match.column() + " IS NOT NULL AND (" + match.sql() + ")"
-        : match.sql();
   }
 
   /** Whether it calls a function that an index is known to answer as a scan does. */
-  private boolean isIndexedCall(Tokens call) {
-    if (!call.isEnclosedFrom(1)) {
-      return false;
-    }
-    List<Tokens> arguments = call.slice(2, call.size() - 1).split(",");
-    if (arguments.size() != 2 || !comparisons.isConstant(arguments.get(1))) {
-      return false;
-    }
-    String text = arguments.get(1).size() == 1 ? arguments.get(1).string(0) : null;
-    return LABEL_FUNCTIONS.contains(call.word(0))
-        || (call.word(0).equals("CONTAINS") && text != null && TRIGRAM.matcher(text).find());
+  private static boolean isIndexed(Condition node) {
+    return node instanceof Call call
+        && (LABEL_FUNCTIONS.contains(call.function())
+            || (call.function().equals("CONTAINS")
+                && call.text() != null
+                && TRIGRAM.matcher(call.text()).find()));
   }
 
   /** An expression whose value is used, so that an unknown must stay one. */
-  private String value(Tokens expression) {
-    for (String operator : List.of("OR", "AND")) {
-      List<Tokens> operands = expression.split(operator);
-      if (operands.size() > 1) {
-        // The simplifier merges only lists that it sees side by side.
-        return operands.stream()
-            .map(operand -> Comparisons.sealed(value(operand)))
-            .collect(joining(" " + operator + " "));
-      }
+  private Condition value(Condition node) {
+    if (node instanceof Junction junction) {
+      List<String> texts = new ArrayList<>(List.of("", ""));
+      texts.addAll(
+          1, Collections.nCopies(junction.parts().size() - 1, junction.all() ? " AND " : " OR "));
+      // The simplifier merges only lists that it sees side by side.
+      return new Sql(texts, values(junction.parts()).stream().map(Comparisons::sealed).toList());
     }
-    if (expression.word(0).equals("NOT")) {
-      return "NOT " + value(expression.from(1));
+    if (node instanceof Not not) {
+      return new Sql("NOT (", value(not.part()), ")");
     }
-    Comparisons.Match match = expression.size() > 1 ? comparisons.match(expression, true) : null;
-    return match == null ? operands(expression) : "(" + match.sql() + ")";
+    if (node instanceof Call call) {
+      return value(call.whole());
+    }
+    if (node instanceof Sql sql) {
+      return new Sql(sql.texts(), values(sql.parts()));
+    }
+    return requireNonNull(comparisons.rewrite(node)).condition();
   }
 
-  /** The text as it is, but for the expressions within its brackets. */
-  private String operands(Tokens text) {
-    StringBuilder sql = new StringBuilder();
-    for (int i = 0; i < text.size(); i = text.closing(i) + 1) {
-      sql.append(text.slice(i, i + 1).sql());
-      int end = text.closing(i);
-      if (end > i) {
-        sql.append(
-                text.slice(i + 1, end).split(",").stream()
-                    .map(this::argument)
-                    .collect(joining(",")))
-            .append(text.word(end));
-      }
+  private List<Condition> values(List<Condition> nodes) {
+    List<Condition> values = new ArrayList<>();
+    for (Condition node : nodes) {
+      values.add(value(node));
     }
-    return sql.toString();
-  }
-
-  private String argument(Tokens text) {
-    int type = text.find("AS"::equals).stream().findFirst().orElse(text.size());
-    return value(text.slice(0, type)) + text.from(type).sql();
+    return values;
   }
 }

@@ -131,6 +131,11 @@ record Tokens(List<Token> all) {
         && word(size() - 1).equals(")");
   }
 
+  /** The stretches between the commas in the bracket that opens at {@code position}. */
+  List<Tokens> arguments(int position) {
+    return slice(position + 1, closing(position)).split(",");
+  }
+
   /** The positions of such words outside all brackets. The AND of a BETWEEN is none of them. */
   List<Integer> find(Predicate<String> words) {
     List<Integer> found = new ArrayList<>();

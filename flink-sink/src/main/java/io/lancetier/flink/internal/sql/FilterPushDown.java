@@ -52,16 +52,6 @@ record FilterPushDown(Set<String> comparable) {
           Condition.Operator.IS_NULL,
           BuiltInFunctionDefinitions.IS_NOT_NULL,
           Condition.Operator.IS_NOT_NULL);
-  private static final Map<Condition.Operator, Condition.Operator> MIRRORED =
-      Map.of(
-          Condition.Operator.LESS,
-          Condition.Operator.GREATER,
-          Condition.Operator.GREATER,
-          Condition.Operator.LESS,
-          Condition.Operator.LESS_OR_EQUAL,
-          Condition.Operator.GREATER_OR_EQUAL,
-          Condition.Operator.GREATER_OR_EQUAL,
-          Condition.Operator.LESS_OR_EQUAL);
 
   /** The conditions that stand for the accepted filters, all of which must hold. */
   record Split(
@@ -111,7 +101,7 @@ record FilterPushDown(Set<String> comparable) {
     return operator != Condition.Operator.IN
             && arguments.size() == 2
             && arguments.get(0) instanceof ValueLiteralExpression
-        ? term(arguments.get(1), MIRRORED.getOrDefault(operator, operator), arguments.subList(0, 1))
+        ? term(arguments.get(1), operator.mirrored(), arguments.subList(0, 1))
         : term(arguments.get(0), operator, arguments.subList(1, arguments.size()));
   }
 

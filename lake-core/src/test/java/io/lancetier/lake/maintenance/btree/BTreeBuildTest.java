@@ -14,7 +14,7 @@ import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
-import io.lancetier.lake.schema.ArrowJson;
+import io.lancetier.lake.schema.JsonOutput;
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.sort.KeySorter;
 import io.lancetier.lake.sort.MergeCursor;
@@ -113,7 +113,7 @@ class BTreeBuildTest {
         case STRING -> "'" + asText(n) + "'";
         case TIMESTAMP ->
             "TIMESTAMP(3) '"
-                + ArrowJson.text(LocalDateTime.ofEpochSecond(n, 0, ZoneOffset.UTC))
+                + JsonOutput.text(LocalDateTime.ofEpochSecond(n, 0, ZoneOffset.UTC))
                     .replace('T', ' ')
                 + "'";
       };
