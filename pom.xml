@@ -48,6 +48,7 @@
     <test.jvm.args>--add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED -Xmx2g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.jvm.args>
     <!-- Many tests wait for a cluster, so three keep two cores busy. -->
     <test.forks>3</test.forks>
+    <coverage.agent/>
     <test.groups.excluded>e2e</test.groups.excluded>
   </properties>
 
@@ -170,6 +171,15 @@
               </manifest>
             </archive>
           </configuration>
+          <executions>
+            <!-- Later modules use the helpers of earlier ones. -->
+            <execution>
+              <id>test-jar</id>
+              <goals>
+                <goal>test-jar</goal>
+              </goals>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
@@ -253,6 +263,27 @@
                 <pattern>picocli</pattern>
                 <shadedPattern>io.lancetier.shaded.picocli</shadedPattern>
               </relocation>
+              <!-- A cluster may have Hadoop and Flink's own Parquet format. Snappy comes with Flink. -->
+              <relocation>
+                <pattern>org.apache.hadoop</pattern>
+                <shadedPattern>io.lancetier.shaded.org.apache.hadoop</shadedPattern>
+              </relocation>
+              <relocation>
+                <pattern>org.apache.parquet</pattern>
+                <shadedPattern>io.lancetier.shaded.org.apache.parquet</shadedPattern>
+              </relocation>
+              <relocation>
+                <pattern>shaded.parquet</pattern>
+                <shadedPattern>io.lancetier.shaded.shaded.parquet</shadedPattern>
+              </relocation>
+              <relocation>
+                <pattern>org.locationtech</pattern>
+                <shadedPattern>io.lancetier.shaded.org.locationtech</shadedPattern>
+              </relocation>
+              <relocation>
+                <pattern>io.airlift</pattern>
+                <shadedPattern>io.lancetier.shaded.io.airlift</shadedPattern>
+              </relocation>
             </relocations>
             <transformers>
               <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
@@ -275,6 +306,32 @@
             </transformers>
           </configuration>
         </plugin>
+        <!-- Only the top package of a module is public. -->
+        <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <version>3.11.2</version>
+          <configuration>
+            <sourceFileIncludes>
+              <include>io/lancetier/*/*.java</include>
+            </sourceFileIncludes>
+            <doclint>all,-missing</doclint>
+            <quiet>true</quiet>
+            <detectOfflineLinks>false</detectOfflineLinks>
+            <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
+          </configuration>
+          <executions>
+            <execution>
+              <goals>
+                <goal>jar</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
+        <plugin>
+          <groupId>org.jacoco</groupId>
+          <artifactId>jacoco-maven-plugin</artifactId>
+          <version>0.8.13</version>
+        </plugin>
         <plugin>
           <artifactId>maven-assembly-plugin</artifactId>
           <version>3.7.1</version>
@@ -283,7 +340,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>${test.jvm.args}</argLine>
+            <argLine>${test.jvm.args} @{coverage.agent}</argLine>
             <forkCount>${test.forks}</forkCount>
             <runOrder>alphabetical</runOrder>
             <excludedGroups>${test.groups.excluded}</excludedGroups>
@@ -356,7 +413,35 @@
         </plugins>
       </build>
     </profile>
-    <!-- Linters and the type checker. -Dquick leaves them out, as the launcher's first build does. -->
+    <!-- -Pcoverage writes one report for all modules, in coverage/target/site/jacoco-aggregate. -->
+    <profile>
+      <id>coverage</id>
+      <modules>
+        <module>coverage</module>
+      </modules>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.jacoco</groupId>
+            <artifactId>jacoco-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>prepare-agent</goal>
+                </goals>
+                <configuration>
+                  <propertyName>coverage.agent</propertyName>
+                  <includes>
+                    <include>io.lancetier.*</include>
+                  </includes>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- Linters, the type checker and the source jars. -Dquick leaves them out, as the launcher's first build does. -->
     <profile>
       <id>checks</id>
       <activation>
@@ -425,6 +510,17 @@
                 <phase>validate</phase>
                 <goals>
                   <goal>check</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
                 </goals>
               </execution>
             </executions>

@@ -122,6 +122,32 @@
       <version>${log4j.version}</version>
       <scope>test</scope>
     </dependency>
+    <!-- The one jar of the formats serves this Flink too. -->
+    <dependency>
+      <groupId>io.lancetier</groupId>
+      <artifactId>flink-formats</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>io.lancetier</groupId>
+          <artifactId>flink-sink</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.lancetier</groupId>
+      <artifactId>flink-formats</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
 
   <build>
@@ -173,12 +199,12 @@
           <testIncludes>
             <include>**/tests/sink/*</include>
             <include>**/tests/sql/*</include>
+            <include>**/tests/formats/*</include>
             <include>**/tests/support/*</include>
             <include>**/KafkaBroker.java</include>
           </testIncludes>
-          <!-- These need the command line, or savepoints of Flink 2.2. -->
+          <!-- These need savepoints of Flink 2.2. -->
           <testExcludes>
-            <exclude>**/Cli.java</exclude>
             <exclude>**/RetractSavepointTest.java</exclude>
           </testExcludes>
         </configuration>

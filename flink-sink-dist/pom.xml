@@ -159,6 +159,12 @@
             </manifest>
           </archive>
         </configuration>
+        <executions>
+          <execution>
+            <id>test-jar</id>
+            <phase>none</phase>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
@@ -215,29 +221,6 @@
                       <include>com.github.luben:zstd-jni</include>
                     </includes>
                   </artifactSet>
-                  <!-- A cluster may have Hadoop and Flink's own Parquet format. Snappy comes with Flink. -->
-                  <relocations combine.children="append">
-                    <relocation>
-                      <pattern>org.apache.hadoop</pattern>
-                      <shadedPattern>io.lancetier.shaded.org.apache.hadoop</shadedPattern>
-                    </relocation>
-                    <relocation>
-                      <pattern>org.apache.parquet</pattern>
-                      <shadedPattern>io.lancetier.shaded.org.apache.parquet</shadedPattern>
-                    </relocation>
-                    <relocation>
-                      <pattern>shaded.parquet</pattern>
-                      <shadedPattern>io.lancetier.shaded.shaded.parquet</shadedPattern>
-                    </relocation>
-                    <relocation>
-                      <pattern>org.locationtech</pattern>
-                      <shadedPattern>io.lancetier.shaded.org.locationtech</shadedPattern>
-                    </relocation>
-                    <relocation>
-                      <pattern>io.airlift</pattern>
-                      <shadedPattern>io.lancetier.shaded.io.airlift</shadedPattern>
-                    </relocation>
-                  </relocations>
                 </configuration>
               </execution>
             </executions>

@@ -69,6 +69,27 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>io.lancetier</groupId>
+      <artifactId>flink-sink</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.lancetier</groupId>
+      <artifactId>fluss-plugin</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.lancetier</groupId>
+      <artifactId>cli</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -80,16 +101,6 @@
             <element>${maven.multiModuleProjectDirectory}/cli/target/lib/flink-model-openai.jar</element>
           </additionalClasspathElements>
         </configuration>
-      </plugin>
-      <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <executions>
-          <execution>
-            <goals>
-              <goal>test-jar</goal>
-            </goals>
-          </execution>
-        </executions>
       </plugin>
     </plugins>
   </build>

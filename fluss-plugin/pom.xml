@@ -31,6 +31,32 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>io.lancetier</groupId>
+      <artifactId>lake-core</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>1.7.36</version>
+      <scope>test</scope>
+    </dependency>
+    <!-- It holds the libraries that fluss-common needs at run time. -->
+    <dependency>
+      <groupId>org.apache.fluss</groupId>
+      <artifactId>fluss-server</artifactId>
+      <version>${fluss.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
 
   <profiles>

@@ -30,6 +30,7 @@
         <include>LICENSE</include>
         <include>NOTICE</include>
         <include>CHANGELOG.md</include>
+        <include>CONTRIBUTING.md</include>
         <include>docs/**</include>
         <include>config-examples/*.yaml</include>
         <include>config-examples/*.sql</include>

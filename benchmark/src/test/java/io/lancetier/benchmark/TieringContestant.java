@@ -3,6 +3,7 @@ package io.lancetier.benchmark;
 import static org.awaitility.Awaitility.await;
 
 import io.lancetier.engine.Scratch;
+import io.lancetier.fluss.SampleTable;
 import io.lancetier.tests.fluss.FlussClient;
 import io.lancetier.tests.fluss.Lakehouse;
 import io.lancetier.tests.support.Cluster;
@@ -18,7 +19,7 @@ import org.apache.fluss.metadata.TablePath;
  * path. Arguments: the shape and the rows.
  */
 final class TieringContestant {
-  private static final TablePath TABLE = FlussClient.path("target");
+  private static final TablePath TABLE = SampleTable.path("target");
   private static final Duration FRESHNESS = Duration.ofSeconds(10);
 
   private TieringContestant() {}

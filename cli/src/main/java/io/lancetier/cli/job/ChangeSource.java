@@ -114,7 +114,7 @@ record ChangeSource(
   }
 
   /** The records, through the Table API so that every option of the connector works. */
-  DataStream<Row> records(StreamTableEnvironment env, List<String> key) {
+  DataStream<Row> records(StreamTableEnvironment env) {
     Map<String, String> all = new LinkedHashMap<>(options);
     Schema.Builder schema = Schema.newBuilder();
     if (files) {
@@ -124,10 +124,7 @@ record ChangeSource(
           .column(BadRecords.COLUMN, DataTypes.STRING());
       all.put("format", LinesFactory.ID);
       all.put(FilesFactory.IN_ORDER.key(), "true");
-      all.put(LinesFactory.ID + "." + LinesFactory.EVENTS.key(), format.format());
-      all.put(
-          LinesFactory.ID + "." + LinesFactory.KEY.key(),
-          String.join(LinesFactory.KEY_SEPARATOR, key));
+
     } else {
       schema
           .column("k", DataTypes.BYTES())

@@ -1,7 +1,7 @@
 package io.lancetier.cli.job;
 
 import io.lancetier.engine.Spelling;
-import io.lancetier.formats.stream.ChangeRecords;
+import io.lancetier.formats.value.RowTypes;
 import io.lancetier.lake.config.TableOptions;
 import java.util.HashMap;
 import java.util.List;
@@ -160,7 +160,7 @@ final class FlussTables {
         table
             .getResolvedSchema()
             .getColumn(name)
-            .map(column -> ChangeRecords.nullable(column.getDataType().getLogicalType()))
+            .map(column -> RowTypes.nullable(column.getDataType().getLogicalType()))
             .orElseThrow(
                 () ->
                     job.source()
@@ -171,7 +171,7 @@ final class FlussTables {
                                 + "'."
                                 + Spelling.suggest(
                                     name, table.getResolvedSchema().getColumnNames())));
-    if (!LogicalTypeCasts.supportsAvoidingCast(stored, ChangeRecords.nullable(field.getType()))) {
+    if (!LogicalTypeCasts.supportsAvoidingCast(stored, RowTypes.nullable(field.getType()))) {
       throw job.source()
           .errorAt(
               "table",

@@ -6,9 +6,10 @@ import io.lancetier.flink.LanceSink;
 import io.lancetier.flink.LanceTypes;
 import io.lancetier.flink.RowMapper;
 import io.lancetier.formats.files.FilesFactory;
+import io.lancetier.formats.stream.ChangeEvent;
 import io.lancetier.formats.stream.ChangeReader;
-import io.lancetier.formats.stream.ChangeRecords;
 import io.lancetier.formats.stream.KeyChangeOperator;
+import io.lancetier.formats.stream.KeyedChange;
 import io.lancetier.formats.stream.MirrorMapper;
 import io.lancetier.formats.stream.MirrorReader;
 import io.lancetier.formats.stream.TableChangeReader;
@@ -24,8 +25,6 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.dag.Transformation;
-import org.apache.flink.api.java.tuple.Tuple4;
-import org.apache.flink.api.java.tuple.Tuple5;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ExecutionOptions;
@@ -98,7 +97,6 @@ public final class JobGraphs {
               tables,
               mirror.source(),
               changes,
-              List.of(),
               new MirrorReader(mirror.selection(), changes.format(), changes.kafka()),
               mirror.uid())
           .sinkTo(
@@ -174,12 +172,11 @@ public final class JobGraphs {
     ChangeReader reader =
         new TableChangeReader(
             type, key, table.sink().options(), table.uid(), changes.format(), changes.kafka());
-    DataStream<Tuple5<String, byte[], byte[], String, String>> records =
-        changes(tables, table.source(), changes, key, reader, table.uid());
+    DataStream<ChangeEvent> records = changes(tables, table.source(), changes, reader, table.uid());
     if (table.query() == null) {
       addSink(
           records,
-          sink(table, LanceTypes.withExactTimes(type), ChangeRecords.mapper(type.getFieldCount()))
+          sink(table, LanceTypes.withExactTimes(type), ChangeEvent.mapper(type.getFieldCount()))
               .withPartialRows(),
           table,
           run);
@@ -189,7 +186,7 @@ public final class JobGraphs {
               tables,
               table,
               records,
-              ChangeRecords.mapper(type.getFieldCount()),
+              ChangeEvent.mapper(type.getFieldCount()),
               ChangelogMode.upsert()),
           table,
           run);
@@ -211,28 +208,25 @@ public final class JobGraphs {
         run);
   }
 
-  private static DataStream<Tuple5<String, byte[], byte[], String, String>> changes(
+  private static DataStream<ChangeEvent> changes(
       StreamTableEnvironment tables,
       JobFile.Section section,
       ChangeSource source,
-      List<String> key,
       ChangeReader reader,
       String uid) {
-    DataStream<Row> records = Refusals.blame(section, () -> source.records(tables, key));
+    DataStream<Row> records = Refusals.blame(section, () -> source.records(tables));
     identify(records, uid);
-    DataStream<Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>>
-        read =
-            records
-                .flatMap(reader, ChangeReader.TYPE)
-                .name("Read changes")
-                // Flink used to keep an upsert topic's rows in an operator of this uid, and refuses
-                // saved state that no operator claims.
-                .uid(uid + "/ChangelogNormalize");
+    DataStream<KeyedChange> read =
+        records
+            .flatMap(reader, KeyedChange.TYPE)
+            .name("Read changes")
+            // A savepoint can have an upsert topic's rows under this uid, and Flink refuses
+            // saved state that no operator claims.
+            .uid(uid + "/ChangelogNormalize");
     Transformation<?> first = steps(records).findFirst().orElseThrow();
     int parallelism = Objects.requireNonNullElse(source.parallelism(), first.getParallelism());
     boolean configured = source.parallelism() != null || first.isParallelismConfigured();
-    DataStream<Tuple5<String, byte[], byte[], String, String>> changes =
-        KeyChangeOperator.apply(read, reader, parallelism, uid);
+    DataStream<ChangeEvent> changes = KeyChangeOperator.apply(read, reader, parallelism, uid);
     steps(changes).forEach(step -> step.setParallelism(parallelism, configured));
     return changes;
   }

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.lancetier.engine.LakeException;
 import io.lancetier.flink.RowMapper;
 import io.lancetier.flink.SinkRows;
-import io.lancetier.formats.stream.ChangeRecords;
 import io.lancetier.formats.value.BadRecords;
+import io.lancetier.formats.value.RowTypes;
 import io.lancetier.lake.write.BadRowException;
 import java.util.ArrayList;
 import java.util.List;
@@ -65,7 +65,7 @@ final class QueryStep {
                           && !source.type().getTypeAt(declared).isNullable()
                           && !field.getType().isNullable();
                   return new RowType.RowField(
-                      field.getName(), ChangeRecords.nullable(field.getType()).copy(!required));
+                      field.getName(), RowTypes.nullable(field.getType()).copy(!required));
                 })
             .toList());
   }
@@ -78,7 +78,7 @@ final class QueryStep {
                 field ->
                     new RowType.RowField(
                         field.getName(),
-                        ChangeRecords.nullable(field.getType())
+                        RowTypes.nullable(field.getType())
                             .copy(field.getType().isNullable() && !key.contains(field.getName()))))
             .toList());
   }
@@ -116,7 +116,7 @@ final class QueryStep {
 
     int width = job.sink().rowType().getFieldCount();
     List<RowType.RowField> fields =
-        new ArrayList<>(((RowType) ChangeRecords.nullable(job.sink().rowType())).getFields());
+        new ArrayList<>(((RowType) RowTypes.nullable(job.sink().rowType())).getFields());
     fields.add(new RowType.RowField(BadRecords.COLUMN, VarCharType.STRING_TYPE));
     TypeInformation<Row> carried = InternalFields.streamOf(new RowType(fields));
     DataStream<Row> rows =

@@ -3,8 +3,8 @@ package io.lancetier.cli.job;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.formats.files.FilesFactory;
-import io.lancetier.formats.stream.ChangeRecords;
 import io.lancetier.formats.value.BadRecords;
+import io.lancetier.formats.value.RowTypes;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -62,8 +62,7 @@ final class SourceTables {
       // where.
       DataType type =
           DataTypes.of(
-              ChangeRecords.nullable(field.getType())
-                  .copy(!keyed || !key.contains(field.getName())));
+              RowTypes.nullable(field.getType()).copy(!keyed || !key.contains(field.getName())));
       if (columns.metadata().containsKey(field.getName())) {
         schema.columnByMetadata(
             field.getName(), type, columns.metadata().get(field.getName()), true);

@@ -1,12 +1,10 @@
 package io.lancetier.cli.job;
 
 import io.lancetier.formats.csv.CsvFactory;
-import io.lancetier.formats.csv.CsvMessagesFactory;
 import io.lancetier.formats.files.FilesFactory;
 import io.lancetier.formats.input.LinesFactory;
 import io.lancetier.formats.input.WholeFileFactory;
 import io.lancetier.formats.json.JsonLinesFactory;
-import io.lancetier.formats.json.JsonMessagesFactory;
 import io.lancetier.formats.parquet.ParquetFactory;
 import io.lancetier.formats.value.Lossless;
 import java.util.Map;
@@ -44,13 +42,12 @@ final class StrictFormats {
     String key = formatKey(options);
     String strict =
         switch (connector + "/" + formatOf(options)) {
-          case "filesystem/json" -> JsonLinesFactory.ID;
-          case "filesystem/csv", "filesystem/tsv" -> CsvFactory.ID;
+          case "filesystem/json", "kafka/json" -> JsonLinesFactory.ID;
+          case "filesystem/csv", "filesystem/tsv", "kafka/csv" -> CsvFactory.ID;
           // A job that brings Flink's own has its positions in its checkpoints.
           case "filesystem/parquet" -> inferred || !isAvailable("parquet") ? ParquetFactory.ID : "";
           case "filesystem/" + WHOLE_FILE -> WholeFileFactory.ID;
-          case "kafka/json" -> JsonMessagesFactory.ID;
-          case "kafka/csv" -> CsvMessagesFactory.ID;
+
           default -> "";
         };
     if (strict.isEmpty()) {
@@ -123,8 +120,6 @@ final class StrictFormats {
     String format = options.getOrDefault(formatKey(options), "json");
     return message
         .replace(JsonLinesFactory.ID, format)
-        .replace(JsonMessagesFactory.ID, format)
-        .replace(CsvMessagesFactory.ID, "csv")
         .replace(CsvFactory.ID, "csv")
         .replace(ParquetFactory.ID, format)
         .replace(WholeFileFactory.ID, format)

@@ -207,12 +207,8 @@ record TableBlock(
   private void checkWholeFile(Columns columns) {
     if (StrictFormats.formatOf(source.values()).equals(StrictFormats.WHOLE_FILE)) {
       for (String name : columns.physical()) {
-        if (!WholeFileFactory.COLUMNS
-            .getFields()
-            .contains(
-                new RowType.RowField(
-                    name,
-                    columns.type().getTypeAt(columns.type().getFieldIndex(name)).copy(true)))) {
+        if (!WholeFileFactory.hasColumn(
+            name, columns.type().getTypeAt(columns.type().getFieldIndex(name)))) {
           throw new UsageException(
               places.get(name)
                   + ": whole-file has only the columns 'path: STRING' and 'bytes: BYTES'. Rename"

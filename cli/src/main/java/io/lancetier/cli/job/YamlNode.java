@@ -4,10 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.lancetier.engine.Spelling;
 import io.lancetier.engine.schema.SchemaRules;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.StringWriter;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,7 +16,6 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.snakeyaml.engine.v2.api.LoadSettings;
-import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
 import org.snakeyaml.engine.v2.api.lowlevel.Parse;
 import org.snakeyaml.engine.v2.events.CollectionEndEvent;
@@ -107,16 +103,14 @@ record YamlNode(Node node, String name, String place, Source source) {
     if (!Files.isRegularFile(file)) {
       throw new UsageException(file + ": there is no such job file.");
     }
-    try (InputStream input = Files.newInputStream(file)) {
-      byte[] bytes = input.readNBytes(MAX_BYTES + 1);
-      if (bytes.length > MAX_BYTES) {
+    try {
+      if (Files.size(file) > MAX_BYTES) {
         throw new UsageException(
             file + ": a job file may have at most " + (MAX_BYTES >> 20) + " MiB.");
       }
-      StringWriter text = new StringWriter();
-      new YamlUnicodeReader(new ByteArrayInputStream(bytes)).transferTo(text);
+
       // Tabs at the end of a line mean nothing, and YAML refuses them on a line of their own.
-      return text.toString().replaceAll("(?m)(?<![ \\t])[ \\t]++$", "");
+      return Files.readString(file).replaceAll("(?m)(?<![ \\t])[ \\t]++$", "");
     } catch (CharacterCodingException e) {
       throw new UsageException(file + ": the file is not valid UTF-8. Save it with that encoding.");
     } catch (IOException e) {

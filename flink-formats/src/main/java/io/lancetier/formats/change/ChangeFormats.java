@@ -1,6 +1,7 @@
 package io.lancetier.formats.change;
 
 import com.fasterxml.jackson.databind.node.TextNode;
+import io.lancetier.formats.value.BadRecords;
 import io.lancetier.formats.value.JsonValues;
 import io.lancetier.lake.write.BadRowException;
 import java.math.BigInteger;
@@ -31,7 +32,7 @@ public final class ChangeFormats {
   public ChangeFormats(RowImages images, ChangeOptions options, SourceTable source) {
     this.images = images;
     this.options = options;
-    this.plain = new JsonValues(options.get(ChangeOptions.FAIL_ON_MISSING_FIELD))::value;
+    this.plain = new JsonValues(options.get(BadRecords.FAIL_ON_MISSING_FIELD))::value;
     this.source = source;
   }
 

@@ -3,6 +3,7 @@ package io.lancetier.formats.change;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.Spelling;
+import io.lancetier.formats.value.BadRecords;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
@@ -18,10 +19,6 @@ public record ChangeOptions(String format, Configuration values) implements Seri
   public static final String DEBEZIUM = "debezium-json";
   public static final String UPSERTS = "upsert-kafka";
 
-  public static final ConfigOption<Boolean> IGNORE_PARSE_ERRORS =
-      ConfigOptions.key("ignore-parse-errors").booleanType().defaultValue(false);
-  public static final ConfigOption<Boolean> FAIL_ON_MISSING_FIELD =
-      ConfigOptions.key("fail-on-missing-field").booleanType().defaultValue(false);
   public static final ConfigOption<Boolean> IGNORE_TRUNCATES =
       ConfigOptions.key("ignore-truncates").booleanType().defaultValue(false);
   public static final ConfigOption<Boolean> DECIMALS_AS_TEXT =
@@ -80,6 +77,14 @@ public record ChangeOptions(String format, Configuration values) implements Seri
           "encode.ignore-null-fields",
           "decode.json-parser.enabled");
 
+  /** The options that the format has. */
+  public List<ConfigOption<?>> known() {
+    return Stream.concat(
+            Stream.of(BadRecords.IGNORE_PARSE_ERRORS, BadRecords.FAIL_ON_MISSING_FIELD),
+            requireNonNull(OWN.get(format)).stream())
+        .toList();
+  }
+
   public static boolean isFormat(String name) {
     return OWN.containsKey(name) && !name.equals(UPSERTS);
   }
@@ -90,11 +95,7 @@ public record ChangeOptions(String format, Configuration values) implements Seri
    * @throws IllegalArgumentException if there is none of this name, or the value is bad
    */
   public void set(String prefix, String key, String value) {
-    List<ConfigOption<?>> known =
-        Stream.concat(
-                Stream.of(IGNORE_PARSE_ERRORS, FAIL_ON_MISSING_FIELD),
-                requireNonNull(OWN.get(format)).stream())
-            .toList();
+    List<ConfigOption<?>> known = known();
     ConfigOption<?> option =
         known.stream().filter(each -> each.key().equals(key)).findFirst().orElse(null);
     if (option == null && !UNUSED.contains(key)) {
@@ -127,6 +128,13 @@ public record ChangeOptions(String format, Configuration values) implements Seri
               .formatted(key, e.getDescription()),
           e);
     }
+  }
+
+  /** Whether the change is a truncate or a bad record that is to be dropped. */
+  public boolean ignores(Change change) {
+    return change.truncates()
+        ? get(IGNORE_TRUNCATES)
+        : change.bad() != null && get(BadRecords.IGNORE_PARSE_ERRORS);
   }
 
   /** Whether a filter of upstream tables is set. */

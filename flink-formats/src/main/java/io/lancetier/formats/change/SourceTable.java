@@ -6,12 +6,15 @@ import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.formats.input.NamedFormat;
 import io.lancetier.lake.config.TableOptions;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps the events of one upstream table, where a topic or a file has those of several.
@@ -36,16 +39,19 @@ public final class SourceTable {
   private static final int MOST_NAMES = 10_000;
 
   private final ChangeOptions options;
-  private final LanceTable lance;
+  private final @Nullable LanceTable lance;
   private final String key;
   private final Pattern databases;
   private final Pattern tables;
   private final Map<Name, Boolean> known = new HashMap<>();
 
+  /** Without a Lance table, the first is noted here. */
+  private @Nullable Name first;
+
   /** {@code uid} tells apart the sources of one job that write to the same table. */
-  public SourceTable(ChangeOptions options, TableOptions sink, String uid) {
+  public SourceTable(ChangeOptions options, @Nullable TableOptions sink, String uid) {
     this.options = options;
-    lance = new LanceTable(sink);
+    lance = sink == null ? null : new LanceTable(sink);
     key = KEY + uid;
     databases = Pattern.compile(options.get(ChangeOptions.DATABASES));
     tables = Pattern.compile(options.get(ChangeOptions.TABLES));
@@ -70,13 +76,18 @@ public final class SourceTable {
                   options.values().contains(ChangeOptions.DATABASES) ? "" : database,
                   options.values().contains(ChangeOptions.TABLES) ? "" : table);
           if (taken && !(unchosen.database.isEmpty() && unchosen.table.isEmpty())) {
-            lance.retry(() -> claim(unchosen, name));
+            if (lance == null) {
+              first = Objects.requireNonNullElse(first, unchosen);
+              requireSame(first, unchosen, name);
+            } else {
+              lance.retry(() -> claim(lance, unchosen, name));
+            }
           }
           return taken;
         });
   }
 
-  private boolean claim(Name unchosen, Name whole) {
+  private boolean claim(LanceTable lance, Name unchosen, Name whole) {
     // The sink creates the table as it starts, which may be after the first event.
     try (Snapshot latest =
         lance
@@ -90,13 +101,28 @@ public final class SourceTable {
       if (kept == null) {
         lance.updateMetadata(
             "store source table", latest.version(), Map.of(key, JSON.write(unchosen)), Set.of());
-      } else if (differ(kept.table, unchosen.table) || differ(kept.database, unchosen.database)) {
-        throw new LakeException(
-            "The source of %s has the changes of %s and of %s, which would overwrite each other's rows. Set '%4$s.table.include' and '%4$s.database.include' to regular expressions for those that belong there."
-                .formatted(lance, kept, whole, options.format()));
+      } else {
+        requireSame(kept, unchosen, whole);
       }
       return true;
     }
+  }
+
+  private void requireSame(Name kept, Name unchosen, Name whole) {
+    if (differ(kept.table, unchosen.table) || differ(kept.database, unchosen.database)) {
+      throw new LakeException(
+          "The source of %s has the changes of %s and of %s, which would overwrite each other's rows. Set '%4$s.table.include' and '%4$s.database.include' to regular expressions for those that belong there."
+              .formatted(
+                  target(),
+                  kept,
+                  whole,
+                  (lance == null ? NamedFormat.PREFIX : "") + options.format()));
+    }
+  }
+
+  /** Where the events go, for people. */
+  public String target() {
+    return Objects.toString(lance, "a SQL table");
   }
 
   private static boolean differ(String one, String other) {

@@ -10,7 +10,7 @@ import org.apache.flink.table.factories.DynamicTableFactory;
 
 /** CSV files. */
 public final class CsvFactory extends NamedFormat implements BulkReaderFormatFactory {
-  public static final String ID = "lance-tier-csv";
+  public static final String ID = PREFIX + "csv";
 
   public CsvFactory() {
     super(ID, CsvSettings.OPTIONS);

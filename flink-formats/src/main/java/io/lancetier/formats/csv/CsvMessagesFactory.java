@@ -8,8 +8,10 @@ import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
 import java.io.StringReader;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.flink.api.common.serialization.DeserializationSchema;
 import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.format.DecodingFormat;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
@@ -20,17 +22,16 @@ import org.jspecify.annotations.Nullable;
 
 /** One CSV line in each message, with the columns in their order. */
 public final class CsvMessagesFactory extends NamedFormat implements DeserializationFormatFactory {
-  public static final String ID = "lance-tier-csv-messages";
 
   public CsvMessagesFactory() {
-    super(ID, CsvSettings.OPTIONS);
+    super(CsvFactory.ID, CsvSettings.OPTIONS);
   }
 
   @Override
   public DecodingFormat<DeserializationSchema<RowData>> createDecodingFormat(
       DynamicTableFactory.Context context, ReadableConfig options) {
     CsvSettings settings = CsvSettings.of(options);
-    return new MessageFormat(type -> new Decoder(settings, type));
+    return new MessageFormat(ChangelogMode.insertOnly(), type -> new Decoder(settings, type));
   }
 
   private static final class Decoder implements MessageFormat.Decoder {
@@ -49,7 +50,11 @@ public final class CsvMessagesFactory extends NamedFormat implements Deserializa
     }
 
     @Override
-    public @Nullable RowData row(String text) throws IOException {
+    public List<RowData> rows(String text) throws IOException {
+      return Stream.ofNullable(row(text)).toList();
+    }
+
+    private @Nullable RowData row(String text) throws IOException {
       try {
         CsvLines.Line line = onlyLine(text);
         if (line == null) {

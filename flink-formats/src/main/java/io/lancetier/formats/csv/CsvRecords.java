@@ -81,11 +81,6 @@ final class CsvRecords implements FileRecords {
   }
 
   @Override
-  public int rowsInFirstRelease() {
-    return !last.strayQuote() && (last.isBlank() || last.fields().equals(header)) ? 0 : 1;
-  }
-
-  @Override
   public @Nullable RowData read() throws IOException {
     for (Line next = nextRecord(); next != null; next = nextRecord()) {
       last = next;
@@ -135,7 +130,7 @@ final class CsvRecords implements FileRecords {
       return false;
     }
     if (matches == found.length || (inferred && matches > 0)) {
-      places = inferred ? exactPlaces(found, fields) : found;
+      places = found;
       width = fields.size();
       unread =
           IntStream.range(0, inferred ? width : 0)
@@ -173,19 +168,6 @@ final class CsvRecords implements FileRecords {
     }
     header = fields;
     return true;
-  }
-
-  /** A field that is one column's by its very name is no other's by a like name. */
-  private int[] exactPlaces(int[] found, List<String> fields) {
-    List<String> names = ColumnNames.ofHeader(fields);
-    List<String> columns = type.getFieldNames();
-    return IntStream.range(0, found.length)
-        .map(
-            i ->
-                names.contains(columns.get(i))
-                    ? names.indexOf(columns.get(i))
-                    : found[i] < 0 || columns.contains(names.get(found[i])) ? -1 : found[i])
-        .toArray();
   }
 
   private boolean isTypedValue(String text, int column) {

@@ -1,7 +1,7 @@
 package io.lancetier.formats.csv;
 
 import com.fasterxml.jackson.dataformat.csv.CsvSchema;
-import io.lancetier.formats.json.JsonRecords;
+import io.lancetier.formats.value.BadRecords;
 import io.lancetier.formats.value.Lossless;
 import java.io.Serializable;
 import java.util.Set;
@@ -69,7 +69,7 @@ public record CsvSettings(
           TRIM,
           DECIMAL_SEPARATOR,
           DATE_ORDER,
-          JsonRecords.IGNORE_PARSE_ERRORS,
+          BadRecords.IGNORE_PARSE_ERRORS,
           Lossless.INFERRED);
 
   public static CsvSettings of(ReadableConfig options) {
@@ -94,7 +94,7 @@ public record CsvSettings(
             either(options, DECIMAL_SEPARATOR, ",", "."),
             either(options, DATE_ORDER, "dmy", "mdy"),
             options.get(Lossless.INFERRED)),
-        options.get(JsonRecords.IGNORE_PARSE_ERRORS));
+        options.get(BadRecords.IGNORE_PARSE_ERRORS));
   }
 
   private static @Nullable Boolean either(

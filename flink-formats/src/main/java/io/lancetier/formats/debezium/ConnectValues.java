@@ -4,6 +4,7 @@ import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.flink.LanceTypes;
 import io.lancetier.formats.change.ChangeOptions;
 import io.lancetier.formats.change.RawJson;
+import io.lancetier.formats.value.BadRecords;
 import io.lancetier.formats.value.JsonValues;
 import io.lancetier.formats.value.NameMatch;
 import io.lancetier.formats.value.TextValues;
@@ -61,7 +62,7 @@ public final class ConnectValues {
   private final boolean decimalsAsText;
 
   public ConnectValues(ChangeOptions options) {
-    plain = new JsonValues(options.get(ChangeOptions.FAIL_ON_MISSING_FIELD));
+    plain = new JsonValues(options.get(BadRecords.FAIL_ON_MISSING_FIELD));
     decimalsAsText = options.get(ChangeOptions.DECIMALS_AS_TEXT);
   }
 

@@ -40,6 +40,7 @@ import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.factories.FactoryUtil;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.types.RowKind;
 
 /**
  * Stands in for the filesystem connector. That one reads a folder's files in no order, so an older
@@ -48,7 +49,10 @@ import org.apache.flink.table.types.logical.RowType;
 public final class FilesFactory implements DynamicTableSourceFactory {
   public static final String ID = "lance-tier-files";
 
-  /** Set where a table has a key. The source must then have one subtask. */
+  /**
+   * For a table that declares no key, and feeds one that has. The source must then have one
+   * subtask.
+   */
   public static final ConfigOption<Boolean> IN_ORDER =
       ConfigOptions.key("source.in-order").booleanType().defaultValue(false);
 
@@ -128,6 +132,7 @@ public final class FilesFactory implements DynamicTableSourceFactory {
         options,
         folderOf(context.getCatalogTable().getOptions()),
         (RowType) type.getLogicalType(),
+        context.getPrimaryKeyIndexes().length > 0,
         mode,
         reader,
         new AtomicReference<>(new FileMetadata.Wanted(List.of(), DataTypes.ROW())));
@@ -147,6 +152,7 @@ public final class FilesFactory implements DynamicTableSourceFactory {
       ReadableConfig options,
       Folder folder,
       RowType type,
+      boolean keyed,
       ChangelogMode mode,
       Function<DynamicTableSource.Context, BulkFormat<RowData, FileSourceSplit>> reader,
       AtomicReference<FileMetadata.Wanted> metadata)
@@ -172,9 +178,15 @@ public final class FilesFactory implements DynamicTableSourceFactory {
       FileMetadata.Wanted wanted = requireNonNull(metadata.get());
       BulkFormat<RowData, FileSourceSplit> format = reader.apply(context);
       Duration interval = options.get(SOURCE_MONITOR_INTERVAL);
+      boolean inOrder = keyed || options.get(IN_ORDER);
+      // The planner takes no parallelism for changes without a key.
+      Integer parallelism =
+          keyed || (interval != null && mode.containsOnly(RowKind.INSERT))
+              ? Integer.valueOf(1)
+              : null;
       if (interval == null) {
         return SourceProvider.of(
-            FixedFiles.source(folder, wanted.addTo(format, context), options.get(IN_ORDER)));
+            FixedFiles.source(folder, wanted.addTo(format, context), inOrder), parallelism);
       }
       return SourceProvider.of(
           new WatchedSource(
@@ -184,12 +196,14 @@ public final class FilesFactory implements DynamicTableSourceFactory {
                   List.copyOf(wanted.keys()),
                   interval,
                   options.get(QUIET_TIME),
-                  options.get(IN_ORDER))));
+                  inOrder)),
+          parallelism);
     }
 
     @Override
     public DynamicTableSource copy() {
-      return new Files(options, folder, type, mode, reader, new AtomicReference<>(metadata.get()));
+      return new Files(
+          options, folder, type, keyed, mode, reader, new AtomicReference<>(metadata.get()));
     }
 
     @Override

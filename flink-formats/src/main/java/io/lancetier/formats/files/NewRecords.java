@@ -66,7 +66,7 @@ final class NewRecords {
                 .formatted(file.path.getPath(), mark.read().count()));
       }
       tally.add(next);
-      rows.add(FileMetadata.join(next.row(), metadata));
+      rows.add(FileMetadata.join(watch.format().output(next.row()), metadata));
       bytes += next.size();
       if (rows.size() >= BATCH_ROWS || bytes >= BATCH_BYTES) {
         advance(file, mark, rows, tally, false);

@@ -9,6 +9,7 @@ import io.lancetier.formats.csv.Notation;
 import io.lancetier.formats.value.ColumnNames;
 import io.lancetier.formats.value.JsonValues;
 import io.lancetier.formats.value.Lossless;
+import io.lancetier.formats.value.NameMatch;
 import io.lancetier.formats.value.TextValues;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
@@ -65,7 +66,7 @@ final class Observed {
 
   private final int depth;
   private final Map<String, Observed> fields = new LinkedHashMap<>();
-  private final Map<String, String> spellings = new HashMap<>();
+  private final NameMatch names = new NameMatch(List.of());
   private Kind kind = Kind.NONE;
   private int values;
   private boolean fractions;
@@ -99,6 +100,10 @@ final class Observed {
     return fields;
   }
 
+  boolean hasColumnFor(String name) {
+    return fields.containsKey(name) || names.find(name).filter(fields::containsKey).isPresent();
+  }
+
   boolean isUnseen() {
     return kind == Kind.NONE;
   }
@@ -114,10 +119,7 @@ final class Observed {
    * @param taken the columns of the record's earlier fields, each with its field's name
    */
   Observed column(String name, Map<String, String> taken) {
-    String column =
-        fields.containsKey(name)
-            ? name
-            : spellings.computeIfAbsent(ColumnNames.fold(name), folded -> name);
+    String column = fields.containsKey(name) ? name : names.findOrAdd(name);
     String rival = taken.put(column, name);
     if (rival == null) {
       return field(column);

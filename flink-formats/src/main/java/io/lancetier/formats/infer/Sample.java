@@ -161,7 +161,7 @@ public final class Sample {
       List<String> header = headed ? line.fields() : Collections.nCopies(line.fields().size(), "");
       boolean searching = isFull();
       searchedFiles += searching ? 1 : 0;
-      if (searching && ColumnNames.ofHeader(header).stream().allMatch(this::hasLike)) {
+      if (searching && ColumnNames.ofHeader(header).stream().allMatch(record::hasColumnFor)) {
         return;
       }
       long enough = records + (searching ? LINES_OF_NEW_HEADER : 0);
@@ -201,13 +201,6 @@ public final class Sample {
           .filter(i -> header.get(i).isBlank() && columns.get(i).isUnseen())
           .forEach(i -> record.fields().remove(names.get(i)));
     }
-  }
-
-  private boolean hasLike(String name) {
-    return record.fields().containsKey(name)
-        || record.fields().keySet().stream()
-            .map(ColumnNames::fold)
-            .anyMatch(ColumnNames.fold(name)::equals);
   }
 
   private static void checkHeader(

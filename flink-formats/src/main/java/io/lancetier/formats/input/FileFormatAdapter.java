@@ -33,6 +33,8 @@ public final class FileFormatAdapter implements BulkFormat<RowData, FileSourceSp
   public enum Layout {
     /** Each record ends by itself, and is known by its text. */
     TEXT,
+    /** The same, of records that do no harm if they are applied again in their order. */
+    CHANGES,
     /** The file's last bytes close it. It is known by all of its bytes. */
     CLOSED,
     /** Nothing shows where the file ends. It is known by all of its bytes. */
@@ -42,13 +44,15 @@ public final class FileFormatAdapter implements BulkFormat<RowData, FileSourceSp
   private final Layout layout;
   private final Opener opener;
   private final RowType declared;
+  private final boolean carriesBad;
   private final TypeInformation<RowData> produced;
 
   private FileFormatAdapter(
-      Layout layout, Opener opener, RowType declared, TypeInformation<RowData> produced) {
+      Layout layout, Opener opener, DataType type, TypeInformation<RowData> produced) {
     this.layout = layout;
     this.opener = opener;
-    this.declared = declared;
+    this.declared = BadRecords.declared(type);
+    this.carriesBad = BadRecords.areCarriedIn(type);
     this.produced = produced;
   }
 
@@ -61,8 +65,7 @@ public final class FileFormatAdapter implements BulkFormat<RowData, FileSourceSp
       @Override
       public BulkFormat<RowData, FileSourceSplit> createRuntimeDecoder(
           DynamicTableSource.Context context, DataType type) {
-        return new FileFormatAdapter(
-            layout, opener, BadRecords.declared(type), context.createTypeInformation(type));
+        return new FileFormatAdapter(layout, opener, type, context.createTypeInformation(type));
       }
 
       @Override
@@ -76,16 +79,26 @@ public final class FileFormatAdapter implements BulkFormat<RowData, FileSourceSp
   public ResumableFile createReader(Configuration config, FileSourceSplit split)
       throws IOException {
     InputFile file = new InputFile(split.path());
-    return new ResumableFile(
-        file,
-        opener.open(file, declared),
-        split.getReaderPosition().orElse(new CheckpointedPosition(0, 0)));
+    // Flink's formats of change events store no hash, and count rows where this counts records.
+    CheckpointedPosition start =
+        split
+            .getReaderPosition()
+            .filter(
+                saved ->
+                    layout != Layout.CHANGES || saved.getOffset() != CheckpointedPosition.NO_OFFSET)
+            .orElse(new CheckpointedPosition(0, 0));
+    return new ResumableFile(file, opener.open(file, declared), this::output, start);
   }
 
   @Override
   public Reader<RowData> restoreReader(Configuration config, FileSourceSplit split)
       throws IOException {
     return createReader(config, split);
+  }
+
+  @Override
+  public RowData output(RowData row) {
+    return carriesBad ? row : BadRecords.requireGood(row);
   }
 
   @Override
@@ -98,7 +111,7 @@ public final class FileFormatAdapter implements BulkFormat<RowData, FileSourceSp
     InputFile file = new InputFile(path, length);
     return new FileCursor(
         file,
-        layout == Layout.TEXT ? null : Integer.valueOf(file.checksum()),
+        layout == Layout.TEXT || layout == Layout.CHANGES ? null : Integer.valueOf(file.checksum()),
         () -> {
           FileRecords records = opener.open(file, declared);
           records.spare(unwanted);

@@ -19,14 +19,6 @@ public interface FileRecords extends Closeable {
    */
   int textHash();
 
-  /**
-   * How many rows release 0.1 made of the text behind the last row read. Its checkpoints count
-   * those.
-   */
-  default int rowsInFirstRelease() {
-    return 1;
-  }
-
   /** The text behind the last row read, if it is meant to be a JSON object. */
   default @Nullable String json() {
     return null;

@@ -99,6 +99,11 @@ public final class InputFile {
 
   public BufferedReader text() throws IOException {
     BufferedReader text = InputText.open(inflated());
+    // Each record of such a file would be a bad row, which can be skipped unseen.
+    if (peek(text, 2).equals(InputText.MALFORMED.repeat(2))) {
+      text.close();
+      throw new LakeException(name() + " is not UTF-8 text. Save it with that encoding.");
+    }
     if (limit == WHOLE) {
       return text;
     }

@@ -4,39 +4,48 @@ import io.lancetier.formats.value.BadRecords;
 import io.lancetier.formats.value.InputText;
 import java.io.IOException;
 import java.io.Serializable;
+import java.util.List;
 import org.apache.flink.api.common.serialization.DeserializationSchema;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.format.DecodingFormat;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.types.RowKind;
 import org.apache.flink.util.Collector;
 import org.jspecify.annotations.Nullable;
 
 /** Lets a reader of one record's text serve a connector of messages, such as Kafka's. */
-public record MessageFormat(Opener opener)
+public record MessageFormat(ChangelogMode mode, Opener opener)
     implements DecodingFormat<DeserializationSchema<RowData>> {
-  /** Makes what gives a message's row, or null if it has none. That is for one thread. */
+  /** Makes what gives a message's rows. That is for one thread. */
   public interface Opener extends Serializable {
     Decoder open(RowType declared);
   }
 
   /** Reads one message. */
   public interface Decoder {
-    @Nullable RowData row(String text) throws IOException;
+    List<RowData> rows(String text) throws IOException;
   }
 
   @Override
   public DeserializationSchema<RowData> createRuntimeDecoder(
       DynamicTableSource.Context source, DataType type) {
-    return new Messages(opener, BadRecords.declared(type), source.createTypeInformation(type));
+    boolean carried = BadRecords.areCarriedIn(type);
+    boolean inserts = mode.containsOnly(RowKind.INSERT);
+    if (carried && !inserts) {
+      throw new ValidationException("Change events take no column " + BadRecords.COLUMN + ".");
+    }
+    return new Messages(
+        opener, BadRecords.declared(type), inserts && !carried, source.createTypeInformation(type));
   }
 
   @Override
   public ChangelogMode getChangelogMode() {
-    return ChangelogMode.insertOnly();
+    return mode;
   }
 
   private static final class Messages implements DeserializationSchema<RowData> {
@@ -44,10 +53,13 @@ public record MessageFormat(Opener opener)
 
     private final Opener opener;
     private final RowType declared;
+    private final boolean failsOnBad;
     private final TypeInformation<RowData> produced;
     private transient @Nullable Decoder decoder;
 
-    Messages(Opener opener, RowType declared, TypeInformation<RowData> produced) {
+    Messages(
+        Opener opener, RowType declared, boolean failsOnBad, TypeInformation<RowData> produced) {
+      this.failsOnBad = failsOnBad;
       this.opener = opener;
       this.declared = declared;
       this.produced = produced;
@@ -56,9 +68,9 @@ public record MessageFormat(Opener opener)
     @Override
     public void deserialize(byte @Nullable [] message, Collector<RowData> out) throws IOException {
       decoder = decoder != null ? decoder : opener.open(declared);
-      RowData row = message == null ? null : decoder.row(InputText.decode(message));
-      if (row != null) {
-        out.collect(row);
+      for (RowData row :
+          message == null ? List.<RowData>of() : decoder.rows(InputText.decode(message))) {
+        out.collect(failsOnBad ? BadRecords.requireGood(row) : row);
       }
     }
 

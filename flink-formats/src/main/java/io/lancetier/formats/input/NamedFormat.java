@@ -6,6 +6,9 @@ import org.apache.flink.table.factories.Factory;
 
 /** The factory of a format whose options are all optional. */
 public abstract class NamedFormat implements Factory {
+  /** Starts the name of each format, which Flink's own of that kind has without it. */
+  public static final String PREFIX = "lance-tier-";
+
   private final String id;
   private final Set<ConfigOption<?>> options;
 

@@ -16,6 +16,11 @@ public interface RecordFiles extends Serializable {
     return format instanceof RecordFiles own ? own : new ForeignFiles(format, type);
   }
 
+  /** A row of a {@link FileCursor} as its table takes it. */
+  default RowData output(RowData row) {
+    return row;
+  }
+
   /** Whether a file that is half written can be told by its bytes. */
   boolean showsItsEnd();
 

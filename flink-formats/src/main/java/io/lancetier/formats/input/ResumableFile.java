@@ -5,6 +5,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.function.UnaryOperator;
 import java.util.zip.ZipException;
 import org.apache.flink.connector.file.src.reader.BulkFormat;
 import org.apache.flink.connector.file.src.util.CheckpointedPosition;
@@ -25,17 +26,17 @@ final class ResumableFile implements BulkFormat.Reader<RowData> {
 
   private final InputFile file;
   private final FileRecords records;
+  private final UnaryOperator<RowData> output;
   private long hash;
   private long count;
 
-  /**
-   * A change event of which release 0.1 had passed on only some rows. Applying those again does no
-   * harm.
-   */
-  private @Nullable RecordAndPosition<RowData> unfinished;
-
-  ResumableFile(InputFile file, FileRecords records, CheckpointedPosition start)
+  ResumableFile(
+      InputFile file,
+      FileRecords records,
+      UnaryOperator<RowData> output,
+      CheckpointedPosition start)
       throws IOException {
+    this.output = output;
     this.file = file;
     this.records = records;
     long done = start.getRecordsAfterOffset();
@@ -49,24 +50,21 @@ final class ResumableFile implements BulkFormat.Reader<RowData> {
 
   /** How many records lie wholly before the position. */
   long passedOn() {
-    return unfinished == null ? count : count - 1;
+    return count;
   }
 
   @Override
   public BulkFormat.@Nullable RecordIterator<RowData> readBatch() throws IOException {
     Deque<RecordAndPosition<RowData>> batch = new ArrayDeque<>();
-    if (unfinished != null) {
-      batch.add(unfinished);
-      unfinished = null;
-    }
+
     for (long bytes = 0;
         bytes < BATCH_BYTES && batch.size() < BATCH_ROWS;
         bytes += records.size()) {
-      RecordAndPosition<RowData> row = read();
+      RowData row = read();
       if (row == null) {
         break;
       }
-      batch.add(row);
+      batch.add(new RecordAndPosition<>(output.apply(row), hash, count));
     }
     return batch.isEmpty() ? null : new Batch(batch);
   }
@@ -82,7 +80,7 @@ final class ResumableFile implements BulkFormat.Reader<RowData> {
     public void releaseBatch() {}
   }
 
-  private @Nullable RecordAndPosition<RowData> read() throws IOException {
+  private @Nullable RowData read() throws IOException {
     RowData row;
     try {
       row = records.read();
@@ -91,42 +89,23 @@ final class ResumableFile implements BulkFormat.Reader<RowData> {
     } catch (OutOfMemoryError e) {
       throw file.tooLarge(e);
     }
-    if (row == null) {
-      return null;
+    if (row != null) {
+      // Flink refuses a negative offset.
+      hash = (hash * MIXER + records.textHash()) & Long.MAX_VALUE;
+      count++;
     }
-    hash = mix(hash);
-    return new RecordAndPosition<>(row, hash, ++count);
-  }
-
-  private long mix(long earlier) {
-    // Flink refuses a negative offset.
-    return (earlier * MIXER + records.textHash()) & Long.MAX_VALUE;
+    return row;
   }
 
   /** Reads up to the position, and returns false if the file does not have it. */
   private boolean skipTo(long wantedCount, long wantedHash) throws IOException {
-    // The same two as release 0.1 had them, which made other numbers of rows of some records.
-    long oldHash = 0;
-    long oldCount = 0;
-    while (count < wantedCount || oldCount < wantedCount) {
-      RecordAndPosition<RowData> row = read();
-      if (row == null) {
+    while (count < wantedCount) {
+      if (read() == null) {
         return false;
       }
-      if (count == wantedCount && hash == wantedHash) {
-        return true;
-      }
-      for (int left = records.rowsInFirstRelease(); left > 0; left--) {
-        oldHash = mix(oldHash);
-        // Flink's own formats stored no hash.
-        if (++oldCount == wantedCount
-            && (oldHash == wantedHash || wantedHash == CheckpointedPosition.NO_OFFSET)) {
-          unfinished = left > 1 ? row : null;
-          return true;
-        }
-      }
     }
-    return false;
+    // Flink's own formats store no hash.
+    return hash == wantedHash || wantedHash == CheckpointedPosition.NO_OFFSET;
   }
 
   @Override

@@ -15,6 +15,7 @@ import org.apache.flink.connector.file.table.factories.BulkReaderFormatFactory;
 import org.apache.flink.connector.file.table.format.BulkDecodingFormat;
 import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.Path;
+import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
@@ -27,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One row for each file, with its path below the source's and its bytes as they are stored. */
 public final class WholeFileFactory extends NamedFormat implements BulkReaderFormatFactory {
-  public static final String ID = "lance-tier-whole-file";
+  public static final String ID = PREFIX + "whole-file";
 
   public static final RowType COLUMNS =
       RowType.of(
@@ -47,11 +48,21 @@ public final class WholeFileFactory extends NamedFormat implements BulkReaderFor
   @Override
   public BulkDecodingFormat<RowData> createDecodingFormat(
       DynamicTableFactory.Context context, ReadableConfig options) {
+    for (RowType.RowField column :
+        BadRecords.declared(context.getPhysicalRowDataType()).getFields()) {
+      if (!hasColumn(column.getName(), column.getType())) {
+        throw new ValidationException(ID + " has only the columns path STRING and bytes BYTES.");
+      }
+    }
     Path root = new Path(requireNonNull(context.getCatalogTable().getOptions().get("path")));
     String prefix = options.get(PATH_PREFIX);
     return FileFormatAdapter.of(
         FileFormatAdapter.Layout.OPAQUE,
         (file, type) -> new WholeFile(file, prefix + nameOf(file.path(), root), type));
+  }
+
+  public static boolean hasColumn(String name, LogicalType type) {
+    return COLUMNS.getFields().contains(new RowType.RowField(name, type.copy(true)));
   }
 
   /** The prefix with which the paths of the files at {@code root} are absolute. */

@@ -10,7 +10,7 @@ import org.apache.flink.table.factories.DynamicTableFactory;
 
 /** JSON files: a record on each line, or an array of records. */
 public final class JsonLinesFactory extends NamedFormat implements BulkReaderFormatFactory {
-  public static final String ID = "lance-tier-json-lines";
+  public static final String ID = PREFIX + "json";
 
   public JsonLinesFactory() {
     super(ID, JsonRecords.OPTIONS);

@@ -22,11 +22,6 @@ import org.jspecify.annotations.Nullable;
 public final class JsonRecords implements Serializable {
   private static final long serialVersionUID = 1L;
 
-  public static final ConfigOption<Boolean> IGNORE_PARSE_ERRORS =
-      ConfigOptions.key("ignore-parse-errors").booleanType().defaultValue(false);
-  private static final ConfigOption<Boolean> FAIL_ON_MISSING_FIELD =
-      ConfigOptions.key("fail-on-missing-field").booleanType().defaultValue(false);
-
   /** Both of its standards are always read. */
   private static final ConfigOption<String> TIMESTAMP_FORMAT =
       ConfigOptions.key("timestamp-format.standard").stringType().noDefaultValue();
@@ -38,8 +33,8 @@ public final class JsonRecords implements Serializable {
   static final Set<ConfigOption<?>> OPTIONS =
       Set.of(
           Lossless.INFERRED,
-          IGNORE_PARSE_ERRORS,
-          FAIL_ON_MISSING_FIELD,
+          BadRecords.IGNORE_PARSE_ERRORS,
+          BadRecords.FAIL_ON_MISSING_FIELD,
           TIMESTAMP_FORMAT,
           SCHEMA_INCLUDE);
 
@@ -53,8 +48,8 @@ public final class JsonRecords implements Serializable {
   private final boolean inferred;
 
   JsonRecords(ReadableConfig options) {
-    ignoreErrors = options.get(IGNORE_PARSE_ERRORS);
-    requireAllFields = options.get(FAIL_ON_MISSING_FIELD);
+    ignoreErrors = options.get(BadRecords.IGNORE_PARSE_ERRORS);
+    requireAllFields = options.get(BadRecords.FAIL_ON_MISSING_FIELD);
     inferred = options.get(Lossless.INFERRED);
   }
 

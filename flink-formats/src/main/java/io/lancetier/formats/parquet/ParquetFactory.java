@@ -12,7 +12,7 @@ import org.apache.flink.table.factories.DynamicTableFactory;
 
 /** Parquet files. Flink's own format needs Hadoop, and cannot tell a file's columns. */
 public final class ParquetFactory extends NamedFormat implements BulkReaderFormatFactory {
-  public static final String ID = "lance-tier-parquet";
+  public static final String ID = PREFIX + "parquet";
 
   public ParquetFactory() {
     super(ID, Set.of(Lossless.INFERRED));

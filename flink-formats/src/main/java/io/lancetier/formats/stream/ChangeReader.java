@@ -18,33 +18,20 @@ import java.util.concurrent.ExecutionException;
 import java.util.function.Consumer;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichFlatMapFunction;
-import org.apache.flink.api.common.typeinfo.TypeInformation;
-import org.apache.flink.api.common.typeinfo.Types;
-import org.apache.flink.api.java.tuple.Tuple4;
-import org.apache.flink.api.java.tuple.Tuple5;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.Collector;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns raw records into {@link ChangeRecords}. All changes of one record leave between the same
- * two barriers.
+ * Turns raw records into {@link ChangeEvent}s. All changes of one record leave between the same two
+ * barriers.
  *
  * <p>A file's record has the fields of {@link LinesFactory}. A topic's has its key, value, headers,
  * topic, partition and offset.
  */
-public abstract class ChangeReader
-    extends RichFlatMapFunction<
-        Row, Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>> {
+public abstract class ChangeReader extends RichFlatMapFunction<Row, KeyedChange> {
   private static final long serialVersionUID = 1L;
-
-  /** The type of the stream: what {@link KeyChanges} needs, and the change. */
-  public static final TypeInformation<
-          Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>>
-      TYPE =
-          Types.TUPLE(
-              Types.STRING, Types.PRIMITIVE_ARRAY(Types.BYTE), Types.STRING, ChangeRecords.TYPE);
 
   private static final byte[] NO_KEY = {};
 
@@ -53,8 +40,8 @@ public abstract class ChangeReader
    *
    * @param event null unless the record is an event of Debezium
    */
-  record Read(ChangeRecords table, List<Change> changes, @Nullable DebeziumEvent event) {
-    Read(ChangeRecords table, List<Change> changes) {
+  record Read(ChangeEncoder table, List<Change> changes, @Nullable DebeziumEvent event) {
+    Read(ChangeEncoder table, List<Change> changes) {
       this(table, changes, null);
     }
   }
@@ -65,7 +52,7 @@ public abstract class ChangeReader
   /** The options of the Kafka connector; none for files. */
   private final Map<String, String> kafka;
 
-  private transient ChangeRecords noTable;
+  private transient ChangeEncoder noTable;
 
   ChangeReader(ChangeOptions options, Map<String, String> kafka) {
     this.options = options;
@@ -91,7 +78,7 @@ public abstract class ChangeReader
   @Override
   public void open(OpenContext context) {
     warnings = LanceMetrics.warnings(getRuntimeContext().getMetricGroup());
-    noTable = new ChangeRecords("", new RowType(List.of()));
+    noTable = new ChangeEncoder("", new RowType(List.of()));
   }
 
   final Read nothing() {
@@ -99,9 +86,7 @@ public abstract class ChangeReader
   }
 
   @Override
-  public final void flatMap(
-      Row record,
-      Collector<Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>> out)
+  public final void flatMap(Row record, Collector<KeyedChange> out)
       throws InterruptedException, ExecutionException {
     Message message = kafka.isEmpty() ? ofFile(record) : ofTopic(record);
     Read read;
@@ -122,18 +107,15 @@ public abstract class ChangeReader
             : message.topic() + " " + record.getField(4);
     byte[] key = event == null || message.key() == null ? NO_KEY : message.key();
     for (Change change : read.changes) {
-      boolean dropped =
-          change.truncates()
-              ? options.get(ChangeOptions.IGNORE_TRUNCATES)
-              : change.bad() != null && options.get(ChangeOptions.IGNORE_PARSE_ERRORS);
+      boolean dropped = options.ignores(change);
       String half = event == null || key.length == 0 ? KeyChanges.WHOLE : halfOf(event, change);
       if (change.truncates() && !dropped && !kafka.isEmpty()) {
         requireOrder(message);
       }
       if (!dropped) {
-        out.collect(Tuple4.of(route, key, half, read.table.pack(change, message)));
+        out.collect(new KeyedChange(route, key, half, read.table.pack(change, message)));
       } else if (!half.equals(KeyChanges.WHOLE)) {
-        out.collect(Tuple4.of(route, key, half, KeyChanges.NO_CHANGE));
+        out.collect(new KeyedChange(route, key, half, KeyChanges.NO_CHANGE));
       }
     }
   }

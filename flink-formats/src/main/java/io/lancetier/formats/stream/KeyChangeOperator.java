@@ -10,8 +10,6 @@ import org.apache.flink.api.common.TaskInfo;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.java.functions.KeySelector;
-import org.apache.flink.api.java.tuple.Tuple4;
-import org.apache.flink.api.java.tuple.Tuple5;
 import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
@@ -25,12 +23,8 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Runs {@link KeyChanges} for whole topics, and keeps what waits in its state. */
-public final class KeyChangeOperator
-    extends AbstractStreamOperator<Tuple5<String, byte[], byte[], String, String>>
-    implements OneInputStreamOperator<
-            Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>,
-            Tuple5<String, byte[], byte[], String, String>>,
-        BoundedOneInput {
+public final class KeyChangeOperator extends AbstractStreamOperator<ChangeEvent>
+    implements OneInputStreamOperator<KeyedChange, ChangeEvent>, BoundedOneInput {
   private static final long serialVersionUID = 1L;
 
   /** A half has no other if the job started between the two, or Debezium sent it twice. */
@@ -41,7 +35,7 @@ public final class KeyChangeOperator
   /**
    * A change that waits, in the state.
    *
-   * @param table as {@link ChangeRecords} describes it
+   * @param table as a {@link ChangeEvent} describes it
    */
   @SuppressWarnings("ArrayRecordComponent")
   public record Saved(
@@ -73,20 +67,12 @@ public final class KeyChangeOperator
    *
    * @param parallelism that of the source
    */
-  public static DataStream<Tuple5<String, byte[], byte[], String, String>> apply(
-      DataStream<Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>>
-          read,
-      ChangeReader reader,
-      int parallelism,
-      String uid) {
+  public static DataStream<ChangeEvent> apply(
+      DataStream<KeyedChange> read, ChangeReader reader, int parallelism, String uid) {
     if (!reader.splitsKeyChanges()) {
-      return read.map(change -> change.f3, ChangeRecords.TYPE)
-          .name("Changes")
-          .uid(uid + "/changes");
+      return read.map(KeyedChange::event, ChangeEvent.TYPE).name("Changes").uid(uid + "/changes");
     }
-    KeySelector<
-            Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>, String>
-        topic = change -> change.f0;
+    KeySelector<KeyedChange, String> topic = KeyedChange::topic;
     // Not keyBy, for which a batch job would sort the changes and lose their order.
     return (parallelism == 1
             ? read
@@ -96,7 +82,7 @@ public final class KeyChangeOperator
                     read.getTransformation(),
                     new KeyGroupStreamPartitioner<>(
                         topic, KeyGroupRangeAssignment.DEFAULT_LOWER_BOUND_MAX_PARALLELISM))))
-        .transform("Join key changes", ChangeRecords.TYPE, new KeyChangeOperator(reader.columns()))
+        .transform("Join key changes", ChangeEvent.TYPE, new KeyChangeOperator(reader.columns()))
         .uid(uid + "/key changes");
   }
 
@@ -125,20 +111,19 @@ public final class KeyChangeOperator
               task.getMaxNumberOfParallelSubtasks(),
               task.getNumberOfParallelSubtasks())) {
         changes.hold(
-            Tuple4.of(
+            new KeyedChange(
                 saved.topic,
                 saved.key,
                 saved.half,
-                Tuple5.of(saved.table, saved.row, saved.unchanged, saved.link, saved.problem)),
+                new ChangeEvent(
+                    saved.table, saved.row, saved.unchanged, saved.link, saved.problem)),
             System.currentTimeMillis());
       }
     }
   }
 
   @Override
-  public void processElement(
-      StreamRecord<Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>>
-          element) {
+  public void processElement(StreamRecord<KeyedChange> element) {
     changes.accept(element.getValue(), System.currentTimeMillis());
   }
 
@@ -156,14 +141,14 @@ public final class KeyChangeOperator
             .map(
                 held ->
                     new Saved(
-                        held.f0,
-                        held.f1,
-                        held.f2,
-                        held.f3.f0,
-                        held.f3.f1,
-                        held.f3.f2,
-                        held.f3.f3,
-                        held.f3.f4,
+                        held.topic(),
+                        held.key(),
+                        held.half(),
+                        held.event().table(),
+                        held.event().row(),
+                        held.event().unchanged(),
+                        held.event().link(),
+                        held.event().problem(),
                         columns))
             .map(saved -> JSON.write(saved).getBytes(UTF_8))
             .toList());

@@ -13,8 +13,6 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.flink.api.java.tuple.Tuple4;
-import org.apache.flink.api.java.tuple.Tuple5;
 
 /**
  * Brings together the delete and the insert that Debezium makes of a change of key.
@@ -38,36 +36,33 @@ final class KeyChanges {
   private static final long OVERHEAD_BYTES = 400;
 
   /** Stands in for a half that is not to be passed on. */
-  static final Tuple5<String, byte[], byte[], String, String> NO_CHANGE =
-      Tuple5.of("", new byte[0], new byte[0], null, null);
+  static final ChangeEvent NO_CHANGE = new ChangeEvent("", new byte[0], new byte[0], null, null);
 
   private record Key(String topic, ByteBuffer bytes) {}
 
-  private record Held(
-      Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>> change,
-      long since) {
+  private record Held(KeyedChange change, long since) {
     Key key() {
-      return new Key(change.f0, ByteBuffer.wrap(change.f1));
+      return new Key(change.topic(), ByteBuffer.wrap(change.key()));
     }
 
     String kind() {
-      return StringUtils.left(change.f2, 1);
+      return StringUtils.left(change.half(), 1);
     }
 
     String link() {
-      return change.f0 + " " + change.f2.substring(1);
+      return change.topic() + " " + change.half().substring(1);
     }
 
     long bytes() {
       return OVERHEAD_BYTES
-          + change.f1.length
-          + change.f3.f0.length()
-          + change.f3.f1.length
-          + StringUtils.length(change.f3.f4);
+          + change.key().length
+          + change.event().table().length()
+          + change.event().row().length
+          + StringUtils.length(change.event().problem());
     }
   }
 
-  private final Consumer<Tuple5<String, byte[], byte[], String, String>> out;
+  private final Consumer<ChangeEvent> out;
   private final long mostBytes;
   private final Map<Key, Deque<Held>> queues = new LinkedHashMap<>();
 
@@ -76,36 +71,30 @@ final class KeyChanges {
 
   private long bytes;
 
-  KeyChanges(Consumer<Tuple5<String, byte[], byte[], String, String>> out, long mostBytes) {
+  KeyChanges(Consumer<ChangeEvent> out, long mostBytes) {
     this.out = out;
     this.mostBytes = mostBytes;
   }
 
-  /** Takes a change with its topic, its message's key and its half. */
-  void accept(
-      Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>> change,
-      long now) {
-    if (queues.isEmpty() && change.f2.equals(WHOLE)) {
-      out.accept(change.f3);
+  void accept(KeyedChange change, long now) {
+    if (queues.isEmpty() && change.half().equals(WHOLE)) {
+      out.accept(change.event());
       return;
     }
-    if (change.f2.equals(WHOLE) && ChangeRecords.isEmpty(change.f3)) {
+    if (change.half().equals(WHOLE) && change.event().isEmpty()) {
       // A truncate comes after all that its topic has had.
-      release(held -> held.change.f0.equals(change.f0), now);
+      release(held -> held.change.topic().equals(change.topic()), now);
     }
-    // Flink may use the tuples again.
-    hold(Tuple4.of(change.f0, change.f1, change.f2, change.f3.copy()), now);
+    hold(change, now);
     if (bytes > mostBytes) {
       throw new LakeException(
           "%d changes of a key in %s wait for their other halves, which lie in other partitions, and take more than %d MiB. Give the job a larger heap."
-              .formatted(waiting.size(), change.f0, mostBytes >> 20));
+              .formatted(waiting.size(), change.topic(), mostBytes >> 20));
     }
   }
 
   /** The same for a change that {@link #held} has given, none of which is let go. */
-  void hold(
-      Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>> change,
-      long now) {
+  void hold(KeyedChange change, long now) {
     Deque<Key> ready = new ArrayDeque<>();
     enqueue(new Held(change, now), ready);
     drain(ready, now);
@@ -134,9 +123,10 @@ final class KeyChanges {
       } else if (first.kind().equals(FULL_INSERT)) {
         pass(first, ready);
         // Its delete must not wait, so a stand-in does, under a key that no message has.
-        String half = INSERT + first.change.f2.substring(1);
+        String half = INSERT + first.change.half().substring(1);
         enqueue(
-            new Held(Tuple4.of(first.change.f0, half.getBytes(UTF_8), half, NO_CHANGE), now),
+            new Held(
+                new KeyedChange(first.change.topic(), half.getBytes(UTF_8), half, NO_CHANGE), now),
             ready);
       } else {
         waiting.put(first.link(), first);
@@ -153,8 +143,8 @@ final class KeyChanges {
     } else {
       ready.add(first.key());
     }
-    if (!ChangeRecords.isEmpty(first.change.f3) || first.kind().equals(WHOLE)) {
-      out.accept(first.change.f3);
+    if (!first.change.event().isEmpty() || first.kind().equals(WHOLE)) {
+      out.accept(first.change.event());
     }
   }
 
@@ -177,7 +167,7 @@ final class KeyChanges {
   }
 
   /** All that waits, with each key's changes in their order. */
-  List<Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>> held() {
+  List<KeyedChange> held() {
     return queues.values().stream().flatMap(Deque::stream).map(Held::change).toList();
   }
 }

@@ -50,7 +50,7 @@ public final class MirrorReader extends ChangeReader {
   private record Shape(TableName name, String source, String schema, List<String> key) {}
 
   private record Table(
-      ChangeRecords records, DebeziumRows rows, Map<String, ConnectField> columns) {}
+      ChangeEncoder records, DebeziumRows rows, Map<String, ConnectField> columns) {}
 
   private final Selection selection;
   private transient Map<Shape, Table> tables;
@@ -169,7 +169,7 @@ public final class MirrorReader extends ChangeReader {
     }
     warnOfDefaults(shape.name, columns);
     return new Table(
-        new ChangeRecords(
+        new ChangeEncoder(
             MirroredTable.JSON.write(table.withDefaults(columns, new ConnectValues(options))),
             type),
         new DebeziumRows(

@@ -106,7 +106,7 @@ record MirroredTable(
             connector,
             key,
             columns,
-            Base64.getEncoder().encodeToString(new ChangeRecords("", type).bytesOf(row)));
+            Base64.getEncoder().encodeToString(new ChangeEncoder("", type).bytesOf(row)));
   }
 
   /** The table, with names that Lance can store. */

@@ -6,7 +6,8 @@ import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.write.BadRowException;
 import java.io.UncheckedIOException;
 import java.util.List;
-import org.apache.flink.table.api.ValidationException;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
@@ -17,21 +18,23 @@ import org.apache.flink.table.types.logical.RowType;
  * Carries a record that cannot be read from the source to the sink, where {@code on_bad_row}
  * decides.
  *
- * <p>The formats of this package expect one more column than the user declared. It is null for a
- * good record.
+ * <p>The formats of JSON, CSV and files make rows with one more field than the user declared, which
+ * is null for a good record. A table that has no {@link #COLUMN} for it fails at the first bad one.
  */
 public final class BadRecords {
   public static final String COLUMN = "_lance_tier_bad_record";
+
+  public static final ConfigOption<Boolean> IGNORE_PARSE_ERRORS =
+      ConfigOptions.key("ignore-parse-errors").booleanType().defaultValue(false);
+  public static final ConfigOption<Boolean> FAIL_ON_MISSING_FIELD =
+      ConfigOptions.key("fail-on-missing-field").booleanType().defaultValue(false);
 
   private BadRecords() {}
 
   /** The columns of {@code produced} that the user declared. */
   public static RowType declared(DataType produced) {
     List<RowType.RowField> fields = ((RowType) produced.getLogicalType()).getFields();
-    if (!fields.get(fields.size() - 1).getName().equals(COLUMN)) {
-      throw new ValidationException("This format serves job files only. Use 'json' or 'csv'.");
-    }
-    return new RowType(fields.subList(0, fields.size() - 1));
+    return new RowType(fields.subList(0, fields.size() - (areCarriedIn(produced) ? 1 : 0)));
   }
 
   public static RowData carry(RowType declared, BadRowException bad, String place, String record) {
@@ -63,5 +66,23 @@ public final class BadRecords {
     } catch (JsonProcessingException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  public static boolean areCarriedIn(DataType produced) {
+    List<String> names = DataType.getFieldNames(produced);
+    return !names.isEmpty() && names.get(names.size() - 1).equals(COLUMN);
+  }
+
+  /** A format's row without its further field. It throws what that holds. */
+  public static RowData requireGood(RowData row) {
+    int columns = row.getArity() - 1;
+    if (isCarried(row)) {
+      throw unpack(row.getString(columns));
+    }
+    GenericRowData good = new GenericRowData(columns);
+    for (int i = 0; i < columns; i++) {
+      good.setField(i, ((GenericRowData) row).getField(i));
+    }
+    return good;
   }
 }

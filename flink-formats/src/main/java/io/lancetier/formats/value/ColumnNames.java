@@ -4,8 +4,8 @@ import io.lancetier.engine.schema.SchemaRules;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** Names that a table can store, for those that files use. */
 public final class ColumnNames {
@@ -32,25 +32,21 @@ public final class ColumnNames {
     return List.copyOf(names);
   }
 
-  /** The spelling in which a header's letter case, spaces, _ and - make no difference. */
-  public static String fold(String name) {
-    return name.toLowerCase(Locale.ROOT).replaceAll("[\\s\\h_-]", "");
-  }
-
   /** For each column, its place in a header, or -1. */
   public static int[] places(List<String> columns, List<String> cells) {
     List<String> names = ofHeader(cells);
-    List<String> folded = names.stream().map(ColumnNames::fold).toList();
-    return columns.stream()
-        .mapToInt(
-            column ->
-                cells.contains(column)
-                    ? cells.indexOf(column)
-                    : names.contains(column) ? names.indexOf(column) : folded.indexOf(fold(column)))
-        .toArray();
+    return new NameMatch(columns)
+        .places(
+            IntStream.range(0, cells.size())
+                .mapToObj(
+                    i ->
+                        columns.contains(cells.get(i)) && cells.indexOf(cells.get(i)) == i
+                            ? cells.get(i)
+                            : names.get(i))
+                .toList());
   }
 
   public static long found(int[] places) {
-    return Arrays.stream(places).filter(place -> place >= 0).distinct().count();
+    return Arrays.stream(places).filter(place -> place >= 0).count();
   }
 }

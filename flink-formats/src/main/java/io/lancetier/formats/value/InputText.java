@@ -10,14 +10,11 @@ import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.Reader;
 import java.nio.ByteBuffer;
-import java.nio.charset.Charset;
 import java.nio.charset.CharsetDecoder;
 import java.nio.charset.CodingErrorAction;
-import org.apache.commons.io.ByteOrderMark;
-import org.apache.commons.io.Charsets;
 import org.apache.commons.io.input.BOMInputStream;
 
-/** Decodes input as editors and shells save it: UTF-8, or UTF-16 with a byte order mark. */
+/** Decodes input, which is UTF-8 and may start with a byte order mark. */
 public final class InputText {
   /** The longest line or field. */
   static final int MAX_RECORD_CHARS = 128 << 20;
@@ -27,22 +24,17 @@ public final class InputText {
       (int) Math.min(MAX_RECORD_CHARS, Runtime.getRuntime().maxMemory() / 8);
 
   /** Stands in for malformed bytes. It is half of a surrogate pair, which no value accepts. */
-  private static final String MALFORMED = String.valueOf(Character.MIN_LOW_SURROGATE);
+  public static final String MALFORMED = String.valueOf(Character.MIN_LOW_SURROGATE);
 
   private InputText() {}
 
   public static BufferedReader open(InputStream stream) throws IOException {
-    BOMInputStream bytes =
-        BOMInputStream.builder()
-            .setInputStream(stream)
-            .setByteOrderMarks(ByteOrderMark.UTF_8, ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE)
-            .get();
-    Charset charset = Charsets.toCharset(bytes.getBOMCharsetName(), UTF_8);
-    return new BufferedReader(new InputStreamReader(bytes, decoder(charset)));
+    return new BufferedReader(
+        new InputStreamReader(BOMInputStream.builder().setInputStream(stream).get(), decoder()));
   }
 
   public static String decode(byte[] bytes) throws IOException {
-    return withoutMark(decoder(UTF_8).decode(ByteBuffer.wrap(bytes)).toString());
+    return withoutMark(decoder().decode(ByteBuffer.wrap(bytes)).toString());
   }
 
   /** Files that were joined end to end have a mark at the start of each part. */
@@ -50,8 +42,8 @@ public final class InputText {
     return text.startsWith("\uFEFF") ? text.substring(1) : text;
   }
 
-  private static CharsetDecoder decoder(Charset charset) {
-    return charset.newDecoder().onMalformedInput(CodingErrorAction.REPLACE).replaceWith(MALFORMED);
+  private static CharsetDecoder decoder() {
+    return UTF_8.newDecoder().onMalformedInput(CodingErrorAction.REPLACE).replaceWith(MALFORMED);
   }
 
   /**

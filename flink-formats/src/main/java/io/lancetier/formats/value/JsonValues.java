@@ -8,6 +8,7 @@ import com.fasterxml.jackson.core.JsonStreamContext;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
+import io.lancetier.lake.schema.Unicode;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
 import java.io.StringWriter;
@@ -103,7 +104,12 @@ public final class JsonValues {
       }
       return value;
     } catch (IOException e) {
-      throw new BadRowException(column, "malformed JSON: " + describe(e));
+      throw new BadRowException(
+          column,
+          "malformed JSON: "
+              + (Unicode.isWellFormed(json) && json.indexOf(0) < 0
+                  ? describe(e)
+                  : "it is not UTF-8 text"));
     }
   }
 

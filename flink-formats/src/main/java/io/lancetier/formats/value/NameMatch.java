@@ -1,29 +1,52 @@
 package io.lancetier.formats.value;
 
 import io.lancetier.engine.schema.SchemaRules;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.IntStream;
 
 /**
- * Finds the column for a field of a record, as for a cell of a CSV header: the one of its very
- * name, or else one whose name differs only in {@linkplain ColumnNames#fold spelling}. It is for
- * one thread.
+ * Finds the column for a field of a record or a cell of a header: the one of its very name, or else
+ * one whose name differs only in letter case, spaces, _ and -. It is for one thread.
  */
 public final class NameMatch {
-  private final List<String> columns;
+  private final List<String> columns = new ArrayList<>();
   private final Map<String, Integer> exact = new HashMap<>();
   private final Map<String, Integer> folded = new HashMap<>();
   private final Map<String, Integer> alike = new HashMap<>();
 
   public NameMatch(List<String> columns) {
-    this.columns = columns;
-    for (String column : columns) {
-      folded.putIfAbsent(ColumnNames.fold(column), exact.size());
-      exact.put(column, exact.size());
+    columns.forEach(this::add);
+  }
+
+  private void add(String column) {
+    folded.putIfAbsent(fold(column), columns.size());
+    exact.put(column, columns.size());
+    columns.add(column);
+    alike.clear();
+  }
+
+  private static String fold(String name) {
+    return ColumnNames.storable(name, false).toLowerCase(Locale.ROOT).replaceAll("[\\s\\h_-]", "");
+  }
+
+  /** The column with a name like this one, if there is any. */
+  public Optional<String> find(String field) {
+    int position = alike(field);
+    return position < 0 ? Optional.empty() : Optional.of(columns.get(position));
+  }
+
+  /** The same, where a field that is like no column becomes one. */
+  public String findOrAdd(String field) {
+    if (alike(field) < 0) {
+      add(field);
     }
+    return columns.get(alike(field));
   }
 
   /** The position of the column of this name, or -1. */
@@ -36,9 +59,7 @@ public final class NameMatch {
     if (alike.size() > SchemaRules.MAX_FIELDS) {
       alike.clear();
     }
-    return alike.computeIfAbsent(
-        field,
-        name -> folded.getOrDefault(ColumnNames.fold(ColumnNames.storable(name, false)), -1));
+    return alike.computeIfAbsent(field, name -> folded.getOrDefault(fold(name), -1));
   }
 
   /** The fields under their columns' names. One that no column is left for keeps its own. */

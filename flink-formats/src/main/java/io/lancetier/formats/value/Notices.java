@@ -21,13 +21,7 @@ public final class Notices {
 
   /** Passes each different warning on once, until the result is run. */
   public static Runnable follow(Consumer<String> follower) {
-    Set<String> seen = ConcurrentHashMap.newKeySet();
-    Consumer<String> once =
-        warning -> {
-          if (seen.size() < SchemaRules.MAX_FIELDS && seen.add(warning)) {
-            follower.accept(warning);
-          }
-        };
+    Consumer<String> once = once(follower);
     FOLLOWERS.add(once);
     return () -> FOLLOWERS.remove(once);
   }
@@ -35,5 +29,15 @@ public final class Notices {
   public static void warn(String warning) {
     LOG.warn("{}", warning);
     FOLLOWERS.forEach(follower -> follower.accept(warning));
+  }
+
+  /** Passes each different warning on once. */
+  public static Consumer<String> once(Consumer<String> follower) {
+    Set<String> seen = ConcurrentHashMap.newKeySet();
+    return warning -> {
+      if (seen.size() < SchemaRules.MAX_FIELDS && seen.add(warning)) {
+        follower.accept(warning);
+      }
+    };
   }
 }

@@ -1,6 +1,5 @@
 package io.lancetier.formats.files;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -59,7 +58,7 @@ class WatcherTest {
     Map<String, byte[]> files =
         Map.of(
             "lines.json", lines("é1", 2).strip().getBytes(UTF_8),
-            "wide.json", lines("é1", 2).getBytes(UTF_16),
+            "marked.json", ("\uFEFF" + lines("é1", 2)).getBytes(UTF_8),
             "array.json", array.getBytes(UTF_8),
             "lines.json.gz", Watched.gzip(lines("é1", 2)),
             "rows.csv", csv.getBytes(UTF_8));
@@ -370,7 +369,7 @@ class WatcherTest {
             List.of(new FileMark(1, "a/b.csv", stamp, read, true, null).lose(8, true)),
             List.of("file:/in/a"),
             List.of("AA=="));
-    Path golden = Checkout.GOLDEN.resolve("watch-state-1.json");
+    Path golden = Checkout.golden("flink-formats").resolve("watch-state-1.json");
     if (Boolean.getBoolean("golden.write") && !Files.exists(golden)) {
       Files.writeString(golden, WatchState.JSON.write(state));
     }

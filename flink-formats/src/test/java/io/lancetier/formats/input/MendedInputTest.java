@@ -7,6 +7,8 @@ import io.lancetier.formats.csv.CsvFactory;
 import io.lancetier.formats.json.JsonLinesFactory;
 import io.lancetier.formats.value.BadRecords;
 import java.io.IOException;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -22,6 +24,7 @@ import org.apache.flink.connector.file.src.util.RecordAndPosition;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.connector.source.ScanRuntimeProviderContext;
+import org.apache.flink.table.types.DataType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -114,14 +117,50 @@ class MendedInputTest {
   }
 
   @Test
-  void aPositionThatDoesNotCountBlankRecordsStaysValid() throws IOException {
+  void aPositionThatDoesNotCountBlankRecordsIsRefusedAndOneThatDoesIsValid() throws IOException {
     FileSourceSplit split = write("1\n\"\"\n2\n\"\"\n3\n");
     Map<Integer, CheckpointedPosition> whole = read("csv", split);
-    for (CheckpointedPosition afterTwo :
-        List.of(new CheckpointedPosition(8166725934087849697L, 2), whole.get(2))) {
-      assertThat(read("csv", split.updateWithCheckpointedPosition(afterTwo)))
-          .containsOnlyKeys(null, 3)
-          .containsEntry(3, whole.get(3));
+    assertThat(read("csv", split.updateWithCheckpointedPosition(whole.get(2))))
+        .containsOnlyKeys(null, 3)
+        .containsEntry(3, whole.get(3));
+    assertThatThrownBy(
+            () ->
+                read(
+                    "csv",
+                    split.updateWithCheckpointedPosition(
+                        new CheckpointedPosition(8166725934087849697L, 2))))
+        .hasMessageContaining("has changed within its first 2 records");
+  }
+
+  @Test
+  void changeEventsAreReadAgainFromAPositionOfFlinksOwnFormat() throws IOException {
+    FileSourceSplit split =
+        write("a\nb\nc\n")
+            .updateWithCheckpointedPosition(
+                new CheckpointedPosition(CheckpointedPosition.NO_OFFSET, 2));
+    DataType lines =
+        DataTypes.ROW(
+            DataTypes.FIELD("text", DataTypes.STRING()),
+            DataTypes.FIELD("place", DataTypes.STRING()));
+    try (BulkFormat.Reader<RowData> reader =
+        new LinesFactory()
+            .createDecodingFormat(null, new Configuration())
+            .createRuntimeDecoder(ScanRuntimeProviderContext.INSTANCE, lines)
+            .restoreReader(new Configuration(), split)) {
+      assertThat(reader.readBatch().next().getRecord().getString(0)).hasToString("a");
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"json,'{\"id\":1}'", "json,'[{\"id\":1}]'", "csv,'\"id\"|1'"})
+  void aByteOrderMarkIsHarmlessAndAnotherEncodingIsNamedAsTheCause(String format, String lines)
+      throws IOException {
+    String text = "\uFEFF" + lines.replace('|', '\n');
+    FileSourceSplit split = write(text);
+    assertThat(read(format, split)).containsOnlyKeys(1);
+    for (Charset wide : List.of(StandardCharsets.UTF_16LE, StandardCharsets.UTF_16BE)) {
+      Files.writeString(dir.resolve("input"), text, wide);
+      assertThatThrownBy(() -> read(format, split)).hasMessageContaining("input is not UTF-8 text");
     }
   }
 }

@@ -20,8 +20,13 @@ import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.flink.api.common.serialization.SerializerConfigImpl;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.java.tuple.Tuple4;
 import org.apache.flink.api.java.tuple.Tuple5;
+import org.apache.flink.util.InstantiationUtil;
 import org.junit.jupiter.api.Test;
 
 /** However a topic's partitions are interleaved, a moved row keeps the value that it had. */
@@ -35,21 +40,23 @@ class KeyChangesTest {
   /**
    * The change is a key with a value, with "-" for a delete, or with "?" for an unchanged value.
    */
-  private static Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>
-      change(int key, String half, String value) {
+  private static KeyedChange change(int key, String half, String value) {
     byte[] bytes = {(byte) key};
-    return Tuple4.of(
-        "topic", bytes, half, Tuple5.of(value, bytes, bytes, StringUtils.substring(half, 1), null));
+    return new KeyedChange(
+        "topic",
+        bytes,
+        half,
+        new ChangeEvent(value, bytes, bytes, StringUtils.substring(half, 1), null));
   }
 
   /** As the sink applies changes, with a commit after each but a delete that has a link. */
-  private void apply(Tuple5<String, byte[], byte[], String, String> change) {
-    String moved = justDeleted.get(change.f3);
+  private void apply(ChangeEvent change) {
+    String moved = justDeleted.get(change.link());
     justDeleted.clear();
-    if (change.f0.equals("-")) {
-      justDeleted.put(change.f3, table.remove((int) change.f1[0]));
+    if (change.table().equals("-")) {
+      justDeleted.put(change.link(), table.remove((int) change.row()[0]));
     } else {
-      table.put((int) change.f1[0], change.f0.equals("?") ? moved : change.f0);
+      table.put((int) change.row()[0], change.table().equals("?") ? moved : change.table());
     }
   }
 
@@ -58,8 +65,7 @@ class KeyChangesTest {
     for (int seed = 0; seed < 500; seed++) {
       Random random = new Random(seed);
       Map<Integer, String> database = new HashMap<>();
-      List<Deque<Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>>>
-          partitions = new ArrayList<>();
+      List<Deque<KeyedChange>> partitions = new ArrayList<>();
       IntStream.range(0, PARTITIONS).forEach(i -> partitions.add(new ArrayDeque<>()));
       for (int lsn = 0; lsn < 60; lsn++) {
         int key = random.nextInt(KEYS);
@@ -149,10 +155,45 @@ class KeyChangesTest {
   }
 
   private static <T> T golden(String name, StoredJson<T> json, T value) throws IOException {
-    Path file = Checkout.GOLDEN.resolve(name);
+    Path file = Checkout.golden("flink-formats").resolve(name);
     if (Boolean.getBoolean("golden.write") && !Files.exists(file)) {
       Files.writeString(file, json.write(value));
     }
     return json.read(Files.readString(file));
+  }
+
+  /** An unaligned checkpoint of an earlier release has these changes in flight as tuples. */
+  @Test
+  void aChangeHasTheBytesOfATupleOfItsFields() throws IOException {
+    TypeInformation<?> bytes = Types.PRIMITIVE_ARRAY(Types.BYTE);
+    TypeInformation<Tuple4<String, byte[], String, Tuple5<String, byte[], byte[], String, String>>>
+        tuples =
+            Types.TUPLE(
+                Types.STRING,
+                bytes,
+                Types.STRING,
+                Types.TUPLE(Types.STRING, bytes, bytes, Types.STRING, Types.STRING));
+    byte[] saved =
+        InstantiationUtil.serializeToByteArray(
+            tuples.createSerializer(new SerializerConfigImpl()),
+            Tuple4.of(
+                "topic",
+                new byte[] {1},
+                "c7",
+                Tuple5.of("table", new byte[] {2}, new byte[] {4}, "7", null)));
+
+    TypeSerializer<KeyedChange> records =
+        InstantiationUtil.cloneUnchecked(
+            KeyedChange.TYPE.createSerializer(new SerializerConfigImpl()));
+    KeyedChange read = InstantiationUtil.deserializeFromByteArray(records, saved);
+    assertThat(read)
+        .usingRecursiveComparison()
+        .isEqualTo(
+            new KeyedChange(
+                "topic",
+                new byte[] {1},
+                "c7",
+                new ChangeEvent("table", new byte[] {2}, new byte[] {4}, "7", null)));
+    assertThat(InstantiationUtil.serializeToByteArray(records, read)).isEqualTo(saved);
   }
 }

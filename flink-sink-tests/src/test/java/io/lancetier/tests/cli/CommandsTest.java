@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.cli.Cli;
 import io.lancetier.cli.Main;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.table.Metric;
@@ -12,7 +13,6 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Tables;
-import io.lancetier.tests.support.Cli;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;

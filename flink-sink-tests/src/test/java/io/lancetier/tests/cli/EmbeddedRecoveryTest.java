@@ -3,6 +3,7 @@ package io.lancetier.tests.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.lancetier.cli.Cli;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Scratch;
 import io.lancetier.engine.schema.FileFormat;
@@ -13,7 +14,6 @@ import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Child;
-import io.lancetier.tests.support.Cli;
 import io.lancetier.tests.support.Cluster;
 import io.lancetier.tests.support.HalfReadFile;
 import io.lancetier.tests.support.Ports;

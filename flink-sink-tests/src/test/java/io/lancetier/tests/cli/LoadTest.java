@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.cli.Cli;
 import io.lancetier.formats.infer.Sample;
 import io.lancetier.formats.support.Events;
 import io.lancetier.lake.testing.Checkout;
 import io.lancetier.tests.support.Child;
-import io.lancetier.tests.support.Cli;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.sun.net.httpserver.HttpServer;
+import io.lancetier.cli.Cli;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
-import io.lancetier.tests.support.Cli;
 import io.lancetier.tests.support.Ports;
 import java.io.IOException;
 import java.net.InetSocketAddress;

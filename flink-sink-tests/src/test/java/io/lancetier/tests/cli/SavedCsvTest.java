@@ -2,8 +2,8 @@ package io.lancetier.tests.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.cli.Cli;
 import io.lancetier.lake.testing.Tables;
-import io.lancetier.tests.support.Cli;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

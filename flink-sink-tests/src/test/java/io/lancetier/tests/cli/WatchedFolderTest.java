@@ -4,11 +4,11 @@ import static java.nio.file.StandardOpenOption.APPEND;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.cli.Cli;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Child;
-import io.lancetier.tests.support.Cli;
 import io.lancetier.tests.support.Cluster;
 import io.lancetier.tests.support.HalfReadFile;
 import java.io.IOException;

@@ -2,12 +2,12 @@ package io.lancetier.tests.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.cli.Cli;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.services.KafkaBroker;
 import io.lancetier.tests.support.Child;
-import io.lancetier.tests.support.Cli;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

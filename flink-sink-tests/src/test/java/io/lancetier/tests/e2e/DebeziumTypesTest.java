@@ -3,10 +3,10 @@ package io.lancetier.tests.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.cli.Cli;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.services.KafkaBroker;
 import io.lancetier.tests.support.Child;
-import io.lancetier.tests.support.Cli;
 import io.lancetier.tests.support.Ports;
 import java.io.IOException;
 import java.nio.file.Files;

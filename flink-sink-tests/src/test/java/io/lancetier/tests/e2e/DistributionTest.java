@@ -129,7 +129,9 @@ class DistributionTest {
     Path bundle = Tools.find(Checkout.ROOT.resolve(module + "/target"), "*-bundle.jar");
     assertThat(entries(bundle))
         .contains("META-INF/LICENSE", "META-INF/NOTICE-lance-tier")
-        .noneMatch(name -> name.matches(".*(lancetier/cli|picocli|snakeyaml|org/apache/flink/).*"));
+        .noneMatch(
+            name ->
+                name.matches(".*(lancetier/(cli|formats)|picocli|snakeyaml|org/apache/flink/).*"));
     try (ZipFile zip = new ZipFile(bundle.toFile())) {
       assertThat(
               new String(

@@ -2,9 +2,9 @@ package io.lancetier.tests.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.cli.Cli;
 import io.lancetier.lake.testing.Checkout;
 import io.lancetier.tests.support.Child;
-import io.lancetier.tests.support.Cli;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;

@@ -3,10 +3,10 @@ package io.lancetier.tests.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.cli.Cli;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Child;
-import io.lancetier.tests.support.Cli;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Random;

@@ -3,9 +3,9 @@ package io.lancetier.tests.e2e;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.cli.Cli;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.testing.Tables;
-import io.lancetier.tests.support.Cli;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

@@ -3,6 +3,7 @@ package io.lancetier.tests.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.lancetier.cli.Cli;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
@@ -10,7 +11,6 @@ import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.services.KafkaBroker;
 import io.lancetier.tests.support.Child;
-import io.lancetier.tests.support.Cli;
 import io.lancetier.tests.support.Cluster;
 import java.io.IOException;
 import java.nio.file.Files;

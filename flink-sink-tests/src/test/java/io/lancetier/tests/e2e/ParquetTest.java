@@ -2,7 +2,7 @@ package io.lancetier.tests.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.tests.support.Cli;
+import io.lancetier.cli.Cli;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;

@@ -3,13 +3,13 @@ package io.lancetier.tests.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lancetier.cli.Cli;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
 import io.lancetier.tests.sql.Sql;
-import io.lancetier.tests.support.Cli;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

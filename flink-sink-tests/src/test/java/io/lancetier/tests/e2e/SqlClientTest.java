@@ -3,6 +3,7 @@ package io.lancetier.tests.e2e;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.formats.support.Events;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
@@ -28,7 +29,51 @@ import org.junit.jupiter.api.io.TempDir;
 class SqlClientTest {
   @TempDir Path dir;
 
+  /** Adds the formats' bundle, and files that need its libraries. */
+  private FlinkHome withFormats(FlinkHome flink) throws Exception {
+    flink.install(
+        "formats.jar", Tools.find(Checkout.ROOT.resolve("flink-formats/target"), "*-bundle.jar"));
+    Files.writeString(dir.resolve("in.csv"), "Name;ID\nkettle;1\n");
+    Files.writeString(
+        dir.resolve("in.json"), Events.json("{'op':'c','after':{'id':2,'name':'lamp'}}"));
+    Tools.python(
+        dir,
+        "import pyarrow.parquet as q\n"
+            + "q.write_table(pa.table({'id': [3], 'name': ['desk']}), 'in.parquet',"
+            + " compression='zstd')");
+    return flink;
+  }
+
+  private void readWithTheFormats(FlinkHome flink) throws Exception {
+    String table =
+        "CREATE TABLE %s (id BIGINT, name STRING, PRIMARY KEY (id) NOT ENFORCED) WITH (%s);\n";
+    StringBuilder script =
+        new StringBuilder("SET 'table.dml-sync' = 'true';\n")
+            .append(
+                table.formatted(
+                    "t",
+                    "'connector' = 'lance', 'maintenance.enabled' = 'false', 'path' = '"
+                        + dir.resolve("read.lance")
+                        + "'"));
+    Map.of("csv", "csv", "json", "debezium-json", "parquet", "parquet")
+        .forEach(
+            (file, format) ->
+                script.append(
+                    table.formatted(
+                        "in_" + file,
+                        "'connector' = 'lance-tier-files', 'format' = 'lance-tier-%s', 'path' = '%s'"
+                            .formatted(format, dir.resolve("in." + file)))));
+    flink.sql(
+        script
+            + "INSERT INTO t SELECT * FROM in_csv UNION ALL SELECT * FROM in_parquet;\n"
+            + "INSERT INTO t SELECT * FROM in_json;\n");
+    assertThat(Sql.rows(dir.resolve("read.lance")))
+        .map(row -> row.replace("\"", ""))
+        .containsExactly("{id:1,name:kettle}", "{id:2,name:lamp}", "{id:3,name:desk}");
+  }
+
   private void runTheExample(FlinkHome flink, String more, String... expected) throws Exception {
+    readWithTheFormats(flink);
     String output =
         flink.sql(
             Files.readString(Checkout.ROOT.resolve("config-examples/catalog.sql"))
@@ -56,7 +101,7 @@ class SqlClientTest {
 
   @Test
   void onFlinkOneTwenty() throws Exception {
-    FlinkHome flink = FlinkHome.oneTwenty(dir, 2);
+    FlinkHome flink = withFormats(FlinkHome.oneTwenty(dir, 2));
     try (Child jobManager = flink.startJobManager();
         Child taskManager = flink.startTaskManager()) {
       runTheExample(flink, "", "btree");
@@ -65,7 +110,7 @@ class SqlClientTest {
 
   @Test
   void onFlinkTwoWithAChainFromKafkaThroughTwoTablesAndKills(@TempDir Path logs) throws Exception {
-    FlinkHome flink = new FlinkHome(dir, 4);
+    FlinkHome flink = withFormats(new FlinkHome(dir, 4));
     flink.install("kafka.jar", Path.of(FlinkHome.testJars("flink-sql-connector-kafka").get(0)));
     TableOptions second = Tables.options(dir.resolve("lake/shop/second.lance"));
     Map<Long, Integer> model = new HashMap<>();

@@ -2,7 +2,7 @@ package io.lancetier.tests.fluss;
 
 import static org.awaitility.Awaitility.await;
 
-import io.lancetier.lake.testing.Tables;
+import io.lancetier.fluss.SampleTable;
 import io.lancetier.tests.support.Cluster;
 import java.util.List;
 import java.util.Map;
@@ -17,14 +17,8 @@ import org.apache.fluss.client.table.writer.AppendWriter;
 import org.apache.fluss.client.table.writer.UpsertWriter;
 import org.apache.fluss.config.Configuration;
 import org.apache.fluss.exception.LakeTableSnapshotNotExistException;
-import org.apache.fluss.metadata.Schema;
 import org.apache.fluss.metadata.TableChange;
-import org.apache.fluss.metadata.TableDescriptor;
-import org.apache.fluss.metadata.TablePath;
-import org.apache.fluss.row.BinaryString;
-import org.apache.fluss.row.GenericArray;
 import org.apache.fluss.row.GenericRow;
-import org.apache.fluss.types.DataTypes;
 
 /**
  * Makes and fills tables of {@code id}, {@code revision}, {@code tag} and {@code vector} in the
@@ -45,10 +39,6 @@ public final class FlussClient implements AutoCloseable {
                 Objects::nonNull);
   }
 
-  public static TablePath path(String table) {
-    return TablePath.of("fluss", table);
-  }
-
   public Connection connection() {
     return connection;
   }
@@ -59,26 +49,10 @@ public final class FlussClient implements AutoCloseable {
 
   /** A tiered table of three buckets. */
   public void create(String table, boolean keyed, String... customProperties) throws Exception {
-    admin().createTable(path(table), descriptor(keyed, customProperties), false).get();
-  }
-
-  static TableDescriptor descriptor(boolean keyed, String... customProperties) {
-    Schema.Builder schema =
-        Schema.newBuilder()
-            .column("id", DataTypes.BIGINT())
-            .column("revision", DataTypes.INT())
-            .column("tag", DataTypes.STRING())
-            .column("vector", DataTypes.ARRAY(DataTypes.FLOAT()));
-    TableDescriptor.Builder descriptor =
-        TableDescriptor.builder()
-            .schema((keyed ? schema.primaryKey("id") : schema).build())
-            .distributedBy(3, "id")
-            .property("table.datalake.enabled", "true")
-            .property("table.datalake.freshness", "1s");
-    for (int i = 0; i < customProperties.length; i += 2) {
-      descriptor.customProperty(customProperties[i], customProperties[i + 1]);
-    }
-    return descriptor.build();
+    admin()
+        .createTable(
+            SampleTable.path(table), SampleTable.descriptor(keyed, customProperties), false)
+        .get();
   }
 
   /**
@@ -89,21 +63,15 @@ public final class FlussClient implements AutoCloseable {
     for (String enabled : List.of("false", "true")) {
       admin()
           .alterTable(
-              path(table), List.of(TableChange.set("table.datalake.enabled", enabled)), false)
+              SampleTable.path(table),
+              List.of(TableChange.set("table.datalake.enabled", enabled)),
+              false)
           .get();
     }
   }
 
-  public static GenericRow row(long id, int revision) {
-    return GenericRow.of(
-        id,
-        revision,
-        BinaryString.fromString("t" + (id + revision) % 5),
-        new GenericArray(Tables.vector(id)));
-  }
-
   public void put(String table, GenericRow row) {
-    var target = connection.getTable(path(table));
+    var target = connection.getTable(SampleTable.path(table));
     (target.getTableInfo().hasPrimaryKey()
             ? target.newUpsert().createWriter().upsert(row)
             : target.newAppend().createWriter().append(row))
@@ -111,11 +79,11 @@ public final class FlussClient implements AutoCloseable {
   }
 
   public void append(String table, long from, long to) {
-    append(table, LongStream.range(from, to).mapToObj(id -> row(id, 0)).toList());
+    append(table, LongStream.range(from, to).mapToObj(id -> SampleTable.row(id, 0)).toList());
   }
 
   public void append(String table, List<GenericRow> rows) {
-    AppendWriter writer = connection.getTable(path(table)).newAppend().createWriter();
+    AppendWriter writer = connection.getTable(SampleTable.path(table)).newAppend().createWriter();
     rows.forEach(writer::append);
     writer.flush();
   }
@@ -126,15 +94,15 @@ public final class FlussClient implements AutoCloseable {
    */
   public void change(
       String table, Map<Long, Integer> model, SplittableRandom random, int keys, int changes) {
-    UpsertWriter writer = connection.getTable(path(table)).newUpsert().createWriter();
+    UpsertWriter writer = connection.getTable(SampleTable.path(table)).newUpsert().createWriter();
     for (int i = 0; i < changes; i++) {
       long id = random.nextLong(keys);
       if (random.nextInt(5) == 0) {
         model.remove(id);
-        writer.delete(row(id, 0));
+        writer.delete(SampleTable.row(id, 0));
       } else {
         model.put(id, random.nextInt(1_000_000));
-        writer.upsert(row(id, model.get(id)));
+        writer.upsert(SampleTable.row(id, model.get(id)));
       }
     }
     writer.flush();
@@ -143,7 +111,7 @@ public final class FlussClient implements AutoCloseable {
   /** The Lance version that Fluss points at, or 0. */
   public long version(String table) throws Exception {
     try {
-      return admin().getLatestLakeSnapshot(path(table)).get().getSnapshotId();
+      return admin().getLatestLakeSnapshot(SampleTable.path(table)).get().getSnapshotId();
     } catch (ExecutionException e) {
       if (e.getCause() instanceof LakeTableSnapshotNotExistException) {
         return 0;

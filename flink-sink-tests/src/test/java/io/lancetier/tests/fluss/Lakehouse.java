@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.fluss.SampleTable;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.services.FlussCluster;
@@ -68,7 +69,7 @@ public final class Lakehouse implements AutoCloseable {
       if (!tiered.add(table)
           && client
               .admin()
-              .getTableInfo(FlussClient.path(table))
+              .getTableInfo(SampleTable.path(table))
               .get()
               .getTableConfig()
               .isDataLakeEnabled()) {

@@ -1,5 +1,6 @@
 package io.lancetier.tests.fluss;
 
+import io.lancetier.fluss.SampleTable;
 import io.lancetier.lake.config.TableOptions;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -57,7 +58,7 @@ abstract class OnFluss {
 
   @AfterEach
   void dropTable() throws Exception {
-    fluss.admin().dropTable(FlussClient.path(table), true).get();
+    fluss.admin().dropTable(SampleTable.path(table), true).get();
   }
 
   /**

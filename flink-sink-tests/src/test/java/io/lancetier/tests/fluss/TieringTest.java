@@ -5,17 +5,18 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.cli.Cli;
 import io.lancetier.cli.job.JobFile;
 import io.lancetier.cli.job.JobFileReader;
 import io.lancetier.cli.job.JobGraphs;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.fluss.SampleTable;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.sql.Sql;
-import io.lancetier.tests.support.Cli;
 import io.lancetier.tests.support.Cluster;
 import io.lancetier.tests.support.Metrics;
 import io.lancetier.tests.support.Sinks;
@@ -141,7 +142,7 @@ class TieringTest extends OnFluss {
                                 + ")"))))
         .hasMessageContainingAll("Cannot tier", cause)
         .hasMessageNotContaining("hush");
-    assertThat(fluss.admin().tableExists(FlussClient.path(table)).get()).isFalse();
+    assertThat(fluss.admin().tableExists(SampleTable.path(table)).get()).isFalse();
     assertThat(Cluster.Job.exists(lance)).isFalse();
   }
 
@@ -172,7 +173,7 @@ class TieringTest extends OnFluss {
       lakehouse.awaitIds(job, table, 60);
       assertThat(faults.allFired()).isTrue();
     } finally {
-      fluss.admin().dropTable(FlussClient.path(other), true).get();
+      fluss.admin().dropTable(SampleTable.path(other), true).get();
     }
     assertThat(Tables.rows(letters)).singleElement().asString().contains("-1", "16");
   }

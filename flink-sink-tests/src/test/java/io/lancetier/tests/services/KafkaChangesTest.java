@@ -3,11 +3,11 @@ package io.lancetier.tests.services;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.cli.Cli;
 import io.lancetier.formats.support.Events;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Child;
-import io.lancetier.tests.support.Cli;
 import io.lancetier.tests.support.Cluster;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -25,7 +25,7 @@ public final class Sql {
 
   private Sql() {}
 
-  static TableEnvironment streaming() {
+  public static TableEnvironment streaming() {
     return session(EnvironmentSettings.newInstance());
   }
 
@@ -39,7 +39,7 @@ public final class Sql {
   }
 
   /** Declares the Lance table {@code t}. */
-  static void lance(TableEnvironment session, Path path, String columns, String options) {
+  public static void lance(TableEnvironment session, Path path, String columns, String options) {
     session.executeSql("CREATE TABLE t (" + columns + ")" + with(path, options));
   }
 
@@ -58,7 +58,7 @@ public final class Sql {
   }
 
   /** The table's rows as JSON, sorted. */
-  static List<String> rows(Path path) {
+  public static List<String> rows(Path path) {
     return Tables.rows(Tables.options(path)).stream().map(Object::toString).sorted().toList();
   }
 

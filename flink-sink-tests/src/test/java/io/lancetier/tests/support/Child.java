@@ -40,6 +40,7 @@ public record Child(Process process, Path log) implements AutoCloseable {
             Path.of(System.getProperty("java.home"), "bin", "java"),
             "--add-opens=java.base/java.nio=ALL-UNNAMED",
             "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
             "-Djava.io.tmpdir=" + dir,
             "-Dlog4j.configurationFile="
                 + Checkout.ROOT.resolve("flink-sink-dist/conf/log4j2.properties"),

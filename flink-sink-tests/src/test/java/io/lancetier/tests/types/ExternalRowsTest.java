@@ -3,6 +3,7 @@ package io.lancetier.tests.types;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.flink.LanceSink;
+import io.lancetier.flink.internal.convert.Direct;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Cluster;

@@ -8,9 +8,14 @@ import java.util.stream.Stream;
 /** The project's own folder. */
 public final class Checkout {
   public static final Path ROOT = Path.of(System.getProperty("project.root"));
-  public static final Path GOLDEN = ROOT.resolve("flink-sink-tests/src/test/resources/golden");
+  public static final Path GOLDEN = golden("flink-sink-tests");
 
   private Checkout() {}
+
+  /** What earlier releases stored, for the tests of a module. */
+  public static Path golden(String module) {
+    return ROOT.resolve(module).resolve("src/test/resources/golden");
+  }
 
   /** A copy of the examples, so that a test leaves nothing in the checkout. */
   public static Path examples(Path dir) throws IOException {

@@ -1,9 +1,8 @@
-package io.lancetier.tests.support;
+package io.lancetier.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.cli.Main;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.util.Map;

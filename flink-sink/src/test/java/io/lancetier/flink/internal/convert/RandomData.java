@@ -1,4 +1,4 @@
-package io.lancetier.tests.types;
+package io.lancetier.flink.internal.convert;
 
 import static java.util.stream.Collectors.joining;
 

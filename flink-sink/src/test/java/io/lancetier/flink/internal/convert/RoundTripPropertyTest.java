@@ -1,4 +1,4 @@
-package io.lancetier.tests.types;
+package io.lancetier.flink.internal.convert;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,4 +1,4 @@
-package io.lancetier.tests.fluss;
+package io.lancetier.fluss;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -7,7 +7,6 @@ import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lancetier.engine.StoredJson;
-import io.lancetier.fluss.LanceStoragePlugin;
 import io.lancetier.fluss.source.BucketSplit;
 import io.lancetier.fluss.source.LanceLakeSource;
 import io.lancetier.fluss.table.FlussTable;
@@ -23,11 +22,11 @@ import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.WriterOutput;
-import io.lancetier.tests.support.Cluster;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -64,9 +63,8 @@ import org.roaringbitmap.RoaringBitmap;
 
 /** Calls the plugin as Fluss does, in orders and at sizes that its job cannot be steered into. */
 class PluginContractTest {
-  private static final TablePath PATH = FlussClient.path("t");
-  private static final Path GOLDEN =
-      Checkout.ROOT.resolve("flink-sink-tests/src/test/resources/golden/fluss");
+  private static final TablePath PATH = SampleTable.path("t");
+  private static final Path GOLDEN = Checkout.golden("fluss-plugin");
 
   private static final Path MAPPINGS = Path.of("/proc/self/maps");
 
@@ -81,7 +79,7 @@ class PluginContractTest {
       settings.put(keysAndValues[i], keysAndValues[i + 1]);
     }
     lance = Tables.options(dir.resolve("fluss/t.lance"), "compaction.min_fragments", "2");
-    TableDescriptor descriptor = FlussClient.descriptor(keyed);
+    TableDescriptor descriptor = SampleTable.descriptor(keyed);
     info = TableInfo.of(PATH, 1, 1, descriptor, 0, 0);
     new LanceStoragePlugin()
         .createLakeStorage(Configuration.fromMap(settings))
@@ -115,7 +113,7 @@ class PluginContractTest {
             .mapToObj(bucket -> factory.createLakeWriter(context(WriterInitContext.class, bucket)))
             .toList();
     for (long id = from; id < to; id++) {
-      GenericRow row = FlussClient.row(id, 0);
+      GenericRow row = SampleTable.row(id, 0);
       writers
           .get(bucketOf(row))
           .write(
@@ -292,7 +290,7 @@ class PluginContractTest {
     long version = commit(write(0, 30), null);
     version = commit(write(30, 60), version);
     assertThat(holdsFiles(spills)).isTrue();
-    await().atMost(Cluster.Job.PATIENCE).until(() -> !holdsFiles(spills));
+    await().atMost(Duration.ofSeconds(90)).until(() -> !holdsFiles(spills));
     boolean hasFirstVersion = Tables.with(lance, latest -> latest.historyAt(2).isPresent());
     assertThat(hasFirstVersion).isNotEqualTo(maintained);
     commit(write(60, 90), version);
@@ -318,7 +316,7 @@ class PluginContractTest {
 
   @Test
   void theFirstStoredFormsOpen() throws IOException {
-    checkGolden("table-1.json", FlussTable.JSON, FlussTable.of(FlussClient.descriptor(true)));
+    checkGolden("table-1.json", FlussTable.JSON, FlussTable.of(SampleTable.descriptor(true)));
     checkGolden("start-1.json", RoundStart.JSON, new RoundStart(7, 12, 15));
     checkGolden(
         "round-1.json",

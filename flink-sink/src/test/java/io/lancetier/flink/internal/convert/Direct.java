@@ -1,8 +1,7 @@
-package io.lancetier.tests.types;
+package io.lancetier.flink.internal.convert;
 
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.SinkSpec;
-import io.lancetier.flink.internal.convert.RowCopier;
 import io.lancetier.flink.internal.read.FlinkTypes;
 import io.lancetier.flink.internal.read.SourceSpec;
 import io.lancetier.flink.internal.read.StoredTable;
@@ -22,7 +21,7 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 
 /** Writes rows as the sink does, without a cluster. */
-final class Direct {
+public final class Direct {
   private Direct() {}
 
   /** Commits the good rows, and returns what was wrong with the others. */
@@ -44,11 +43,11 @@ final class Direct {
     return bad;
   }
 
-  static RowType type(String fields) {
+  public static RowType type(String fields) {
     return (RowType) LogicalTypeParser.parse("ROW<" + fields + ">", Direct.class.getClassLoader());
   }
 
-  static List<String> column(TableOptions options, String name) {
+  public static List<String> column(TableOptions options, String name) {
     return Tables.rows(options).stream()
         .map(row -> row.get(name).toString().replace("\"", ""))
         .toList();

@@ -1,4 +1,4 @@
-package io.lancetier.tests.types;
+package io.lancetier.flink.internal.convert;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
