@@ -8,7 +8,7 @@ import com.fasterxml.jackson.core.JsonStreamContext;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
-import io.lancetier.lake.schema.Unicode;
+import io.lancetier.engine.schema.Unicode;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
 import java.io.StringWriter;
