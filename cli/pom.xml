@@ -71,6 +71,13 @@
       </exclusions>
     </dependency>
     <dependency>
+      <groupId>io.lancetier</groupId>
+      <artifactId>lake-core</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-planner-loader</artifactId>
       <version>${flink.version}</version>

@@ -24,9 +24,9 @@ import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.util.Map;
 import java.util.Objects;
+import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine;
 
 /** The entry point of {@code bin/lance-tier}, and of the job jar that {@code flink run} takes. */
 @Command(
