@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.lake.commit.CommitListener;
-import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
@@ -78,7 +77,7 @@ final class KeyStudy {
     }
     TestSink sink =
         TestSink.start(
-            new SinkCommits.Setup(
+            TestSink.setup(
                 table, schema, List.of("id"), CommitListener.NONE, InstantSource.system()),
             null);
     double build = Meter.millis(sink.commits()::prefetchKeys);

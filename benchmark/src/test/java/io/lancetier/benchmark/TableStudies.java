@@ -6,7 +6,7 @@ import io.lancetier.engine.rewrite.Rewritten;
 import io.lancetier.engine.store.FaultHook;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
-import io.lancetier.flink.internal.maintain.MaintenanceTopology;
+import io.lancetier.flink.LanceJobs;
 import io.lancetier.lake.commit.CommitListener;
 import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.TableOptions;
@@ -154,7 +154,7 @@ final class TableStudies {
   private static Map<String, Double> paced(Path folder) {
     TableOptions table = Tables.options(folder, TWO_INDEXES);
     SinkCommits.Setup setup =
-        new SinkCommits.Setup(table, SMALL, List.of(), CommitListener.NONE, InstantSource.system());
+        TestSink.setup(table, SMALL, List.of(), CommitListener.NONE, InstantSource.system());
     TestSink sink = TestSink.start(setup, null);
     Maintainer maintainer = Tables.maintainer(table);
     double most = 0;
@@ -236,7 +236,7 @@ final class TableStudies {
             "" + Math.max(1, workers));
     fill(table, 10_000_000);
     StreamExecutionEnvironment env = Cluster.env(1, "execution.checkpointing.interval", null);
-    MaintenanceTopology.addBounded(env, List.of(table));
+    LanceJobs.addMaintenance(env, table);
     try (AutoCloseable probe =
         FaultHook.install(
             table.location().uri(),

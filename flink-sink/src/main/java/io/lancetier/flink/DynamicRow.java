@@ -3,13 +3,14 @@ package io.lancetier.flink;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.flink.internal.convert.SpecialRows;
+import io.lancetier.flink.internal.route.TableRow;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
 import org.apache.flink.table.data.RowData;
 
 /** One change for a {@link DynamicLanceSink}. */
 @PublicEvolving
-public final class DynamicRow {
+public final class DynamicRow implements TableRow {
   private final TargetTable table;
   private final RowData row;
 
@@ -34,11 +35,13 @@ public final class DynamicRow {
     return new DynamicRow(table, SpecialRows.TRUNCATE);
   }
 
+  @Override
   public TargetTable table() {
     return table;
   }
 
   @Internal
+  @Override
   public RowData row() {
     return row;
   }

@@ -1,10 +1,12 @@
 package io.lancetier.flink;
 
-import io.lancetier.flink.internal.SinkGuarantees;
 import io.lancetier.flink.internal.SinkSpec;
-import io.lancetier.flink.internal.SinkTopology;
 import io.lancetier.flink.internal.commit.LastIndexing;
 import io.lancetier.flink.internal.maintain.MaintenanceTopology;
+import io.lancetier.flink.internal.sink.SinkGuarantees;
+import io.lancetier.flink.internal.sink.SinkTopology;
+import io.lancetier.lake.config.OneTable;
+import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
 import java.util.List;
@@ -48,7 +50,7 @@ public final class LanceJobs {
 
   @Internal
   public static void addMaintenance(StreamExecutionEnvironment env, TableOptions table) {
-    MaintenanceTopology.addBounded(env, List.of(table));
+    MaintenanceTopology.addBounded(env, new OneTable(table), List.of(SinkTables.OWN));
   }
 
   /** The same for a warehouse's tables with these ids. */

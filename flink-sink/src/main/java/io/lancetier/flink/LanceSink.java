@@ -1,26 +1,12 @@
 package io.lancetier.flink;
 
 import io.lancetier.flink.internal.SinkSpec;
-import io.lancetier.flink.internal.SinkTopology;
-import io.lancetier.flink.internal.TextSerializer;
-import io.lancetier.flink.internal.commit.IdleCommitter;
-import io.lancetier.flink.internal.compat.SinkBase;
 import io.lancetier.flink.internal.convert.ExternalRowMapper;
-import io.lancetier.flink.internal.write.LanceSinkWriter;
+import io.lancetier.flink.internal.sink.PlannedSink;
+import io.lancetier.flink.internal.sink.SinkPlan;
 import io.lancetier.lake.commit.BatchId;
-import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
-import org.apache.flink.api.connector.sink2.Committer;
-import org.apache.flink.api.connector.sink2.CommitterInitContext;
-import org.apache.flink.api.connector.sink2.SinkWriter;
-import org.apache.flink.api.connector.sink2.SupportsCommitter;
-import org.apache.flink.api.connector.sink2.WriterInitContext;
-import org.apache.flink.core.io.SimpleVersionedSerializer;
-import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
-import org.apache.flink.streaming.api.connector.sink2.SupportsPreCommitTopology;
-import org.apache.flink.streaming.api.connector.sink2.SupportsPreWriteTopology;
-import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
@@ -38,11 +24,7 @@ import org.jspecify.annotations.Nullable;
  * exactly-once checkpoints.
  */
 @PublicEvolving
-public final class LanceSink<T>
-    implements SinkBase<T>,
-        SupportsPreWriteTopology<T>,
-        SupportsPreCommitTopology<String, String>,
-        SupportsCommitter<String> {
+public final class LanceSink<T> extends PlannedSink<T> {
   private static final long serialVersionUID = 1L;
 
   private final SinkSpec spec;
@@ -50,6 +32,7 @@ public final class LanceSink<T>
   private final @Nullable BatchId batchId;
 
   LanceSink(SinkSpec spec, RowMapper<T> mapper, @Nullable BatchId batchId) {
+    super(SinkPlan.of(spec, mapper::map, batchId));
     this.batchId = batchId;
     this.spec = spec;
     this.mapper = mapper;
@@ -67,7 +50,7 @@ public final class LanceSink<T>
 
   /** A sink for {@link Row}s, whose fields have the conversion classes of {@code rowType}. */
   public static LanceSinkBuilder<Row> forRow(DataType rowType) {
-    return forType(rowType, new ExternalRowMapper(rowType));
+    return forType(rowType, new ExternalRowMapper(rowType)::map);
   }
 
   /** A sink for elements of any type, which {@code mapper} turns into rows of {@code rowType}. */
@@ -83,53 +66,6 @@ public final class LanceSink<T>
     return row;
   }
 
-  @Internal
-  @Override
-  public DataStream<T> addPreWriteTopology(DataStream<T> input) {
-    SinkTopology.identify(
-        input,
-        sink ->
-            sink instanceof LanceSink<?> lance
-                ? Optional.of(
-                    new SinkTopology.Identity(
-                        lance.spec.options(),
-                        lance.spec.options().location().uri(),
-                        lance.spec.partial()))
-                : Optional.empty());
-    return SinkTopology.beforeWriters(input, spec, mapper);
-  }
-
-  @Internal
-  @Override
-  public SinkWriter<T> createWriter(WriterInitContext context) {
-    return new LanceSinkWriter<>(spec, mapper, context);
-  }
-
-  @Internal
-  @Override
-  public DataStream<CommittableMessage<String>> addPreCommitTopology(
-      DataStream<CommittableMessage<String>> results) {
-    return SinkTopology.afterWriters(results, spec, batchId);
-  }
-
-  @Internal
-  @Override
-  public Committer<String> createCommitter(CommitterInitContext context) {
-    return new IdleCommitter();
-  }
-
-  @Internal
-  @Override
-  public SimpleVersionedSerializer<String> getWriteResultSerializer() {
-    return new TextSerializer();
-  }
-
-  @Internal
-  @Override
-  public SimpleVersionedSerializer<String> getCommittableSerializer() {
-    return new TextSerializer();
-  }
-
   /** This sink with the id under which it commits in a job without checkpoints. */
   @Internal
   public LanceSink<T> withBatchId(BatchId id) {
@@ -140,10 +76,5 @@ public final class LanceSink<T>
   @Internal
   public LanceSink<T> withPartialRows() {
     return new LanceSink<>(spec.withPartialRows(), mapper, batchId);
-  }
-
-  @Override
-  public String toString() {
-    return "LanceSink(" + spec.options().location() + ")";
   }
 }

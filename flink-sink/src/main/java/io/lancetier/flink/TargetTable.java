@@ -2,6 +2,7 @@ package io.lancetier.flink;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.flink.internal.route.RowSchema;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
@@ -28,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * Make one for each schema, and use it for all rows of that schema.
  */
 @PublicEvolving
-public final class TargetTable implements Serializable {
+public final class TargetTable implements RowSchema, Serializable {
   private static final long serialVersionUID = 1L;
 
   private final TableName name;
@@ -120,32 +121,37 @@ public final class TargetTable implements Serializable {
   }
 
   @Internal
+  @Override
   public Optional<RowData> defaults() {
     BinaryRowData row = new BinaryRowData(rowType.getFieldCount());
     row.pointTo(MemorySegmentFactory.wrap(defaults), 0, defaults.length);
     return defaults.length == 0 ? Optional.empty() : Optional.of(row);
   }
 
+  @Override
   public RowType rowType() {
     return rowType;
   }
 
+  @Override
   public List<String> primaryKey() {
     return primaryKey;
   }
 
   @Internal
+  @Override
   public TableName name() {
     return name;
   }
 
-  /** The vector columns, with 0 for a length that the first value decides. */
   @Internal
+  @Override
   public Map<String, Integer> vectors() {
     return Collections.unmodifiableMap(vectors);
   }
 
   @Internal
+  @Override
   public Origin origin() {
     return new Origin(name.toString(), source);
   }

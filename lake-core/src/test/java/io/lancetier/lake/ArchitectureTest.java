@@ -1,5 +1,9 @@
 package io.lancetier.lake;
 
+import static com.tngtech.archunit.core.domain.JavaCall.Predicates.target;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.simpleName;
+import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
+import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -85,6 +89,28 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("..lake.commit", "..lake.ingest")
+        .check(CLASSES);
+  }
+
+  @Test
+  void columnsChangeInOnePlace() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("..lake.evolve")
+        .should()
+        .callMethodWhere(
+            target(owner(simpleName("ColumnChanges")))
+                .and(target(nameMatching("add|addFilled|makeNullable|replace|drop|rename"))))
+        .check(CLASSES);
+  }
+
+  @Test
+  void rowsChangeOnlyThroughTheFencedCommit() {
+    noClasses()
+        .that()
+        .haveNameNotMatching(".*FencedCommit.*")
+        .should()
+        .callConstructorWhere(target(owner(simpleName("RowUpdate"))))
         .check(CLASSES);
   }
 }

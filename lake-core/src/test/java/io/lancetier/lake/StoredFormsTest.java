@@ -15,8 +15,6 @@ import io.lancetier.lake.catalog.Description;
 import io.lancetier.lake.catalog.WarehouseDirectory;
 import io.lancetier.lake.commit.BatchId;
 import io.lancetier.lake.commit.Commit;
-import io.lancetier.lake.commit.DynamicResult;
-import io.lancetier.lake.commit.DynamicState;
 import io.lancetier.lake.commit.FencedCommit;
 import io.lancetier.lake.commit.Receipt;
 import io.lancetier.lake.commit.SinkState;
@@ -25,6 +23,7 @@ import io.lancetier.lake.history.CleanupRecord;
 import io.lancetier.lake.history.CommitId;
 import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.history.SinkPosition;
+import io.lancetier.lake.ingest.WriteResult;
 import io.lancetier.lake.lease.LeaseRecord;
 import io.lancetier.lake.maintenance.MaintenanceStatus;
 import io.lancetier.lake.maintenance.compact.FileLimit;
@@ -36,7 +35,6 @@ import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.metadata.PromisedDigits;
-import io.lancetier.lake.write.WriteResult;
 import io.lancetier.lake.write.WriterOutput;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -92,12 +90,6 @@ class StoredFormsTest {
   static Stream<Arguments> forms() {
     return Stream.of(
         Arguments.of(
-            "sink-state",
-            SinkState.JSON,
-            new SinkState(TABLE, new SinkState.DeadLetters("s3://lake/dead.lance", TABLE))),
-        Arguments.of(
-            "write-result", WriteResult.JSON, new WriteResult(CHANGES, WriterOutput.none(3))),
-        Arguments.of(
             "commit-note", CommitNote.JSON, new CommitNote(ID, 10, false, 1_700_000_000_000L)),
         Arguments.of("watermark", SinkPosition.JSON, MARK),
         Arguments.of("synced-version", SyncedVersion.JSON, new SyncedVersion(12)),
@@ -105,33 +97,12 @@ class StoredFormsTest {
         Arguments.of("slow-remap", SlowRemap.JSON, new SlowRemap(2_000_000, 30_000)),
         Arguments.of(
             "retracted", FencedCommit.Retracted.JSON, new FencedCommit.Retracted(CHANGES.rows())),
-        Arguments.of(
-            "write-result-log",
-            WriteResult.JSON,
-            new WriteResult(
-                new WriterOutput(
-                    0, CHANGES.rows(), CHANGES.deletedKeys(), WriterOutput.Form.LOG_KEEPING),
-                WriterOutput.none(0))),
         Arguments.of("origin", Origin.JSON, new Origin("public.docs", "shop/postgres")),
-        Arguments.of(
-            "dynamic-state",
-            DynamicState.JSON,
-            new DynamicState(
-                new BatchId("root", 5),
-                List.of(new DynamicState.Entry("public/docs", List.of("id"), TABLE, 0)))),
-        Arguments.of(
-            "dynamic-state-held",
-            DynamicState.JSON,
-            new DynamicState(
-                new BatchId("root", 5),
-                List.of(
-                    new DynamicState.Entry(
-                        "public/docs", List.of("id"), TABLE, 1_700_000_000_000L)))),
         Arguments.of("receipt", Receipt.JSON, new Receipt(MARK, CHANGES.rows())),
         Arguments.of(
             "dynamic-result",
-            DynamicResult.JSON,
-            new DynamicResult("public/docs", List.of("id"), CHANGES.afterTruncate())),
+            WriteResult.JSON,
+            new WriteResult("public/docs", List.of("id"), CHANGES.afterTruncate())),
         Arguments.of(
             "description",
             Description.JSON,
@@ -207,7 +178,70 @@ class StoredFormsTest {
     assertThat(IndexRecord.JSON.read(golden("index").replace("BTREE", "TRIE")))
         .isEqualTo(new IndexRecord("btree", 4, 0, 5, null));
     String state = golden("sink-state").replace("2.1", "9.9");
-    assertThatThrownBy(() -> SinkState.JSON.read(state)).hasMessageContaining("newer release");
+    assertThatThrownBy(() -> SinkState.read(state)).hasMessageContaining("newer release");
+  }
+
+  static Stream<Arguments> firstStates() {
+    return Stream.of(
+        Arguments.of(
+            "sink-state",
+            new SinkState(
+                new BatchId("sink-1", 0),
+                List.of(
+                    new SinkState.Entry("", List.of(), TABLE, 0),
+                    new SinkState.Entry("!s3://lake/dead.lance", List.of(), TABLE, 0)))),
+        Arguments.of("dynamic-state", manyTables(0)),
+        Arguments.of("dynamic-state-held", manyTables(1_700_000_000_000L)));
+  }
+
+  private static SinkState manyTables(long heldSince) {
+    return new SinkState(
+        new BatchId("root", 5),
+        List.of(new SinkState.Entry("public/docs", List.of("id"), TABLE, heldSince)));
+  }
+
+  @ParameterizedTest
+  @MethodSource("firstStates")
+  void eitherSinksStateOfTheFirstFormatIsMigrated(String name, SinkState migrated)
+      throws IOException {
+    assertThat(SinkState.read(golden(name))).isEqualTo(migrated);
+    assertThat(SinkState.read(golden(name).replace("{", "{\"later\":[{\"a\":1}],")))
+        .isEqualTo(migrated);
+  }
+
+  @Test
+  void theSinksStateReadsAndWritesUnchanged() throws IOException {
+    SinkState state = manyTables(1_700_000_000_000L);
+    Path file = GOLDEN.resolve("sink-state-2.json");
+    if (Boolean.getBoolean("golden.write") && !Files.exists(file)) {
+      Files.writeString(file, SinkState.JSON.write(state) + "\n");
+    }
+    String golden = Files.readString(file).strip();
+    assertThat(SinkState.read(golden)).isEqualTo(state);
+    assertThat(SinkState.JSON.write(state)).isEqualTo(golden);
+    assertThatThrownBy(() -> SinkState.read(golden.replace("\"format\":2,", "\"format\":3,")))
+        .hasMessageContainingAll("has format 3", "a newer one");
+    assertThatThrownBy(() -> SinkState.read(golden.substring(0, 15)))
+        .hasMessageContaining("damaged");
+  }
+
+  /** The outputs in these files are what a saved commit holds. */
+  @Test
+  void aWritersOutputsReadUnchanged() throws IOException {
+    Map<String, WriterOutput> outputs =
+        Map.of(
+            "write-result",
+            CHANGES,
+            "write-result-log",
+            new WriterOutput(
+                0, CHANGES.rows(), CHANGES.deletedKeys(), WriterOutput.Form.LOG_KEEPING));
+    for (Map.Entry<String, WriterOutput> output : outputs.entrySet()) {
+      assertThat(
+              StoredJson.MAPPER.treeToValue(
+                  StoredJson.MAPPER.readTree(golden(output.getKey())).get("table"),
+                  WriterOutput.class))
+          .isEqualTo(output.getValue());
+    }
   }
 
   /** Any field of a map is an entry, so these take no unknown field at every depth. */

@@ -1,5 +1,6 @@
 package io.lancetier.engine;
 
+import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
@@ -80,6 +81,25 @@ public final class Parallel {
         throw error;
       }
       throw e.getCause() instanceof RuntimeException cause ? cause : new IllegalStateException(e);
+    }
+  }
+
+  /**
+   * Interrupts a pool's threads, and returns whether they end in time. It waits even if the caller
+   * has been interrupted before.
+   */
+  public static boolean stop(ExecutorService pool, Duration wait) {
+    pool.shutdownNow();
+    boolean interrupted = Thread.interrupted();
+    try {
+      return pool.awaitTermination(wait.toMillis(), TimeUnit.MILLISECONDS);
+    } catch (InterruptedException e) {
+      interrupted = true;
+      return false;
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
     }
   }
 

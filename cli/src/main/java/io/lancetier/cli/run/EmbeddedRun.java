@@ -14,9 +14,9 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.LanceJobs;
 import io.lancetier.flink.LanceTypes;
 import io.lancetier.lake.commit.BatchId;
-import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.write.TableTarget;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -184,7 +184,7 @@ public final class EmbeddedRun {
                     latest,
                     options,
                     LanceTypes.schemaOf(table.sink().rowType(), options.vectorSizes()));
-                SinkCommits.check(
+                SchemaEvolution.check(
                     latest, options, table.sink().rowType().getFieldNames(), table.sink().key());
               } catch (SchemaException | ConfigException e) {
                 throw new UsageException(table.sinkOptions().place() + ": " + e.getMessage());

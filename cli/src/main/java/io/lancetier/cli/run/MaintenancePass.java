@@ -31,7 +31,7 @@ public final class MaintenancePass {
             .filter(
                 id ->
                     warehouse.byId(id).get(Property.MAINTENANCE_ENABLED)
-                        && hasWork(warehouse.byId(id).withIndexesOf(column -> false)))
+                        && hasWork(warehouse.forMaintenance(id)))
             .toList();
     return ids.isEmpty()
         || run(env -> LanceJobs.addMaintenance(env, warehouse, ids), stop, progress);

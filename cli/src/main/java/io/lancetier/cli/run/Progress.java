@@ -7,6 +7,7 @@ import io.lancetier.cli.job.JobFile;
 import io.lancetier.engine.Spelling;
 import io.lancetier.engine.store.Retry;
 import io.lancetier.engine.table.LanceTable;
+import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
@@ -81,7 +82,7 @@ public final class Progress {
                     .shared()
                     .deadLetterPath()
                     .filter(place -> place.uri().equals(table))
-                    .map(Warehouse::idOfDeadLetters)
+                    .map(SinkTables::idOfDeadLetters)
                     .or(() -> warehouse.nameAt(table).map(TableName::id))
                     .stream())
         .toList();

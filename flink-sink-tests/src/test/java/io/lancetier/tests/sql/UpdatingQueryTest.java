@@ -188,13 +188,12 @@ class UpdatingQueryTest {
 
   /** Flink's materializer would swallow the delete of a row that this job has not written. */
   @Test
-  void aRetractSinkTakesAChangelogThatStartsMidwayAndDeclaresNoKey() throws Exception {
+  void withoutTheMaterializerAChangelogCanStartMidwayAndDeclareNoKey() throws Exception {
     TableEnvironment session = Sql.streaming();
-    if (Sql.ON_1_20) {
-      session.getConfig().set("table.exec.sink.upsert-materialize", "NONE");
-    }
+    session.getConfig().set("table.exec.sink.upsert-materialize", "NONE");
+    session.getConfig().set("table.exec.sink.require-on-conflict", "false");
     String columns = "id BIGINT, v STRING";
-    Sql.lance(session, dir.resolve("t"), columns + KEY, ", 'sink.changelog_mode' = 'retract'");
+    Sql.lance(session, dir.resolve("t"), columns + KEY, "");
     session.executeSql("INSERT INTO t VALUES (1, 'a'), (2, 'b')").await();
     List<String> events = List.of(Changes.event("d", "{\"id\":1}", null));
     Sql.file(session, dir.resolve("s"), columns, "debezium-json", events);
@@ -203,8 +202,9 @@ class UpdatingQueryTest {
     assertThatThrownBy(
             () ->
                 session.explainSql(
-                    "INSERT INTO t /*+ OPTIONS('sink.changelog_mode' = 'all') */ SELECT * FROM s"))
-        .hasStackTraceContaining("must be upsert or retract");
+                    "INSERT INTO t /*+ OPTIONS('sink.changelog_mode' = 'retract') */ SELECT * FROM"
+                        + " s"))
+        .hasStackTraceContaining("'table.exec.sink.upsert-materialize' = 'NONE'");
   }
 
   @Test

@@ -33,10 +33,6 @@ public record SinkSpec(RowType rowType, List<String> key, TableOptions options, 
     return spec;
   }
 
-  public SinkSpec withKey(List<String> columns) {
-    return new SinkSpec(rowType, columns, options, partial);
-  }
-
   public SinkSpec withPartialRows() {
     return new SinkSpec(rowType, key, options, true);
   }
@@ -44,11 +40,6 @@ public record SinkSpec(RowType rowType, List<String> key, TableOptions options, 
   /** The columns of a table that this sink creates. */
   public Schema schema() {
     return ArrowTypes.schemaOf(rowType, options.vectorSizes());
-  }
-
-  /** The tables to maintain: the sink's own, and its dead letters. */
-  public List<TableOptions> tables() {
-    return options.withDeadLetterTable();
   }
 
   /** An operator uid that depends on nothing but {@code path}. */

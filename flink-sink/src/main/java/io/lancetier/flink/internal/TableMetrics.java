@@ -1,5 +1,6 @@
 package io.lancetier.flink.internal;
 
+import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.Warehouse;
 import java.util.HashSet;
 import java.util.List;
@@ -53,12 +54,12 @@ public final class TableMetrics {
     return group;
   }
 
-  /** The group of the table with this id in a sink of many. */
+  /** The group of the table with this id among the {@link SinkTables}. */
   public static MetricGroup groupOf(MetricGroup lance, String id) {
     return Warehouse.nameOf(id)
         .map(
             name -> lance.addGroup("database", name.database()).addGroup("tableName", name.table()))
-        .orElseGet(() -> lance.addGroup("deadLetters"));
+        .orElseGet(() -> SinkTables.isDeadLetters(id) ? lance.addGroup("deadLetters") : lance);
   }
 
   /**

@@ -8,11 +8,10 @@ import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.metadata.Declarations;
-import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.schema.DeclarationChecks;
-import io.lancetier.lake.write.TableTarget;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -105,13 +104,9 @@ public record FlussTable(
    */
   public void applyTo(TableOptions options) {
     LanceTable table = new LanceTable(options);
-    TableTarget.evolve(options, table.withLatest(latest -> schemaFor(latest, options)));
-    Schema arrow =
-        table.withLatest(
-            latest -> {
-              PrimaryKey.adopt(latest, key());
-              return latest.schema();
-            });
+    new SchemaEvolution(options)
+        .admit(table.withLatest(latest -> schemaFor(latest, options)), key());
+    Schema arrow = table.withLatest(Snapshot::schema);
     table.withLatest(
         latest -> {
           // A round that began before an ADD COLUMN must not take it back.

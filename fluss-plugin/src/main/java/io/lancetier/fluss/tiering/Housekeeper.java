@@ -1,7 +1,7 @@
 package io.lancetier.fluss.tiering;
 
-import static java.util.Objects.requireNonNull;
-
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.store.TableLocation;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
@@ -9,7 +9,7 @@ import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.MaintenancePlan;
-import io.lancetier.lake.maintenance.cycle.CycleListener;
+import io.lancetier.lake.maintenance.MaintenanceScheduler;
 import io.lancetier.lake.maintenance.worker.ProcessWorkers;
 import io.lancetier.lake.upsert.RowLocator;
 import java.time.Duration;
@@ -17,113 +17,95 @@ import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.UUID;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Keeps what outlasts a round, for as long as the tiering job's committer runs: each table's lookup
- * files, and its maintenance.
- *
- * <p>Tables take turns on one thread. A cycle starts right after a round where it can, which gives
- * its compaction the whole time until the next.
+ * files, and its place in the {@link MaintenanceScheduler}.
  *
  * <p>Fluss does not say that it has dropped a table, and leaves the dataset behind. So a table is
  * forgotten once it has long had no round and will need no more work. Its next round brings it
  * back.
  */
-@SuppressWarnings("FutureReturnValueIgnored") // A cycle reports its own failures.
 final class Housekeeper implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Housekeeper.class);
-  private static final Duration FIRST_CYCLE = Duration.ofMinutes(1);
   private static final Duration FAR_AHEAD = Duration.ofDays(36_500);
-  private static final Duration CLOSE_WAIT = Duration.ofSeconds(5);
 
-  private final String owner = UUID.randomUUID().toString();
+  private final MaintenanceScheduler scheduler =
+      new MaintenanceScheduler(UUID.randomUUID().toString());
   private final ProcessWorkers workers = new ProcessWorkers();
   private final Map<TableLocation, Table> tables = new ConcurrentHashMap<>();
-  private final ScheduledExecutorService thread =
-      Executors.newSingleThreadScheduledExecutor(
-          BasicThreadFactory.builder()
-              .namingPattern("lance-tier-maintenance")
-              .daemon(true)
-              .build());
 
-  /** All but the locator and the count of its uses belongs to {@link #thread}. */
-  private final class Table {
+  /** All but the locator and the count of its uses belongs to the scheduler's thread. */
+  private final class Table implements MaintenanceScheduler.Listener {
     final RowLocator locator;
     final AtomicLong uses = new AtomicLong();
-    @Nullable TableOptions options;
-    @Nullable Maintainer maintainer;
+    TableOptions options;
     List<String> key = List.of();
-    Duration freshness = Duration.ZERO;
-    Instant due;
-    @Nullable Future<?> timer;
+    MaintenanceScheduler.@Nullable Schedule schedule;
 
     Table(TableOptions first) {
       locator = new RowLocator(first);
-      due =
-          Instant.now()
-              .plus(
-                  Collections.min(List.of(FIRST_CYCLE, first.get(Property.MAINTENANCE_INTERVAL))));
+      options = first;
     }
 
-    void afterRound(TableOptions latest) {
-      // A maintainer remembers whether its table has stood still, so it stays while the properties
+    void afterRound(TableOptions latest, List<String> latestKey, Duration freshness) {
+      key = latestKey;
+      // A schedule remembers whether its table has stood still, so it stays while the properties
       // do.
       if (!latest.equals(options)) {
         options = latest;
-        maintainer =
-            new Maintainer(
-                latest.withIndexesOf(column -> false), owner, workers, CycleListener.NONE);
-        due =
-            Collections.min(
-                List.of(due, Instant.now().plus(latest.get(Property.MAINTENANCE_INTERVAL))));
+        unschedule();
       }
-      run();
+      if (schedule == null && options.get(Property.MAINTENANCE_ENABLED)) {
+        schedule = scheduler.add(declared(options), workers, this);
+      }
+      if (schedule != null) {
+        schedule.committed(freshness);
+      }
+      scheduler.later(Duration.ZERO, this::prefetchKeys);
     }
 
-    void run() {
-      TableOptions current = requireNonNull(options);
-      if (timer != null) {
-        timer.cancel(false);
-      }
-      try {
-        if (current.get(Property.MAINTENANCE_ENABLED) && !Instant.now().isBefore(due)) {
-          Maintainer.Outcome outcome = requireNonNull(maintainer).runCycle(false);
-          due = Instant.now().plus(current.get(Property.MAINTENANCE_INTERVAL));
-          if (outcome == Maintainer.Outcome.NO_TABLE) {
-            locator.close();
-            return;
-          }
-        }
-        if (!key.isEmpty()) {
-          new LanceTable(current).withLatest(latest -> locator.refresh(latest, key));
-        }
-      } catch (CancellationException e) {
-        return;
-      } catch (RuntimeException e) {
-        LOG.warn("Could not look after {}", current.location(), e);
-      }
-      // Without a round, the cycle starts once one is overdue.
-      if (current.get(Property.MAINTENANCE_ENABLED)) {
-        timer =
-            thread.schedule(
-                this::run,
-                Duration.between(Instant.now(), due).plus(freshness).toMillis(),
-                TimeUnit.MILLISECONDS);
+    @Override
+    public void cycleEnded(Maintainer.Outcome outcome) {
+      if (outcome == Maintainer.Outcome.NO_TABLE) {
+        release();
+      } else {
+        prefetchKeys();
       }
     }
+
+    private void prefetchKeys() {
+      try {
+        if (!key.isEmpty()) {
+          new LanceTable(options).withLatest(latest -> locator.refresh(latest, key));
+        }
+      } catch (EngineException | LakeException e) {
+        LOG.warn("The next round has to read the new keys of {} itself", options.location(), e);
+      }
+    }
+
+    private void unschedule() {
+      if (schedule != null) {
+        schedule.cancel();
+        schedule = null;
+      }
+    }
+
+    void release() {
+      unschedule();
+      locator.close();
+    }
+  }
+
+  /** Each table has stored the declarations of those indexes whose columns it has. */
+  private static TableOptions declared(TableOptions options) {
+    return options.withIndexesOf(column -> false);
   }
 
   private Table of(TableOptions options) {
@@ -141,17 +123,15 @@ final class Housekeeper implements AutoCloseable {
 
   private void watch(Table table, TableOptions options) {
     long uses = table.uses.get();
-    Duration quiet =
+    scheduler.later(
         Collections.max(
             List.of(
-                options.get(Property.MAX_INDEX_LAG), options.get(Property.MAINTENANCE_INTERVAL)));
-    thread.schedule(
-        () -> forgetIfUnused(table, Objects.requireNonNullElse(table.options, options), uses),
-        quiet.toMillis(),
-        TimeUnit.MILLISECONDS);
+                options.get(Property.MAX_INDEX_LAG), options.get(Property.MAINTENANCE_INTERVAL))),
+        () -> forgetIfUnused(table, uses));
   }
 
-  private void forgetIfUnused(Table table, TableOptions options, long uses) {
+  private void forgetIfUnused(Table table, long uses) {
+    TableOptions options = table.options;
     // Under the map's lock, no round can take the locator meanwhile.
     boolean forgotten =
         table.uses.get() == uses
@@ -159,15 +139,12 @@ final class Housekeeper implements AutoCloseable {
             && tables.computeIfPresent(
                     options.location(), (location, same) -> same.uses.get() == uses ? null : same)
                 == null;
-    if (!forgotten) {
+    if (forgotten) {
+      table.release();
+      LOG.info("No longer looking after {}, until its next round", options.location());
+    } else {
       watch(table, options);
-      return;
     }
-    if (table.timer != null) {
-      table.timer.cancel(false);
-    }
-    table.locator.close();
-    LOG.info("No longer looking after {}, until its next round", options.location());
   }
 
   /** Whether waiting would make nothing due, such as the cleanup of its old versions. */
@@ -175,10 +152,10 @@ final class Housekeeper implements AutoCloseable {
     if (!options.get(Property.MAINTENANCE_ENABLED)) {
       return true;
     }
-    TableOptions declared = options.withIndexesOf(column -> false);
     try (Snapshot latest = new LanceTable(options).find().orElse(null)) {
       return latest == null
-          || !MaintenancePlan.of(latest, declared, false, true, Instant.now().plus(FAR_AHEAD))
+          || !MaintenancePlan.of(
+                  latest, declared(options), false, true, Instant.now().plus(FAR_AHEAD))
               .hasWork();
     } catch (RuntimeException e) {
       LOG.warn("Could not look after {}", options.location(), e);
@@ -195,24 +172,15 @@ final class Housekeeper implements AutoCloseable {
    */
   void committed(TableOptions options, List<String> key, Duration freshness) {
     Table table = of(options);
-    thread.execute(
-        () -> {
-          table.key = key;
-          table.freshness = freshness;
-          table.afterRound(options);
-        });
+    scheduler.later(Duration.ZERO, () -> table.afterRound(options, key, freshness));
   }
 
   @Override
   public void close() {
-    thread.shutdownNow();
+    scheduler.interrupt();
     workers.close();
-    try {
-      if (thread.awaitTermination(CLOSE_WAIT.toMillis(), TimeUnit.MILLISECONDS)) {
-        tables.values().forEach(table -> table.locator.close());
-      }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
+    if (scheduler.stop(true)) {
+      tables.values().forEach(table -> table.locator.close());
     }
   }
 }

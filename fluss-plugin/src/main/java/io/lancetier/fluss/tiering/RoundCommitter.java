@@ -1,14 +1,13 @@
 package io.lancetier.fluss.tiering;
 
 import io.lancetier.engine.LakeException;
-import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.HistoryEntry;
 import io.lancetier.engine.table.LanceTable;
-import io.lancetier.engine.table.Lineage;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.fluss.table.FlussTable;
 import io.lancetier.fluss.table.MergeEngine;
 import io.lancetier.lake.commit.FencedCommit;
+import io.lancetier.lake.commit.WrittenChanges;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.TieredVersions;
@@ -17,10 +16,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.fluss.lake.committer.CommittedLakeSnapshot;
 import org.apache.fluss.lake.committer.LakeCommitResult;
 import org.apache.fluss.lake.committer.LakeCommitter;
@@ -116,20 +113,21 @@ final class RoundCommitter implements LakeCommitter<RoundFiles, RoundFiles> {
             : table.withLatest(
                 latest ->
                     TieredVersions.of(latest).findFirst().map(HistoryEntry::version).orElse(0L));
-    table.withLatest(
-        latest -> {
-          refuseIfOvertaken(read(latest, before, true), files);
-          return table.updateMetadata(
-              "start round",
-              latest.version(),
-              Map.of(
-                  RoundStart.KEY,
-                  RoundStart.JSON.write(
-                      new RoundStart(info.getTableId(), before, latest.version())),
-                  MergeEngine.KEY,
-                  MergeEngine.of(info)),
-              Set.of());
-        });
+    long started =
+        table.withLatest(
+            latest -> {
+              refuseIfOvertaken(read(latest, before, true), files);
+              return table.updateMetadata(
+                  "start round",
+                  latest.version(),
+                  Map.of(
+                      RoundStart.KEY,
+                      RoundStart.JSON.write(
+                          new RoundStart(info.getTableId(), before, latest.version())),
+                      MergeEngine.KEY,
+                      MergeEngine.of(info)),
+                  Set.of());
+            });
     FlussTable.of(info.toTableDescriptor()).applyTo(options);
     RoundNote note =
         new RoundNote(
@@ -137,44 +135,33 @@ final class RoundCommitter implements LakeCommitter<RoundFiles, RoundFiles> {
     Map<String, String> properties = new HashMap<>(snapshotProperties);
     properties.put(TieredVersions.MARK.getKey(), TieredVersions.MARK.getValue());
     properties.put(RoundNote.KEY, RoundNote.JSON.write(note));
-    FencedCommit commit =
-        new FencedCommit(
-            options,
-            housekeeper.locatorOf(options),
-            info.getPrimaryKeys(),
-            files.outputs(),
-            false,
-            false);
-    AtomicBoolean unanswered = new AtomicBoolean();
     long version =
-        table.withLatest(
-            latest -> {
-              RoundHistory history = read(latest, before, unanswered.get());
-              // This attempt's own request may have landed without an answer.
-              Optional<HistoryEntry> own =
-                  history
-                      .missing()
-                      .filter(
-                          entry ->
-                              RoundNote.of(entry)
-                                  .filter(found -> found.id().equals(note.id()))
-                                  .isPresent());
-              if (own.isPresent()) {
-                return own.get().version();
-              }
-              refuseIfOvertaken(history, files);
-              FencedCommit.Staged staged = commit.stage(latest, FENCE, 0);
-              try {
-                return staged.commit(properties);
-              } catch (EngineException e) {
-                unanswered.compareAndSet(false, e.kind() == EngineException.Kind.STORE);
-                throw e;
-              }
-            });
+        commitOf(options, FENCE, info.getPrimaryKeys(), files.outputs(), false)
+            .land(
+                table,
+                started,
+                properties,
+                RoundNote.KEY,
+                latest -> {
+                  refuseIfOvertaken(read(latest, before, false), files);
+                  return true;
+                });
     landDeadLetters(note);
     housekeeper.committed(
         options, info.getPrimaryKeys(), info.getTableConfig().getDataLakeFreshness());
     return LakeCommitResult.committedIsReadable(version);
+  }
+
+  private FencedCommit commitOf(
+      TableOptions target,
+      String fence,
+      List<String> key,
+      List<WriterOutput> outputs,
+      boolean maybeSent) {
+    return new FencedCommit(
+        fence,
+        new WrittenChanges(target, housekeeper.locatorOf(target), key, outputs, false, false),
+        maybeSent);
   }
 
   /**
@@ -220,26 +207,17 @@ final class RoundCommitter implements LakeCommitter<RoundFiles, RoundFiles> {
       return;
     }
     TableOptions theirs = options.forDeadLetters(letters.uri());
-    FencedCommit commit =
-        new FencedCommit(
-            theirs, housekeeper.locatorOf(theirs), List.of(), letters.outputs(), false, false);
-    new LanceTable(theirs)
-        .withLatest(
-            latest -> {
-              Lineage since = Lineage.after(latest, letters.after());
-              if (since.entries().stream()
-                  .anyMatch(entry -> note.id().equals(entry.properties().get(LETTERS_KEY)))) {
-                return 0L;
-              }
-              if (since.cleanedThrough() > 0) {
-                LOG.warn(
-                    "Leaving the dead letters of an old round out of {}, whose history no longer"
-                        + " tells whether they are in it",
-                    latest.table());
-                return 0L;
-              }
-              return commit.stage(latest, note.id(), 0).commit(Map.of(LETTERS_KEY, note.id()));
-            });
+    try {
+      commitOf(theirs, note.id(), List.of(), letters.outputs(), true)
+          .land(
+              new LanceTable(theirs),
+              letters.after(),
+              Map.of(LETTERS_KEY, note.id()),
+              LETTERS_KEY,
+              latest -> true);
+    } catch (FencedCommit.UnknownOutcome e) {
+      LOG.warn("Leaving the dead letters of an old round out. {}", e.getMessage());
+    }
     housekeeper.committed(theirs, List.of(), info.getTableConfig().getDataLakeFreshness());
   }
 

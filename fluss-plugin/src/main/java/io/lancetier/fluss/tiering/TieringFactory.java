@@ -2,8 +2,6 @@ package io.lancetier.fluss.tiering;
 
 import io.lancetier.fluss.table.LakeOptions;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.ingest.WriteBudget;
-import java.util.List;
 import org.apache.fluss.lake.committer.CommitterInitContext;
 import org.apache.fluss.lake.committer.LakeCommitter;
 import org.apache.fluss.lake.serializer.SimpleVersionedSerializer;
@@ -17,10 +15,8 @@ public final class TieringFactory implements LakeTieringFactory<RoundFiles, Roun
   private static final long serialVersionUID = 1L;
 
   /** One thread of a task writes all of its buckets. */
-  private static final ThreadScoped<WriteBudget> BUDGETS =
-      new ThreadScoped<>(
-          budget ->
-              List.copyOf(budget.members()).forEach(writer -> ((BucketWriter) writer).close()));
+  private static final ThreadScoped<BucketWriter.Group> WRITERS =
+      new ThreadScoped<>(BucketWriter.Group::close);
 
   private static final ThreadScoped<Housekeeper> HOUSEKEEPERS =
       new ThreadScoped<>(Housekeeper::close);
@@ -45,7 +41,7 @@ public final class TieringFactory implements LakeTieringFactory<RoundFiles, Roun
         context.tableInfo(),
         context.tableBucket(),
         () -> optionsOf(context.tableInfo()),
-        BUDGETS.get(() -> new WriteBudget(lake.shared())));
+        WRITERS.get(() -> new BucketWriter.Group(lake.shared())));
   }
 
   @Override

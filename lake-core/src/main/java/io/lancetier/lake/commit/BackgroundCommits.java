@@ -10,14 +10,14 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lands one sink's commits on a pool's threads, one round at a time, so that a slow commit holds up
- * no barrier. Commits that complete during a round land together in the next.
+ * Lands one table's commits on a pool's threads, one round at a time, so that a slow commit holds
+ * up no barrier. Commits that complete during a round land together in the next.
  */
 public final class BackgroundCommits {
   /** How often held commits look whether the compaction has ended. */
   private static final Duration PAUSE_POLL = Duration.ofSeconds(1);
 
-  private final SinkCommits commits;
+  private final TableCommits commits;
   private final ScheduledExecutorService pool;
   private final Consumer<Throwable> onFailure;
   private long checkpoint = Long.MIN_VALUE;
@@ -32,14 +32,14 @@ public final class BackgroundCommits {
 
   /** {@code onFailure} is called once, on the pool. Nothing is committed afterwards. */
   public BackgroundCommits(
-      SinkCommits commits, ScheduledExecutorService pool, Consumer<Throwable> onFailure) {
+      TableCommits commits, ScheduledExecutorService pool, Consumer<Throwable> onFailure) {
     this.commits = commits;
     this.pool = pool;
     this.onFailure = onFailure;
   }
 
   /**
-   * Asks for {@link SinkCommits#commitThrough}. If {@code urgently}, the commits have landed when
+   * Asks for {@link TableCommits#commitThrough}. If {@code urgently}, the commits have landed when
    * the result completes.
    */
   public synchronized CompletableFuture<Void> request(long completed, boolean urgently) {

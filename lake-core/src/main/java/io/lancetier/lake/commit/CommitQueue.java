@@ -3,6 +3,7 @@ package io.lancetier.lake.commit;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.FileAlignment;
 import io.lancetier.lake.history.CommitId;
 import io.lancetier.lake.history.SinkPosition;
 import io.lancetier.lake.upsert.RowLocator;
@@ -55,12 +56,13 @@ final class CommitQueue {
       List<String> key,
       String attempt,
       TableState state,
+      FileAlignment alignment,
       CommitListener listener,
       InstantSource clock) {
     this.options = options;
     this.key = key;
     this.attempt = attempt;
-    this.committer = new Committer(options, state, listener);
+    this.committer = new Committer(options, state, alignment, listener);
     this.clock = clock;
     this.landed = state.landed();
     // Restored commits belong to a checkpoint that has completed.

@@ -4,9 +4,11 @@ import io.lancetier.engine.LakeException;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.store.Retry;
+import io.lancetier.engine.table.HistoryEntry;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.FileAlignment;
 import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.history.SinkPosition;
 import io.lancetier.lake.lease.Lease;
@@ -18,6 +20,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -41,13 +44,16 @@ final class Committer {
   private final RowLocator locator;
   private final TableOptions options;
   private final CommitListener listener;
+  private final FileAlignment alignment;
   private SinkPosition landed;
   private long storedSequence;
 
   /** Commits up to this one may have reached the table without this committer knowing. */
   private long maybeSent;
 
-  Committer(TableOptions options, TableState state, CommitListener listener) {
+  Committer(
+      TableOptions options, TableState state, FileAlignment alignment, CommitListener listener) {
+    this.alignment = alignment;
     this.table = new LanceTable(options);
     this.options = options;
     this.locator = new RowLocator(options);
@@ -100,7 +106,7 @@ final class Committer {
     private @Nullable FencedCommit files;
 
     /** What was last sent, which may have landed without an answer. */
-    private FencedCommit.@Nullable Staged sent;
+    private FencedCommit.@Nullable Effect sent;
 
     Attempts(List<Commit> commits, boolean mayWait) {
       this.left = new ArrayDeque<>(commits);
@@ -173,63 +179,74 @@ final class Committer {
       if (files == null) {
         files =
             new FencedCommit(
-                options,
-                locator,
-                last.key(),
-                left.stream().flatMap(commit -> commit.outputs().stream()).toList(),
-                left.size() > 1 || last.overlapping(),
-                last.overwrite());
+                last.id().sink(),
+                new WrittenChanges(
+                        options,
+                        locator,
+                        last.key(),
+                        left.stream().flatMap(each -> each.outputs().stream()).toList(),
+                        left.size() > 1 || last.overlapping(),
+                        last.overwrite())
+                    .aligned(alignment)
+                    .following(Committer.this::lastRetracted),
+                false);
       }
+      FencedCommit commit = files;
       long begun = System.nanoTime();
-      FencedCommit.Staged staged =
-          files.stage(latest, last.id().sink(), landed.version(), Committer.this::lastRetracted);
+      FencedCommit.Staged staged = commit.stage(latest);
       // Landing in a pause that began meanwhile would waste the compaction's whole rewrite.
       if (System.nanoTime() - begun > SLOW_STAGING.toNanos()
           && mayWait
           && table.withLatest(this::isPaused)) {
         return false;
       }
-      sent = staged;
+      FencedCommit.Effect effect = staged.effect();
+      sent = effect;
       CommitNote note =
-          new CommitNote(last.id(), staged.rows(), last.overwrite(), System.currentTimeMillis());
-      long unsent = maybeSent;
-      maybeSent = Math.max(maybeSent, last.id().sequence());
+          new CommitNote(last.id(), effect.rows(), last.overwrite(), System.currentTimeMillis());
       long version;
       try {
         version = staged.commit(Map.of(CommitNote.KEY, CommitNote.JSON.write(note)));
-      } catch (EngineException e) {
-        // Any other failure is an answer, such as that the version it builds on is gone.
-        maybeSent = e.kind() == EngineException.Kind.STORE ? maybeSent : unsent;
-        throw e;
+      } finally {
+        maybeSent = Math.max(maybeSent, commit.maybeSent() ? last.id().sequence() : 0);
       }
       landed = landed.after(last.id(), version, note.time());
-      new Receipt(landed, staged.retracted()).write(table);
-      report(staged, left.size());
+      new Receipt(landed, effect.retracted()).write(table);
+      report(effect, left.size());
       return true;
     }
 
-    private void report(FencedCommit.Staged staged, int commits) {
+    private void report(FencedCommit.Effect effect, int commits) {
       listener.committed(
           commits,
-          staged.rows(),
-          staged.fragments(),
-          staged.deletedRows(),
+          effect.rows(),
+          effect.added().size(),
+          effect.deletedRows(),
           Duration.ofNanos(System.nanoTime() - start));
-      if (staged.unresolved() > 0) {
+      if (effect.unresolved() > 0) {
         LOG.warn(
             "{} values for {} were marked as unchanged in rows that the table did not have, and are"
                 + " null",
-            staged.unresolved(),
+            effect.unresolved(),
             table);
-        listener.unresolved(staged.unresolved());
+        listener.unresolved(effect.unresolved());
       }
     }
   }
 
-  private List<WrittenFile> lastRetracted() {
-    return Receipt.find(table, landed.sink())
-        .filter(receipt -> receipt.position().sequence() == landed.sequence())
-        .map(Receipt::retracted)
+  /** The last commit's version has them, and its receipt if that version is gone. */
+  private List<WrittenFile> lastRetracted(Snapshot base) {
+    if (landed.version() == 0) {
+      return List.of();
+    }
+    Optional<HistoryEntry> entry = base.historyAt(landed.version());
+    return (entry.isPresent()
+            ? FencedCommit.Retracted.JSON
+                .find(entry.get().properties(), FencedCommit.Retracted.KEY)
+                .map(FencedCommit.Retracted::files)
+            : Receipt.find(table, landed.sink())
+                .filter(receipt -> receipt.position().sequence() == landed.sequence())
+                .map(Receipt::retracted))
         .orElse(List.of());
   }
 

@@ -4,41 +4,22 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.LakeException;
-import io.lancetier.engine.Parallel;
 import io.lancetier.engine.StoredJson;
-import io.lancetier.engine.change.ColumnChanges;
 import io.lancetier.engine.change.RowUpdate;
-import io.lancetier.engine.file.LanceFile;
-import io.lancetier.engine.file.PendingFiles;
 import io.lancetier.engine.file.WrittenFile;
-import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
-import io.lancetier.lake.config.Property;
-import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.evolve.ColumnWidener;
-import io.lancetier.lake.evolve.FileEvolution;
-import io.lancetier.lake.lease.Lease;
-import io.lancetier.lake.metadata.PrimaryKey;
-import io.lancetier.lake.schema.MissingColumns;
-import io.lancetier.lake.upsert.LastChanges;
-import io.lancetier.lake.upsert.PartialUpdates;
-import io.lancetier.lake.upsert.ReplacedRows;
-import io.lancetier.lake.upsert.RowLocator;
-import io.lancetier.lake.write.BadRowException;
-import io.lancetier.lake.write.WriterOutput;
+import io.lancetier.lake.history.Landing;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Supplier;
-import org.apache.arrow.vector.types.pojo.Schema;
-import org.roaringbitmap.RoaringBitmap;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
- * Turns writers' files into one version of a table. It knows nothing of checkpoints or sinks.
+ * Makes one version of a table of some changes to its rows, at most once. Sinks, Fluss's rounds and
+ * SQL's statements all commit through it, and it knows nothing of any of them.
  *
  * <p>The caller opens the latest version, makes sure that its commit is not in the history yet, and
  * commits from that version under a fence of its own. If any commit under the same fence has landed
@@ -46,20 +27,35 @@ import org.slf4j.LoggerFactory;
  * one lands.
  */
 public final class FencedCommit {
-  private static final Logger LOG = LoggerFactory.getLogger(FencedCommit.class);
-
-  /** Two writers that upsert one table must each see the other's rows, so they share a fence. */
+  /** Two writers that replace or delete rows must each see the other's, so they share a fence. */
   static final String UPSERT_FENCE = "upserts";
 
-  private final TableOptions options;
-  private final RowLocator locator;
-  private final List<String> declaredKey;
-  private final PartialUpdates.Resolver partialUpdates;
-  private final boolean truncates;
-  private final boolean overwrite;
-  private final Map<WrittenFile, List<String>> columns = new ConcurrentHashMap<>();
-  private List<WriterOutput> outputs;
-  private boolean overlapping;
+  /** What a commit does. It is worked out again for each version that the commit builds on. */
+  public interface Changes {
+    /** Puts the new files and the deletions into an update of {@code base}. */
+    Effect applyTo(Snapshot base, RowUpdate update);
+
+    /** The files of new rows, as their writers left them. */
+    List<WrittenFile> files();
+
+    /** Whether those rows replace the ones with their keys. */
+    default boolean isKeyed() {
+      return false;
+    }
+  }
+
+  /**
+   * What some changes come to in one version.
+   *
+   * @param unresolved how many values were marked as unchanged, had no earlier value, and are null
+   * @param retracted see {@link Retracted}
+   */
+  public record Effect(
+      List<WrittenFile> added, long deletedRows, long unresolved, List<WrittenFile> retracted) {
+    public long rows() {
+      return added.stream().mapToLong(WrittenFile::rows).sum();
+    }
+  }
 
   /** In a commit's transaction properties: the files of {@link PartialUpdates.Result#retracted}. */
   public record Retracted(@JsonProperty("files") List<WrittenFile> files) {
@@ -68,211 +64,99 @@ public final class FencedCommit {
         new StoredJson<>("note of half-updated rows", Retracted.class, 1);
   }
 
-  /**
-   * A commit whose deletion files are written, and which no reader sees yet.
-   *
-   * @param unresolved how many values were marked as unchanged, had no earlier value, and are null
-   */
-  public record Staged(
-      RowUpdate update,
-      long rows,
-      int fragments,
-      long deletedRows,
-      long unresolved,
-      List<WrittenFile> retracted) {
+  /** History that is gone may or may not have held the commit. */
+  public static final class UnknownOutcome extends LakeException {
+    private static final long serialVersionUID = 1L;
+
+    private UnknownOutcome(Landing landing) {
+      super(
+          "Another tool cleaned up versions of %s up to %d, and nothing else tells whether this commit landed in one of them."
+              .formatted(landing.latest().table(), landing.since().cleanedThrough()));
+    }
+  }
+
+  /** A commit whose deletion files are written, and which no reader sees yet. */
+  public final class Staged {
+    private final RowUpdate update;
+    private final Effect effect;
+
+    private Staged(Snapshot base) {
+      update = new RowUpdate(base);
+      update.fence(fence);
+      effect = changes.applyTo(base, update);
+    }
+
+    public Effect effect() {
+      return effect;
+    }
+
     /** Commits with these transaction properties, and returns the new version. */
     public long commit(Map<String, String> properties) {
       Map<String, String> all = new HashMap<>(properties);
-      if (!retracted.isEmpty()) {
-        all.put(Retracted.KEY, Retracted.JSON.write(new Retracted(retracted)));
+      if (!effect.retracted.isEmpty()) {
+        all.put(Retracted.KEY, Retracted.JSON.write(new Retracted(effect.retracted)));
       }
-      return update.commit(all);
-    }
-  }
-
-  /**
-   * Takes the files, which may be staged again after each failure.
-   *
-   * @param key the primary key; if it is empty, the table's applies, and without one the rows are
-   *     appended
-   * @param overlapping whether two outputs can share a key, of which the later then wins
-   * @param overwrite whether the files replace all rows
-   */
-  public FencedCommit(
-      TableOptions options,
-      RowLocator locator,
-      List<String> key,
-      List<WriterOutput> outputs,
-      boolean overlapping,
-      boolean overwrite) {
-    this.options = options;
-    this.locator = locator;
-    this.partialUpdates = new PartialUpdates.Resolver(locator, options);
-    this.declaredKey = key;
-    this.outputs = WriterOutput.sinceTruncate(outputs);
-    this.overlapping = overlapping || key.isEmpty();
-    this.truncates = outputs.stream().anyMatch(WriterOutput::truncates);
-    this.overwrite = overwrite || truncates;
-  }
-
-  /**
-   * Checks the files against {@code base}, and deletes the rows that they replace.
-   *
-   * @param previous the version of the caller's last commit, or 0
-   */
-  public Staged stage(Snapshot base, String fence, long previous) {
-    return stage(base, fence, previous, List::of);
-  }
-
-  /** The same for a caller that knows that commit's retracted files even if its version is gone. */
-  Staged stage(Snapshot base, String fence, long previous, Supplier<List<WrittenFile>> ifGone) {
-    if (options.isOneOfMany()) {
-      ColumnChanges.finishReplacing(base);
-    }
-    // The table may have lost its key to a restore since the start, and been given another.
-    PrimaryKey.adopt(base, declaredKey);
-    List<String> key = PrimaryKey.forWriter(base, declaredKey);
-    if (options.isOneOfMany()) {
-      outputs = evolution(base).align(outputs, !key.isEmpty() && !overwrite);
-    }
-    if (declaredKey.isEmpty() && !key.isEmpty()) {
-      columnsOfFiles(base)
-          .forEach(carried -> PrimaryKey.requireColumns(base.table(), key, carried));
-    }
-    PartialUpdates.Result result =
-        outputs.stream().anyMatch(output -> output.form() != null)
-                || (!key.isEmpty() && mustKeepColumns(base))
-            ? resolve(
-                base,
-                key,
-                previous == 0 || overwrite ? List.of() : retracted(base, previous, ifGone))
-            : whole(base, key);
-    RowUpdate update = new RowUpdate(base);
-    update.fence(fence);
-    update.add(result.rows());
-    locator.delete(base, update, result.replaced());
-    if (!key.isEmpty() || overwrite) {
-      update.fence(UPSERT_FENCE);
-    }
-    if (overwrite) {
-      update.deleteAll();
-    }
-    return new Staged(
-        update,
-        result.rows().stream().mapToLong(WrittenFile::rows).sum(),
-        result.rows().size(),
-        truncates
-            ? base.countRows()
-            : result.replaced().values().stream()
-                .mapToLong(RoaringBitmap::getLongCardinality)
-                .sum(),
-        result.unresolved(),
-        result.retracted());
-  }
-
-  /**
-   * Widening takes the maintenance lease, since an index that was built meanwhile would name a
-   * field that is gone.
-   */
-  private FileEvolution evolution(Snapshot base) {
-    return new FileEvolution(
-        base,
-        options,
-        column -> {
-          try (Lease lease =
-                  Lease.acquire(base.table(), "widening")
-                      .orElseThrow(
-                          () ->
-                              new Lease.BusyException(
-                                  "the column '"
-                                      + column.getName()
-                                      + "' is widened once maintenance has ended its cycle"));
-              Snapshot fresh = base.table().latest()) {
-            lease.check(fresh);
-            if (fresh.schema().equals(base.schema())) {
-              ColumnWidener.widen(fresh, column, options);
-            }
-          }
-        });
-  }
-
-  /** Another tool can add a column at any time, so this is decided for each version anew. */
-  private boolean mustKeepColumns(Snapshot base) {
-    if (overwrite || !options.keepsMissingColumns()) {
-      return false;
-    }
-    Schema schema = base.schema();
-    return columnsOfFiles(base).stream()
-        .anyMatch(carried -> !MissingColumns.of(schema, carried).isEmpty());
-  }
-
-  private List<List<String>> columnsOfFiles(Snapshot base) {
-    return Parallel.map(
-        outputs.stream().flatMap(output -> output.rows().stream()).toList(),
-        base.table().width(),
-        file -> {
-          if (!columns.containsKey(file)) {
-            try (LanceFile opened = PendingFiles.open(base.table(), file)) {
-              columns.put(file, Fields.names(opened.schema().getFields()));
-            }
-          }
-          return requireNonNull(columns.get(file));
-        });
-  }
-
-  private PartialUpdates.Result whole(Snapshot base, List<String> key) {
-    long memory = options.get(Property.MAX_KEY_MEMORY);
-    if (!key.isEmpty() && overlapping) {
-      outputs = List.of(LastChanges.merge(base.table(), outputs, key, memory));
-      overlapping = false;
-    }
-    return new PartialUpdates.Result(
-        outputs.stream().flatMap(output -> output.rows().stream()).toList(),
-        key.isEmpty() || overwrite
-            ? Map.of()
-            : ReplacedRows.find(base, locator, outputs, key, memory),
-        List.of(),
-        0);
-  }
-
-  private List<WrittenFile> retracted(
-      Snapshot base, long previous, Supplier<List<WrittenFile>> ifGone) {
-    List<WrittenFile> files =
-        base.historyAt(previous)
-            .map(
-                entry ->
-                    Retracted.JSON
-                        .find(entry.properties(), Retracted.KEY)
-                        .map(Retracted::files)
-                        .orElse(List.of()))
-            .orElseGet(ifGone);
-    return options.isOneOfMany() ? evolution(base).widenThoseLeft(files) : files;
-  }
-
-  private PartialUpdates.Result resolve(
-      Snapshot base, List<String> key, List<WrittenFile> retracted) {
-    try {
-      return partialUpdates.resolve(base, key, outputs, retracted, overwrite);
-    } catch (BadRowException e) {
-      String problem =
-          "A row for %s has no value for column '%s', and no earlier row to take it from"
-              .formatted(base.table(), e.column());
-      boolean required =
-          Fields.named(base.schema().getFields(), e.column())
-              .filter(column -> !column.isNullable())
-              .isPresent();
-      if (!required) {
+      boolean before = maybeSent;
+      maybeSent = true;
+      try {
+        return update.commit(all);
+      } catch (EngineException e) {
+        // Any other failure is an answer, such as that the version it builds on is gone.
+        maybeSent = before || e.kind() == EngineException.Kind.STORE;
         throw e;
       }
-      if (options.get(Property.SCHEMA_EVOLUTION) == Property.Evolution.NONE) {
-        throw new LakeException(
-            problem
-                + ". The column is NOT NULL. Restore the job with 'schema_evolution' = add_columns"
-                + " to make it nullable.");
-      }
-      LOG.warn("{}, so the column becomes nullable", problem);
-      ColumnChanges.makeNullable(base, List.of(e.column()));
-      throw new EngineException(EngineException.Kind.CONFLICT, problem + ".");
     }
+  }
+
+  private final String fence;
+  private final Changes changes;
+  private boolean maybeSent;
+
+  /** {@code maybeSent} says whether an earlier attempt can have sent these very changes. */
+  public FencedCommit(String fence, Changes changes, boolean maybeSent) {
+    this.fence = fence;
+    this.changes = changes;
+    this.maybeSent = maybeSent;
+  }
+
+  /** Whether it can have reached the table, with or without an answer. */
+  boolean maybeSent() {
+    return maybeSent;
+  }
+
+  /** For a caller that looks at the history itself. It may stage again after each failure. */
+  public Staged stage(Snapshot base) {
+    return new Staged(base);
+  }
+
+  /**
+   * Looks and commits until the changes are in the table, and returns their version.
+   *
+   * @param after no version up to this one holds them
+   * @param properties those of the transaction, of which the one under {@code idKey} is this
+   *     commit's alone
+   * @param wanted sees each version that the commit would build on. It may refuse, or say that
+   *     there is nothing to commit, and that version is then returned.
+   * @throws UnknownOutcome rather than guess
+   */
+  public long land(
+      LanceTable table,
+      long after,
+      Map<String, String> properties,
+      String idKey,
+      Predicate<Snapshot> wanted) {
+    String id = requireNonNull(properties.get(idKey));
+    return table.withLatest(
+        latest -> {
+          Landing landing = Landing.after(latest, after);
+          Optional<Long> landed = landing.find(entry -> id.equals(entry.properties().get(idKey)));
+          if (landed.isPresent()) {
+            return landed.get();
+          }
+          if (!landing.rulesOut(after, changes.files(), changes.isKeyed(), maybeSent)) {
+            throw new UnknownOutcome(landing);
+          }
+          return wanted.test(latest) ? stage(latest).commit(properties) : latest.version();
+        });
   }
 }

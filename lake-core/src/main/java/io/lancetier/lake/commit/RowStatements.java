@@ -8,7 +8,6 @@ import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.LanceTable;
-import io.lancetier.engine.table.Lineage;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.history.TieredVersions;
@@ -19,11 +18,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.BiPredicate;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
@@ -35,42 +33,81 @@ public final class RowStatements {
 
   private RowStatements() {}
 
+  /** Rows to delete by their addresses, and files to add. */
+  private record ByAddress(Map<Integer, RoaringBitmap> offsets, List<WrittenFile> files)
+      implements FencedCommit.Changes {
+    @Override
+    public FencedCommit.Effect applyTo(Snapshot base, RowUpdate update) {
+      update.delete(offsets);
+      update.add(files);
+      return new FencedCommit.Effect(files, count(), 0, List.of());
+    }
+
+    long count() {
+      return offsets.values().stream().mapToLong(RoaringBitmap::getLongCardinality).sum();
+    }
+  }
+
+  /** The rows that a selection finds in the version that it was last shown. */
+  private static final class BySelection implements FencedCommit.Changes {
+    private final Selection rows;
+    private @Nullable ByAddress matches;
+    private long count;
+
+    BySelection(Selection rows) {
+      this.rows = rows;
+    }
+
+    boolean findIn(Snapshot latest) {
+      matches =
+          rows.filter(latest.schema())
+              .map(
+                  filter -> {
+                    Map<Integer, RoaringBitmap> offsets = new HashMap<>();
+                    for (int fragment : latest.fragmentIds()) {
+                      offsets.put(
+                          fragment,
+                          SplitReader.matches(
+                              latest, new Scan().fragments(List.of(fragment)).filter(filter)));
+                    }
+                    offsets.values().removeIf(RoaringBitmap::isEmpty);
+                    return new ByAddress(offsets, List.of());
+                  })
+              .orElse(null);
+      count = matches == null ? latest.countRows() : matches.count();
+      return count > 0;
+    }
+
+    @Override
+    public FencedCommit.Effect applyTo(Snapshot base, RowUpdate update) {
+      if (matches != null) {
+        return matches.applyTo(base, update);
+      }
+      update.deleteAll();
+      return new FencedCommit.Effect(List.of(), count, 0, List.of());
+    }
+
+    @Override
+    public List<WrittenFile> files() {
+      return List.of();
+    }
+  }
+
   /** Deletes the selected rows of the latest version, and returns how many there were. */
   public static long delete(Selection rows) {
-    String id = UUID.randomUUID().toString();
-    AtomicLong count = new AtomicLong();
-    once(
+    BySelection changes = new BySelection(rows);
+    land(
+        new FencedCommit(FencedCommit.UPSERT_FENCE, changes, false),
         rows.table(),
-        id,
+        UUID.randomUUID().toString(),
         rows.table().withLatest(Snapshot::version),
-        (latest, update) -> {
-          Optional<String> filter = rows.filter(latest.schema());
-          if (filter.isEmpty()) {
-            count.set(latest.countRows());
-            update.deleteAll();
-          } else {
-            Map<Integer, RoaringBitmap> offsets = new HashMap<>();
-            latest
-                .fragmentIds()
-                .forEach(
-                    fragment ->
-                        offsets.put(
-                            fragment,
-                            SplitReader.matches(
-                                latest,
-                                new Scan().fragments(List.of(fragment)).filter(filter.get()))));
-            offsets.values().removeIf(RoaringBitmap::isEmpty);
-            count.set(offsets.values().stream().mapToLong(RoaringBitmap::getLongCardinality).sum());
-            update.delete(offsets);
-          }
-          return count.get() > 0;
-        });
-    return count.get();
+        changes::findIn);
+    return changes.count;
   }
 
   /**
-   * Deletes rows that a job has read, and adds its files. It fails if another writer has moved or
-   * changed any of those rows since.
+   * Deletes rows that a job has read, and adds its files, unless an earlier try with this {@code
+   * id} has. It fails if another writer has moved or changed any of those rows since.
    */
   public static void change(
       LanceTable table,
@@ -78,18 +115,17 @@ public final class RowStatements {
       VersionMark read,
       Map<Integer, RoaringBitmap> offsets,
       List<WrittenFile> files) {
-    once(
+    land(
+        new FencedCommit(FencedCommit.UPSERT_FENCE, new ByAddress(offsets, files), true),
         table,
         id,
         read.version(),
-        (latest, update) -> {
+        latest -> {
           if (latest.version() != read.version()) {
             try (Snapshot earlier = read.open(table)) {
               requireUnchanged(earlier, latest, offsets, files.isEmpty());
             }
           }
-          update.delete(offsets);
-          update.add(files);
           return !offsets.isEmpty();
         });
   }
@@ -114,22 +150,16 @@ public final class RowStatements {
     }
   }
 
-  /** {@code changes} says whether there is anything to commit. */
-  private static void once(
-      LanceTable table, String id, long after, BiPredicate<Snapshot, RowUpdate> changes) {
-    table.withLatest(
+  private static void land(
+      FencedCommit commit, LanceTable table, String id, long after, Predicate<Snapshot> wanted) {
+    commit.land(
+        table,
+        after,
+        Map.of(ID_KEY, id),
+        ID_KEY,
         latest -> {
-          if (Lineage.after(latest, after).entries().stream()
-              .anyMatch(entry -> id.equals(entry.properties().get(ID_KEY)))) {
-            return true;
-          }
           TieredVersions.refuseChanges(latest);
-          RowUpdate update = new RowUpdate(latest);
-          update.fence(FencedCommit.UPSERT_FENCE);
-          if (changes.test(latest, update)) {
-            update.commit(Map.of(ID_KEY, id));
-          }
-          return true;
+          return wanted.test(latest);
         });
   }
 }

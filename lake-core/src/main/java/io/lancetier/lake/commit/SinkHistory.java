@@ -1,23 +1,16 @@
 package io.lancetier.lake.commit;
 
-import io.lancetier.engine.file.LanceFile;
-import io.lancetier.engine.file.WrittenFile;
-import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.HistoryEntry;
-import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Lineage;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.history.CleanupRecord;
 import io.lancetier.lake.history.CommitId;
 import io.lancetier.lake.history.CommitNote;
+import io.lancetier.lake.history.Landing;
 import io.lancetier.lake.history.SinkPosition;
-import io.lancetier.lake.schema.Widening;
-import io.lancetier.lake.write.ColumnDefaults;
-import java.util.List;
+import io.lancetier.lake.write.WriterOutput;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import org.apache.arrow.vector.types.pojo.Field;
 
 /** What one version of a table shows of a sink's commits, beside what the sink itself remembers. */
 final class SinkHistory {
@@ -26,6 +19,7 @@ final class SinkHistory {
   private final Optional<SinkPosition> stored;
   private final CleanupRecord cleanup;
   private final Lineage lineage;
+  private final Landing landing;
   private final SinkPosition actual;
 
   /** Reads only the versions that the sink has not seen yet, which keeps a commit's cost flat. */
@@ -35,7 +29,8 @@ final class SinkHistory {
     this.remembered = remembered;
     this.stored = SinkPosition.stored(metadata, remembered.sink());
     this.cleanup = CleanupRecord.of(metadata);
-    this.lineage = Lineage.after(latest, remembered.through());
+    this.landing = Landing.after(latest, remembered.through());
+    this.lineage = landing.since();
     SinkPosition found =
         stored.filter(position -> position.sequence() >= remembered.sequence()).orElse(remembered);
     if (lineage.cleanedThrough() > 0) {
@@ -82,14 +77,11 @@ final class SinkHistory {
    * The first of the versions just read that holds the commit with this sequence, or a later one.
    */
   Optional<Long> versionOf(long sequence) {
-    return lineage.entries().stream()
-        .filter(
-            entry ->
-                CommitNote.of(entry, remembered.sink())
-                    .filter(note -> note.id().sequence() >= sequence)
-                    .isPresent())
-        .map(HistoryEntry::version)
-        .findFirst();
+    return landing.find(
+        entry ->
+            CommitNote.of(entry, remembered.sink())
+                .filter(note -> note.id().sequence() >= sequence)
+                .isPresent());
   }
 
   /** What happened to the table, if it no longer holds what the sink remembers committing. */
@@ -156,48 +148,11 @@ final class SinkHistory {
     if (cleanup.from() <= proven) {
       proven = Math.max(proven, cleanup.through());
     }
-    return lineage.cleanedThrough() <= proven || filesAreUnused(commit, maybeSent)
+    return landing.rulesOut(
+            proven, WriterOutput.rowsOf(commit.outputs()), !commit.key().isEmpty(), maybeSent)
         ? Optional.empty()
         : Optional.of(
             "another tool cleaned up versions %d to %d, and nothing else tells whether this sink's commit %d landed in one of them"
                 .formatted(proven + 1, lineage.cleanedThrough(), commit.id().sequence()));
-  }
-
-  /**
-   * Cleanup removes the files of old versions before their manifests, and leaves young files that
-   * no version has named. So a file that is still there, and is not in the oldest version that is
-   * left, was never committed.
-   *
-   * <p>Upserts may land as copies of their files. Landing them twice changes no row, though.
-   */
-  private boolean filesAreUnused(Commit commit, boolean maybeSent) {
-    long oldest =
-        lineage.entries().isEmpty() ? latest.version() : lineage.entries().get(0).version();
-    Set<String> used = latest.table().withVersion(oldest, Snapshot::dataFiles);
-    List<WrittenFile> files =
-        commit.outputs().stream().flatMap(output -> output.rows().stream()).toList();
-    if (files.stream().map(WrittenFile::name).anyMatch(used::contains)) {
-      return false;
-    }
-    return !maybeSent
-        || (!latest.hasTagsOrBranches()
-            && files.stream().allMatch(file -> isThere(file, commit.key().isEmpty())));
-  }
-
-  private boolean isThere(WrittenFile file, boolean asItIs) {
-    LanceTable table = latest.table();
-    try (LanceFile opened = LanceFile.find(table, table.dataFileUri(file.name())).orElse(null)) {
-      return opened != null && !(asItIs && landsAsCopy(opened.schema().getFields()));
-    }
-  }
-
-  /** A file is written again if the table has a wider type, or a default that it lacks. */
-  private boolean landsAsCopy(List<Field> written) {
-    return latest.schema().getFields().stream()
-        .anyMatch(
-            column ->
-                Fields.named(written, column.getName())
-                    .map(field -> Widening.leadsTo(field, column))
-                    .orElse(ColumnDefaults.has(column)));
   }
 }

@@ -18,6 +18,11 @@ public record TableState(
     @JsonProperty("landed") SinkPosition landed,
     @JsonProperty("pending") List<Commit> pending,
     @JsonProperty("collected") List<WriterOutput> collected) {
+  /** For a sink without commits, none of which can be in a version up to {@code through}. */
+  static TableState empty(String sink, long through) {
+    return new TableState(SinkPosition.empty(sink, through), List.of(), List.of());
+  }
+
   /** The last commit that this state has prepared. */
   Optional<CommitId> lastPrepared() {
     return pending.isEmpty() ? landed.last() : Optional.of(pending.get(pending.size() - 1).id());

@@ -33,11 +33,9 @@ public final class TableOptions implements TableSettings, Serializable {
   private final TableLocation location;
   private final @Nullable TableLocation deadLetters;
 
-  private final boolean oneOfMany;
-
-  private TableOptions(Map<String, String> values, boolean oneOfMany) {
+  private TableOptions(Map<String, String> values) {
     this.values = values;
-    this.oneOfMany = oneOfMany;
+
     Map<String, String> storage = new HashMap<>();
     values.forEach(
         (key, value) -> {
@@ -58,7 +56,7 @@ public final class TableOptions implements TableSettings, Serializable {
    * @throws ConfigException naming the key at fault
    */
   public static TableOptions parse(Map<String, String> typed) {
-    TableOptions options = new TableOptions(canonical(typed), false);
+    TableOptions options = new TableOptions(canonical(typed));
     options.checkCombinations();
     return options;
   }
@@ -177,7 +175,7 @@ public final class TableOptions implements TableSettings, Serializable {
             Property.WAREHOUSE, Property.WRITE_MODE, Property.ON_BAD_ROW, Property.DEAD_LETTER_PATH)
         .forEach(property -> kept.remove(property.key()));
     kept.put(Property.PATH.key(), uri);
-    return new TableOptions(kept, false);
+    return new TableOptions(kept);
   }
 
   /** These properties for a file whose rows are given. */
@@ -185,16 +183,7 @@ public final class TableOptions implements TableSettings, Serializable {
     Map<String, String> changed = new TreeMap<>(values);
     changed.put(Property.MAX_ROWS_PER_FILE.key(), Integer.toString(Integer.MAX_VALUE));
     changed.put(Property.MAX_BYTES_PER_FILE.key(), "1024gb");
-    return new TableOptions(changed, oneOfMany);
-  }
-
-  TableOptions asOneOfMany() {
-    return new TableOptions(values, true);
-  }
-
-  /** Whether the table's columns follow the rows while the sink runs. */
-  public boolean isOneOfMany() {
-    return oneOfMany;
+    return new TableOptions(changed);
   }
 
   /** These properties without the indexes of other columns. */
@@ -207,7 +196,7 @@ public final class TableOptions implements TableSettings, Serializable {
                 settings.keySet().forEach(setting -> kept.remove(IndexSpec.key(column, setting)));
               }
             });
-    return new TableOptions(kept, oneOfMany);
+    return new TableOptions(kept);
   }
 
   /** Whether the user gave a value, even if it is the default. */
@@ -353,9 +342,7 @@ public final class TableOptions implements TableSettings, Serializable {
 
   @Override
   public boolean equals(@Nullable Object other) {
-    return other instanceof TableOptions options
-        && values.equals(options.values)
-        && oneOfMany == options.oneOfMany;
+    return other instanceof TableOptions options && values.equals(options.values);
   }
 
   @Override

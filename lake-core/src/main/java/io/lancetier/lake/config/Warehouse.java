@@ -1,8 +1,6 @@
 package io.lancetier.lake.config;
 
 import io.lancetier.engine.ConfigException;
-import io.lancetier.engine.store.TableLocation;
-import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,14 +12,10 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/**
- * The checked properties of a sink of many tables.
- *
- * <p>A table is known by an id: its {@link TableName#id}, or {@link #DEAD_LETTERS} and an address.
- */
-public final class Warehouse implements Serializable {
+/** The tables of a sink of many. Each has its {@link TableName#id} as its id. */
+public final class Warehouse implements SinkTables {
   private static final long serialVersionUID = 1L;
-  private static final String DEAD_LETTERS = "!";
+
   private static final TableName ANY = new TableName("_", "_");
 
   /** These name one table. */
@@ -93,10 +87,17 @@ public final class Warehouse implements Serializable {
   }
 
   /** The properties of a table without overrides. Their location means nothing. */
+  @Override
   public TableOptions shared() {
     return shared;
   }
 
+  @Override
+  public List<String> declared() {
+    return List.of();
+  }
+
+  @Override
   public String uri() {
     String any = shared.location().uri();
     return any.substring(0, any.lastIndexOf("/" + ANY.id()));
@@ -112,7 +113,7 @@ public final class Warehouse implements Serializable {
     String[] folders = name.id().split("/", 2);
     all.put(Property.DATABASE.key(), folders[0]);
     all.put(Property.TABLE.key(), folders[1]);
-    return TableOptions.parse(all).asOneOfMany();
+    return TableOptions.parse(all);
   }
 
   /** The overridden keys of each table that has any, by {@code <database>.<table>}. */
@@ -121,27 +122,29 @@ public final class Warehouse implements Serializable {
         .collect(Collectors.toMap(Map.Entry::getKey, table -> table.getValue().keySet()));
   }
 
-  /** Whether any table can want maintenance. */
+  @Override
   public boolean maintainsAny() {
     return shared.get(Property.MAINTENANCE_ENABLED)
         || overrides.values().stream()
             .anyMatch(own -> options(ANY, own).get(Property.MAINTENANCE_ENABLED));
   }
 
-  /** The id of the dead-letter table at {@code place}. */
-  public static String idOfDeadLetters(TableLocation place) {
-    return DEAD_LETTERS + place.uri();
-  }
-
-  /** The table's name, unless it holds dead letters. */
+  /** The name of the table with this id, if it is one of a warehouse that has rows. */
   public static Optional<TableName> nameOf(String id) {
-    return id.startsWith(DEAD_LETTERS) ? Optional.empty() : Optional.of(TableName.ofId(id));
+    return id.equals(OWN) || SinkTables.isDeadLetters(id)
+        ? Optional.empty()
+        : Optional.of(TableName.ofId(id));
   }
 
-  public TableOptions byId(String id) {
-    return nameOf(id)
-        .map(this::table)
-        .orElseGet(() -> shared.forDeadLetters(id.substring(DEAD_LETTERS.length())));
+  @Override
+  public TableOptions ofRows(String id) {
+    return table(TableName.ofId(id));
+  }
+
+  /** Each table has stored the declarations of those indexes whose columns it has. */
+  @Override
+  public TableOptions forMaintenance(String id) {
+    return byId(id).withIndexesOf(column -> false);
   }
 
   /** The name of the table at an address, if this warehouse can have it. */

@@ -5,7 +5,6 @@ import io.lancetier.engine.change.ColumnChanges;
 import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.table.Batches;
-import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
@@ -20,13 +19,16 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Gives a table's column a wider type. Only that column's values are written again. */
-public final class ColumnWidener {
+final class ColumnWidener {
   private static final int BATCH_ROWS = 4096;
 
   private ColumnWidener() {}
 
-  /** {@code column} is what {@link Widening} has made of the table's. */
-  public static void widen(Snapshot latest, Field column, TableOptions options) {
+  /**
+   * {@code column} is what {@link Widening} has made of the table's. It is left under its interim
+   * name.
+   */
+  static void widen(Snapshot latest, Field column, TableOptions options) {
     Map<Integer, WrittenFile> files = new HashMap<>();
     try (RowWriter writer =
         new RowWriter(
@@ -49,16 +51,6 @@ public final class ColumnWidener {
       }
     }
     ColumnChanges.replace(latest, column, files);
-    finish(latest.table());
-  }
-
-  /** Ends a widening that was cut short. */
-  public static void finish(LanceTable table) {
-    table.withLatest(
-        latest -> {
-          ColumnChanges.finishReplacing(latest);
-          return true;
-        });
   }
 
   private static List<WrittenFile> copy(

@@ -16,18 +16,14 @@ import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.metadata.PromisedDigits;
 import io.lancetier.lake.schema.DeclarationChecks;
-import io.lancetier.lake.schema.MissingColumns;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.schema.SchemaMatch;
 import io.lancetier.lake.schema.Widening;
 import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.TableTarget;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.commons.lang3.StringUtils;
@@ -44,14 +40,14 @@ import org.jspecify.annotations.Nullable;
 public final class EvolvingTarget {
   private final TableOptions options;
   private final LanceTable table;
-  private final Executor encoders;
+
   private @Nullable Schema view;
+  private List<String> keyInForce = List.of();
   private FileFormat format = FileFormat.V2_1;
 
-  public EvolvingTarget(TableOptions options, Executor encoders) {
+  public EvolvingTarget(TableOptions options) {
     this.options = options;
     this.table = new LanceTable(options);
-    this.encoders = encoders;
   }
 
   /** The names of the table's columns; none if it does not exist. */
@@ -80,70 +76,41 @@ public final class EvolvingTarget {
   public List<String> admit(Schema stream, List<String> key, Origin origin) {
     SchemaRules.check(stream);
     DeclarationChecks.checkPrimaryKey(stream, key);
-    Schema keyed =
-        new Schema(
-            stream.getFields().stream()
-                .map(
-                    field ->
-                        key.contains(field.getName()) ? Fields.withNullable(field, false) : field)
-                .toList());
+    Schema keyed = new Schema(PrimaryKey.notNull(stream.getFields(), key));
     checkIndexes(keyed);
     table.openOrCreate(keyed, options.formatFor(keyed)).close();
-    List<String> keyInForce =
+    keyInForce =
         table.withLatest(
             latest -> {
               UnwritableException.putOff(latest::requireWritable);
               ColumnChanges.finishReplacing(latest);
-              PrimaryKey.check(latest, key);
+              List<String> inForce =
+                  SchemaEvolution.check(latest, options, Fields.names(stream.getFields()), key);
               UnwritableException.putOff(() -> origin.claim(latest));
-              return PrimaryKey.forWriter(latest, key);
+              return inForce;
             });
-    Schema next = addColumns(keyed);
+    Schema next = addColumns(new Schema(PrimaryKey.notNull(stream.getFields(), keyInForce)));
     view = next;
     UnwritableException.putOff(() -> Declarations.storeFor(next, options));
-    PrimaryKey.requireColumns(table, keyInForce, Fields.names(stream.getFields()));
-    if (!keyInForce.isEmpty()) {
-      MissingColumns.check(next, Fields.names(stream.getFields()), options);
-    }
     return keyInForce;
   }
 
   /** Adds the columns that the table lacks in their order, and returns all that it is to have. */
   private Schema addColumns(Schema stream) {
-    Map<Field, ColumnFiller> fillers = new HashMap<>();
-    Optional<Schema> result = Optional.empty();
-    while (result.isEmpty()) {
-      result =
-          table.withLatest(
-              latest -> {
-                ColumnChanges.finishReplacing(latest);
-                format = latest.format();
-                SchemaChange change =
-                    SchemaChange.of(ahead(latest.schema()), stream, format, options);
-                List<Field> plain =
-                    change.added().stream()
-                        .takeWhile(column -> !ColumnDefaults.has(column))
-                        .toList();
-                boolean writable =
-                    UnwritableException.putOff(
-                        () -> {
-                          PromisedDigits.add(latest, change.widened());
-                          if (!plain.isEmpty()) {
-                            ColumnChanges.add(latest, plain);
-                          } else if (!change.added().isEmpty()) {
-                            fillers
-                                .computeIfAbsent(
-                                    change.added().get(0),
-                                    column -> new ColumnFiller(column, options))
-                                .addTo(latest);
-                          }
-                        });
-                return !writable || plain.size() == change.added().size()
-                    ? Optional.of(change.result())
-                    : Optional.<Schema>empty();
-              });
-    }
-    return result.get();
+    AtomicReference<Schema> result = new AtomicReference<>();
+    UnwritableException.putOff(
+        () ->
+            new SchemaEvolution(options)
+                .apply(
+                    latest -> {
+                      format = latest.format();
+                      SchemaChange change =
+                          SchemaChange.of(ahead(latest.schema()), stream, format, options);
+                      result.set(change.result());
+                      PromisedDigits.add(latest, change.widened());
+                      return SchemaChange.adding(latest.schema(), change.added());
+                    }));
+    return requireNonNull(result.get());
   }
 
   /** A column whose index is refused must not be created, since its type could not be mended. */
@@ -196,9 +163,9 @@ public final class EvolvingTarget {
   public TableTarget of(Collection<String> columns) {
     Schema file =
         new Schema(
-            requireNonNull(view).getFields().stream()
+            PrimaryKey.notNull(requireNonNull(view).getFields(), keyInForce).stream()
                 .filter(column -> columns.contains(column.getName()))
                 .toList());
-    return new TableTarget(table, options, format, new SchemaMatch(file, List.of()), encoders);
+    return new TableTarget(table, options, format, new SchemaMatch(file, List.of()));
   }
 }

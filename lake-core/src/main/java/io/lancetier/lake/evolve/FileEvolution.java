@@ -3,7 +3,6 @@ package io.lancetier.lake.evolve;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.Parallel;
-import io.lancetier.engine.change.ColumnChanges;
 import io.lancetier.engine.file.LanceFile;
 import io.lancetier.engine.file.PendingFiles;
 import io.lancetier.engine.file.WrittenFile;
@@ -25,7 +24,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.FieldVector;
@@ -33,8 +31,6 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.roaringbitmap.RoaringBitmap;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Brings a table and the files of a commit to the same columns.
@@ -43,33 +39,25 @@ import org.slf4j.LoggerFactory;
  * table, the table changes. Where the table is wider, the file is written again. So is one that
  * lacks a column with a {@linkplain ColumnDefaults default}.
  */
-public final class FileEvolution {
-  private static final Logger LOG = LoggerFactory.getLogger(FileEvolution.class);
+final class FileEvolution {
+
   private static final long COPY_BATCH_BYTES = 2L << 20;
   private static final int COPY_BATCH_ROWS = 16_384;
 
   private final Snapshot base;
   private final Schema columns;
   private final TableOptions options;
-  private final Consumer<Field> widener;
+
   private final Map<WrittenFile, List<Field>> fields = new ConcurrentHashMap<>();
 
-  /** {@code widener} gives the table's column of that name the field's type. */
-  public FileEvolution(Snapshot base, TableOptions options, Consumer<Field> widener) {
-    this.widener = widener;
+  FileEvolution(Snapshot base, TableOptions options) {
     this.base = base;
     this.columns = base.schema();
     this.options = options;
   }
 
-  /**
-   * Returns the outputs with files of the table's types.
-   *
-   * @param replaces whether their rows take the place of those with their keys
-   * @throws EngineException as a conflict, if the table has been changed and must be read again
-   */
-  public List<WriterOutput> align(List<WriterOutput> outputs, boolean replaces) {
-    List<WrittenFile> rows = outputs.stream().flatMap(output -> output.rows().stream()).toList();
+  List<WriterOutput> align(List<WriterOutput> outputs, boolean replaces) {
+    List<WrittenFile> rows = WriterOutput.rowsOf(outputs);
     List<WrittenFile> deletes =
         outputs.stream().flatMap(output -> output.deletedKeys().stream()).toList();
     Parallel.map(
@@ -81,10 +69,12 @@ public final class FileEvolution {
           }
         });
     if (options.get(Property.SCHEMA_EVOLUTION) != Property.Evolution.NONE) {
-      changesFor(rows)
-          .forEach(change -> apply(change.added(), change.nullable(), change.widened()));
+      changesFor(rows).forEach(this::apply);
       // A file of deleted keys says nothing of the other columns.
-      changesFor(deletes).forEach(change -> apply(List.of(), List.of(), change.widened()));
+      changesFor(deletes)
+          .forEach(
+              change ->
+                  apply(new SchemaChange(change.result(), List.of(), List.of(), change.widened())));
     }
     // Rows that keep missing columns get a default later, and only if no row came before them.
     boolean keeps = replaces && options.keepsMissingColumns();
@@ -101,7 +91,7 @@ public final class FileEvolution {
   }
 
   /** Those of the files that still exist, in the table's types. */
-  public List<WrittenFile> widenThoseLeft(List<WrittenFile> files) {
+  List<WrittenFile> widenThoseLeft(List<WrittenFile> files) {
     for (WrittenFile file : files) {
       LanceFile.find(base.table(), base.table().dataFileUri(file.name()))
           .ifPresent(
@@ -127,25 +117,12 @@ public final class FileEvolution {
   }
 
   /** Makes one step of the change. */
-  private void apply(List<Field> added, List<String> nullable, List<Field> widened) {
-    if (!added.isEmpty()) {
-      ColumnChanges.add(base, added);
-    } else if (!nullable.isEmpty()) {
-      LOG.info("The columns {} of {} become nullable", nullable, base.table());
-      ColumnChanges.makeNullable(base, nullable);
-    } else if (!widened.isEmpty()) {
-      LOG.info(
-          "The column '{}' of {} becomes {}",
-          widened.get(0).getName(),
-          base.table(),
-          Fields.describe(widened.get(0)));
-      widener.accept(widened.get(0));
-    } else {
-      return;
+  private void apply(SchemaChange change) {
+    if (new SchemaEvolution(options).step(base, change)) {
+      throw new EngineException(
+          EngineException.Kind.CONFLICT,
+          "The columns of " + base.table() + " have changed for a commit.");
     }
-    throw new EngineException(
-        EngineException.Kind.CONFLICT,
-        "The columns of " + base.table() + " have changed for a commit.");
   }
 
   private List<WrittenFile> widen(List<WrittenFile> files, boolean fills) {

@@ -21,13 +21,12 @@ public final class BadRows implements AutoCloseable {
   private @Nullable DeadLetterWriter deadLetters;
   private long count;
 
-  /**
-   * Fails, or takes note of a row for the table at {@code address}.
-   *
-   * @param row gives the row as JSON
-   * @param kind which change it was; empty for a record that could not be read
-   */
-  public void reject(
+  /** What deals with the bad rows for the table at {@code address}. */
+  public TableWriter.Rejects of(TableOptions options, String address) {
+    return (row, kind, bad) -> reject(options, address, row, kind, bad);
+  }
+
+  private void reject(
       TableOptions options,
       String address,
       Supplier<String> row,

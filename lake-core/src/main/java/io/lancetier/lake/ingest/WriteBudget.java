@@ -13,23 +13,16 @@ import java.util.concurrent.Executor;
 
 /**
  * One {@code max_writer_memory} and one pool of threads for the many open files of one writing
- * thread. When the files hold too much, the largest is finished in the background.
+ * thread. When the files hold too much, the largest is finished in the background. A lone writer
+ * keeps within the limit by itself, and so makes one file between two barriers.
  */
 public final class WriteBudget {
   private static final int MOST_THREADS = 8;
 
-  /** Something that has one file open at a time. */
-  public interface Member {
-    long openBytes();
-
-    /** Has the open file finished on {@link #finishers}. */
-    CompletableFuture<?> endFile();
-  }
-
   private final long mostOpenBytes;
   private final Executor encoders;
   private final Executor finishers;
-  private final Set<Member> members = new LinkedHashSet<>();
+  private final Set<TableWriter<?>> members = new LinkedHashSet<>();
   private CompletableFuture<?> finishing = CompletableFuture.completedFuture(null);
 
   /** At least what the members hold. They do not report the files that they end themselves. */
@@ -38,31 +31,42 @@ public final class WriteBudget {
   public WriteBudget(TableOptions options) {
     // The rest is for the file that is being finished.
     this.mostOpenBytes = options.get(Property.MAX_WRITER_MEMORY) / 3 * 2;
-    int threads = Math.min(new LanceTable(options).width(), MOST_THREADS);
+    int threads = Math.max(2, Math.min(new LanceTable(options).width(), MOST_THREADS));
     this.encoders = Parallel.pool("encoder", threads);
     this.finishers = Parallel.pool("finisher", threads);
   }
 
-  public Executor encoders() {
+  Executor encoders() {
     return encoders;
   }
 
   /** Threads that may wait for {@link #encoders}. */
-  public Executor finishers() {
+  Executor finishers() {
     return finishers;
   }
 
-  public Set<Member> members() {
-    return members;
+  void join(TableWriter<?> writer) {
+    members.add(writer);
+    // A writer that was alone has not reported what it holds.
+    openBytes = mostOpenBytes + 1;
+  }
+
+  void leave(TableWriter<?> writer) {
+    members.remove(writer);
+  }
+
+  boolean isShared() {
+    return members.size() > 1;
   }
 
   /** Hears that a member holds this many bytes more, after a row. */
-  public void grew(long bytes) {
+  void grew(long bytes) {
     openBytes += Math.max(0, bytes);
     if (openBytes > mostOpenBytes) {
-      openBytes = members.stream().mapToLong(Member::openBytes).sum();
+      openBytes = members.stream().mapToLong(TableWriter::openBytes).sum();
       if (openBytes > mostOpenBytes) {
-        Member largest = Collections.max(members, Comparator.comparingLong(Member::openBytes));
+        TableWriter<?> largest =
+            Collections.max(members, Comparator.comparingLong(TableWriter::openBytes));
         Parallel.await(finishing);
         openBytes -= largest.openBytes();
         finishing = largest.endFile();

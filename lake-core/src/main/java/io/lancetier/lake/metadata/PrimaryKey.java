@@ -10,6 +10,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import java.util.List;
 import java.util.Set;
+import org.apache.arrow.vector.types.pojo.Field;
 
 /**
  * The primary key that a table keeps, so that all of its writers agree on which rows they replace.
@@ -63,6 +64,13 @@ public final class PrimaryKey {
   /** The key by which a writer's rows replace others: its own, or else the table's. */
   public static List<String> forWriter(Snapshot table, List<String> declared) {
     return declared.isEmpty() ? of(table) : declared;
+  }
+
+  /** The columns, with those of the key NOT NULL. */
+  public static List<Field> notNull(List<Field> columns, List<String> key) {
+    return columns.stream()
+        .map(column -> key.contains(column.getName()) ? Fields.withNullable(column, false) : column)
+        .toList();
   }
 
   /** Refuses rows that cannot be upserted by {@code key}, which is the table's. */

@@ -8,7 +8,9 @@ import io.lancetier.lake.config.TableOptions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
@@ -64,6 +66,36 @@ public record SchemaChange(
               + "\nThe rows have: "
               + describe(stream));
     }
+  }
+
+  /** New columns alone. */
+  public static SchemaChange adding(Schema table, List<Field> columns) {
+    return new SchemaChange(
+        new Schema(Stream.concat(table.getFields().stream(), columns.stream()).toList()),
+        columns,
+        List.of(),
+        List.of());
+  }
+
+  /** That one column becomes nullable. */
+  public static SchemaChange loosening(Schema table, String column) {
+    return replacing(table, column, stored -> Fields.withNullable(stored, true));
+  }
+
+  /**
+   * That one column becomes what {@code wanted} makes of it, as far as that is nullable or wider.
+   */
+  public static SchemaChange replacing(Schema table, String name, UnaryOperator<Field> wanted) {
+    Field stored = Fields.named(table.getFields(), name).orElseThrow();
+    Field next = wanted.apply(stored);
+    return new SchemaChange(
+        new Schema(
+            table.getFields().stream()
+                .map(column -> column.equals(stored) ? next : column)
+                .toList()),
+        List.of(),
+        next.isNullable() && !stored.isNullable() ? List.of(name) : List.of(),
+        Widening.leadsTo(stored, next) ? List.of(next) : List.of());
   }
 
   private static String describe(Schema schema) {

@@ -2,10 +2,10 @@ package io.lancetier.lake.upsert;
 
 import io.lancetier.engine.Scratch;
 import io.lancetier.engine.schema.Compression;
-import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.store.TableLocation;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.Property;
+import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.write.ColumnBuilder;
 import io.lancetier.lake.write.FixedColumn;
 import io.lancetier.lake.write.RowWriter;
@@ -76,10 +76,7 @@ public final class UpsertWriter implements AutoCloseable {
     scratch = new Scratch(target.options().find(Property.SPILL_DIR).orElse(null));
     staging = new LanceTable(TableLocation.local(scratch.path()), Duration.ZERO);
     // A null key is a bad row, also where the table's column allows nulls.
-    List<Field> fields =
-        target.match().fileSchema().getFields().stream()
-            .map(field -> key.contains(field.getName()) ? Fields.withNullable(field, false) : field)
-            .toList();
+    List<Field> fields = PrimaryKey.notNull(target.match().fileSchema().getFields(), key);
     List<Field> keyFields =
         new ArrayList<>(fields.stream().filter(field -> key.contains(field.getName())).toList());
     keyFields.add(Field.notNullable(LogColumns.ROWS_BEFORE, new ArrowType.Int(Long.SIZE, true)));

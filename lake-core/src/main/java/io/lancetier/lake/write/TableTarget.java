@@ -1,8 +1,6 @@
 package io.lancetier.lake.write;
 
 import io.lancetier.engine.Parallel;
-import io.lancetier.engine.change.ColumnChanges;
-import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
@@ -26,6 +24,11 @@ public record TableTarget(
     FileFormat format,
     SchemaMatch match,
     Executor encoders) {
+
+  /** With threads of its own. */
+  public TableTarget(LanceTable table, TableOptions options, FileFormat format, SchemaMatch match) {
+    this(table, options, format, match, Parallel.pool("encoder", 2));
+  }
 
   /**
    * Opens the table and matches the stream's columns against it.
@@ -62,37 +65,26 @@ public record TableTarget(
     }
   }
 
+  /** For the files of a table that is yet to be made of them. */
+  public static TableTarget ofNewTable(TableOptions options, Schema stream) {
+    Schema schema = options.compression().mark(stream);
+    FileFormat format = options.formatFor(schema);
+    return new TableTarget(
+        new LanceTable(options), options, format, SchemaMatch.of(schema, schema, format, options));
+  }
+
   public static TableTarget of(Snapshot snapshot, TableOptions options, Schema stream) {
     snapshot.requireWritable();
     FileFormat format = snapshot.format();
     SchemaMatch match = SchemaMatch.of(stream, snapshot.schema(), format, options);
     // A null key is a bad row, also for a writer that has not declared the key.
-    List<String> key = PrimaryKey.of(snapshot);
     List<Field> columns =
-        match.fileSchema().getFields().stream()
-            .map(
-                column ->
-                    key.contains(column.getName()) ? Fields.withNullable(column, false) : column)
-            .toList();
+        PrimaryKey.notNull(match.fileSchema().getFields(), PrimaryKey.of(snapshot));
     return new TableTarget(
         snapshot.table(),
         options,
         format,
-        new SchemaMatch(new Schema(columns), match.newColumns()),
-        Parallel.pool("encoder", 2));
-  }
-
-  /** Adds the stream's new columns to the table. Returns whether there were any. */
-  public static boolean evolve(TableOptions options, Schema stream) {
-    return new LanceTable(options)
-        .withLatest(
-            latest -> {
-              List<Field> columns = of(latest, options, stream).match.newColumns();
-              if (!columns.isEmpty()) {
-                ColumnChanges.add(latest, columns);
-              }
-              return !columns.isEmpty();
-            });
+        new SchemaMatch(new Schema(columns), match.newColumns()));
   }
 
   public TableTarget withEncoders(Executor shared) {

@@ -58,6 +58,11 @@ public record WriterOutput(
     return left;
   }
 
+  /** The files that hold their rows. */
+  public static List<WrittenFile> rowsOf(List<WriterOutput> outputs) {
+    return outputs.stream().flatMap(output -> output.rows.stream()).toList();
+  }
+
   public WriterOutput afterTruncate() {
     return new WriterOutput(writer, rows, deletedKeys, form, true);
   }

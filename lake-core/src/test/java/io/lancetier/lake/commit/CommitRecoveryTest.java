@@ -321,8 +321,7 @@ class CommitRecoveryTest {
                     Stream.of(Field.nullable("added", ArrowType.Utf8.INSTANCE)))
                 .toList());
     TestSink.restore(
-            new SinkCommits.Setup(
-                options, wider, List.of(), CommitListener.NONE, InstantSource.system()),
+            TestSink.setup(options, wider, List.of(), CommitListener.NONE, InstantSource.system()),
             state)
         .run(10, 20);
     assertRows(20);
@@ -349,7 +348,7 @@ class CommitRecoveryTest {
     String midway = TestSink.start(overwriting).write(0, 10).checkpoint();
     assertThat(Tables.ids(options)).isEqualTo(Tables.range(100, 110));
     TestSink sink = TestSink.restore(overwriting, midway).write(10, 20);
-    sink.commits().endInput();
+    sink.all().endInput();
     TestSink.restore(overwriting, sink.checkpoint()).finish();
     assertRows(20);
     assertThat(faults.count("commit rows")).isEqualTo(2);
@@ -360,7 +359,7 @@ class CommitRecoveryTest {
     AtomicLong seconds = new AtomicLong();
     TestSink sink =
         TestSink.start(
-            new SinkCommits.Setup(
+            TestSink.setup(
                 options,
                 Tables.SCHEMA,
                 List.of(),
@@ -386,7 +385,7 @@ class CommitRecoveryTest {
     int early = sink.run(0, 30).length();
     String state = sink.run(30, 1000);
     assertThat(state.length()).isLessThan(early + 30);
-    SinkPosition landed = SinkState.JSON.read(state).table().landed();
+    SinkPosition landed = TestSink.own(state).landed();
     var found = Tables.with(options, latest -> new SinkHistory(latest, landed).lineage().entries());
     assertThat(found).hasSizeLessThanOrEqualTo(2);
   }

@@ -7,13 +7,17 @@ import static org.awaitility.Awaitility.await;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.UnwritableException;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
 import io.lancetier.lake.evolve.EvolvingTarget;
+import io.lancetier.lake.evolve.SchemaEvolution;
+import io.lancetier.lake.ingest.WriteResult;
 import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.metadata.Origin;
+import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.Appenders;
@@ -24,6 +28,7 @@ import io.lancetier.lake.write.WriteListener;
 import io.lancetier.lake.write.WriterOutput;
 import java.math.BigDecimal;
 import java.nio.file.Path;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -39,14 +44,14 @@ import org.junit.jupiter.api.io.TempDir;
 /** The commits of a sink of many tables, driven step by step. */
 class ManyTablesTest {
   @TempDir Path dir;
-  private final Map<String, SinkCommits> opened = new TreeMap<>();
+  private final Map<String, TableCommits> opened = new TreeMap<>();
   private final Map<String, String> waiting = new ConcurrentHashMap<>();
   private Warehouse warehouse;
-  private DynamicCommits commits;
+  private SinkCommits commits;
   private long checkpoint;
 
-  private final DynamicCommits.Observer observer =
-      new DynamicCommits.Observer() {
+  private final SinkCommits.Observer observer =
+      new SinkCommits.Observer() {
         @Override
         public CommitListener listenerFor(String table, TableOptions options) {
           return new CommitListener() {
@@ -58,7 +63,7 @@ class ManyTablesTest {
         }
 
         @Override
-        public void opened(String table, SinkCommits its) {
+        public void opened(String table, TableCommits its) {
           synchronized (opened) {
             opened.put(table, its);
           }
@@ -68,7 +73,12 @@ class ManyTablesTest {
   @BeforeEach
   void start() {
     warehouse = new Warehouse(Map.of("warehouse", dir.toString(), "retry_timeout", "0s"));
-    commits = DynamicCommits.start(warehouse, observer, null);
+    commits = SinkCommits.start(setup(), null);
+  }
+
+  private SinkCommits.Setup setup() {
+    return new SinkCommits.Setup(
+        TableOpener.discovering(warehouse), observer, InstantSource.system());
   }
 
   private TableOptions table(String name) {
@@ -77,7 +87,7 @@ class ManyTablesTest {
 
   /** A writer of its own sends one row, whose every column holds {@code value}. */
   private void write(int writer, String name, long value, Field... columns) {
-    EvolvingTarget target = new EvolvingTarget(table(name), Runnable::run);
+    EvolvingTarget target = new EvolvingTarget(table(name));
     Schema schema = new Schema(List.of(columns));
     target.admit(schema, List.of(), new Origin(name, ""));
     try (RowWriter rows =
@@ -94,15 +104,15 @@ class ManyTablesTest {
             }
           });
       commits.collect(
-          new DynamicResult(
+          new WriteResult(
               "db/" + name, List.of(), new WriterOutput(writer, rows.finish(), List.of())));
     }
   }
 
-  private DynamicState checkpoint() {
-    String state = DynamicState.JSON.write(commits.prepare(++checkpoint));
+  private SinkState checkpoint() {
+    String state = SinkState.JSON.write(commits.prepare(++checkpoint));
     opened.values().forEach(table -> table.commitThrough(checkpoint, false));
-    return DynamicState.JSON.read(state);
+    return SinkState.read(state);
   }
 
   private static Field number(String name) {
@@ -113,7 +123,7 @@ class ManyTablesTest {
     return Field.nullable("price", new ArrowType.Decimal(precision, scale, 128));
   }
 
-  private DynamicState troubleInOneOfTwo() {
+  private SinkState troubleInOneOfTwo() {
     List.of("a", "b").forEach(name -> write(0, name, 1, number("id")));
     checkpoint();
     new Outside(table("a")).setWriterFlags(1L << 15);
@@ -124,7 +134,7 @@ class ManyTablesTest {
 
   @Test
   void aTableThatCannotCommitHoldsItsRowsThroughARestartWhileTheOthersGoOn() {
-    commits = DynamicCommits.restore(warehouse, observer, troubleInOneOfTwo());
+    commits = SinkCommits.restore(setup(), troubleInOneOfTwo());
     List.of("a", "b").forEach(name -> write(0, name, 3, number("id")));
     checkpoint();
     assertThat(Tables.ids(table("a"))).containsExactly(1L);
@@ -140,19 +150,18 @@ class ManyTablesTest {
 
   @Test
   void rowsAreHeldNeitherPastADayNorPastTheEndOfTheInput() {
-    DynamicState state = troubleInOneOfTwo();
+    SinkState state = troubleInOneOfTwo();
     commits.endInput();
     assertThatThrownBy(this::checkpoint).isInstanceOf(UnwritableException.class);
 
-    DynamicState.Entry held = state.tables().get(0);
+    SinkState.Entry held = state.tables().get(0);
     commits =
-        DynamicCommits.restore(
-            warehouse,
-            observer,
-            new DynamicState(
+        SinkCommits.restore(
+            setup(),
+            new SinkState(
                 state.root(),
                 List.of(
-                    new DynamicState.Entry(
+                    new SinkState.Entry(
                         held.table(),
                         held.key(),
                         held.state(),
@@ -174,6 +183,26 @@ class ManyTablesTest {
     assertThat(Tables.rows(table("t")))
         .extracting(row -> row.get("price").asInt())
         .containsExactly(1, 2, 3);
+  }
+
+  @Test
+  void rowsThatAdoptTheTablesKeyLeaveItNotNull() {
+    Field id = Fields.withNullable(number("id"), false);
+    new EvolvingTarget(table("t"))
+        .admit(new Schema(List.of(id, number("n"))), List.of("id"), new Origin("t", ""));
+    new SchemaEvolution(table("t")).adoptKey(List.of("id"));
+
+    write(0, "t", 1, number("id"), number("n"));
+    checkpoint();
+
+    assertThat(Tables.ids(table("t"))).containsExactly(1L);
+    assertThat(Tables.with(table("t"), Snapshot::schema).findField("id").isNullable()).isFalse();
+    assertThatThrownBy(
+            () ->
+                new SchemaEvolution(table("t"))
+                    .apply(latest -> SchemaChange.loosening(latest.schema(), "id")))
+        .hasMessageContaining("primary key");
+    assertThat(Tables.ids(table("t"))).containsExactly(1L);
   }
 
   @Test

@@ -140,7 +140,7 @@ class NewerReleaseTest {
   @Test
   void aSinkRefusesItsOwnNoteInANewerFormat() {
     String state = upsert(1).snapshot();
-    String id = SinkState.JSON.read(state).table().landed().sink();
+    String id = TestSink.own(state).landed().sink();
     commitWith(CommitNote.KEY, "{\"format\":2,\"by\":\"" + id + "\"}");
     assertThatThrownBy(() -> TestSink.restore(options, state, "id"))
         .hasMessageContainingAll("format 2", "a newer one");

@@ -29,7 +29,7 @@ class OverwriteRestoreTest {
 
   private TestSink endedOverwrite() {
     TestSink sink = TestSink.start(overwrite).write(0, 10);
-    sink.commits().endInput();
+    sink.all().endInput();
     return sink;
   }
 

@@ -4,15 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.engine.table.LanceTable;
+import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.ingest.DeadLetterWriter;
+import io.lancetier.lake.ingest.WriteResult;
 import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.lease.LeaseRecord;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
 import io.lancetier.lake.write.BadRowException;
-import io.lancetier.lake.write.WriteResult;
 import io.lancetier.lake.write.WriterOutput;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -189,10 +190,12 @@ class RewindTest {
     for (int i = 0; i < 3; i++) {
       try (DeadLetterWriter writer = new DeadLetterWriter(both)) {
         writer.write("t", "{\"n\":" + i + "}", "insert", new BadRowException("c", "why"));
-        sink.commits()
+        sink.all()
             .collect(
                 new WriteResult(
-                    WriterOutput.none(0), new WriterOutput(0, writer.finish(), List.of())));
+                    SinkTables.idOfDeadLetters(both.deadLetters().orElseThrow()),
+                    List.of(),
+                    new WriterOutput(0, writer.finish(), List.of())));
       }
       states.add(sink.write(i, i + 1).checkpoint());
     }

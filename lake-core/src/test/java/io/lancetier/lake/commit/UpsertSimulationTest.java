@@ -118,11 +118,11 @@ class UpsertSimulationTest {
       this.outside = new Outside(options);
       sink = TestSink.start(setup(options, Edit.SCHEMA), null);
       completed = sink.checkpoint();
-      sinkId = SinkState.JSON.read(completed).table().landed().sink();
+      sinkId = TestSink.own(completed).landed().sink();
     }
 
     private static SinkCommits.Setup setup(TableOptions table, Schema schema) {
-      return new SinkCommits.Setup(
+      return TestSink.setup(
           table, schema, List.of("id"), CommitListener.NONE, InstantSource.system());
     }
 

@@ -10,6 +10,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.Task;
 import io.lancetier.lake.maintenance.cycle.Workers;
@@ -18,7 +19,6 @@ import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
-import io.lancetier.lake.write.TableTarget;
 import java.io.Serializable;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -234,7 +234,7 @@ class SharedTableTest {
     Tables.maintain(kept);
     List<Field> wider = new ArrayList<>(Tables.SCHEMA.getFields());
     wider.add(Field.nullable("added", ArrowType.Utf8.INSTANCE));
-    TableTarget.evolve(kept, new Schema(wider));
+    new SchemaEvolution(kept).admit(new Schema(wider), List.of());
 
     outside.run(
         dataset -> {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lancetier.engine.change.RowUpdate;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.upsert.UpsertWriter;
 import io.lancetier.lake.write.FixedColumn;
@@ -82,7 +83,7 @@ class CompressionTest {
   @Test
   void anAddedColumnIsMarkedAndAWrongNameRefused() {
     TableTarget.open(Tables.options(dir, "compression", "none"), new Schema(List.of(TIME)), true);
-    TableTarget.evolve(Tables.options(dir, "compression", "zstd"), SCHEMA);
+    new SchemaEvolution(Tables.options(dir, "compression", "zstd")).admit(SCHEMA, List.of());
     assertThat(Tables.with(Tables.options(dir), Snapshot::schema).getFields())
         .extracting(field -> field.getMetadata().get("lance-encoding:compression"))
         .containsExactly("none", "zstd");

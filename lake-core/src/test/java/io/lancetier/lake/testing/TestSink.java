@@ -4,15 +4,20 @@ import io.lancetier.lake.commit.BatchId;
 import io.lancetier.lake.commit.CommitListener;
 import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.commit.SinkState;
+import io.lancetier.lake.commit.TableCommits;
+import io.lancetier.lake.commit.TableOpener;
+import io.lancetier.lake.commit.TableState;
+import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.ingest.WriteResult;
 import io.lancetier.lake.upsert.UpsertWriter;
 import io.lancetier.lake.write.TableTarget;
 import io.lancetier.lake.write.WriteListener;
-import io.lancetier.lake.write.WriteResult;
 import io.lancetier.lake.write.WriterOutput;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
  * Drives a sink's commits as Flink would, one step at a time. Saved state goes through its stored
@@ -29,8 +34,22 @@ public final class TestSink {
   }
 
   public static SinkCommits.Setup setup(TableOptions options, String... key) {
+    return setup(options, Tables.SCHEMA, List.of(key), CommitListener.NONE, InstantSource.system());
+  }
+
+  public static SinkCommits.Setup setup(
+      TableOptions options,
+      Schema schema,
+      List<String> key,
+      CommitListener listener,
+      InstantSource clock) {
     return new SinkCommits.Setup(
-        options, Tables.SCHEMA, List.of(key), CommitListener.NONE, InstantSource.system());
+        TableOpener.declared(options, schema, key), (table, its) -> listener, clock);
+  }
+
+  /** The saved state of the sink's own table. */
+  public static TableState own(String state) {
+    return SinkState.read(state).tables().get(0).state();
   }
 
   public static TestSink start(TableOptions options, String... key) {
@@ -38,7 +57,7 @@ public final class TestSink {
   }
 
   public static TestSink start(SinkCommits.Setup setup, BatchId batchId) {
-    return new TestSink(setup.options(), SinkCommits.start(setup, batchId));
+    return new TestSink(setup.opener().tables().shared(), SinkCommits.start(setup, batchId));
   }
 
   public static TestSink restore(TableOptions options, String state, String... key) {
@@ -46,9 +65,9 @@ public final class TestSink {
   }
 
   public static TestSink restore(SinkCommits.Setup setup, String state) {
-    SinkCommits commits = SinkCommits.restore(setup, SinkState.JSON.read(state));
-    commits.commitThrough(Long.MIN_VALUE, true);
-    return new TestSink(setup.options(), commits);
+    SinkCommits commits = SinkCommits.restore(setup, SinkState.read(state));
+    commitThrough(commits, Long.MIN_VALUE, true);
+    return new TestSink(setup.opener().tables().shared(), commits);
   }
 
   /** The same committer, with other properties for its writers. */
@@ -56,8 +75,17 @@ public final class TestSink {
     return new TestSink(writers, commits);
   }
 
-  public SinkCommits commits() {
+  private static void commitThrough(SinkCommits commits, long checkpoint, boolean urgent) {
+    commits.tables().values().forEach(table -> table.commitThrough(checkpoint, urgent));
+  }
+
+  public SinkCommits all() {
     return commits;
+  }
+
+  /** Those of the sink's own table. */
+  public TableCommits commits() {
+    return commits.tables().get(SinkTables.OWN);
   }
 
   public TestSink write(long from, long to) {
@@ -65,7 +93,7 @@ public final class TestSink {
   }
 
   public TestSink collect(WriterOutput changes) {
-    commits.collect(new WriteResult(changes, WriterOutput.none(0)));
+    commits.collect(new WriteResult(SinkTables.OWN, null, changes));
     return this;
   }
 
@@ -94,7 +122,7 @@ public final class TestSink {
   }
 
   public void complete() {
-    commits.commitThrough(checkpoint, false);
+    commitThrough(commits, checkpoint, false);
   }
 
   public String checkpoint() {
@@ -105,7 +133,7 @@ public final class TestSink {
 
   public String stopWithSavepoint() {
     String state = snapshot();
-    commits.commitThrough(checkpoint, true);
+    commitThrough(commits, checkpoint, true);
     return state;
   }
 

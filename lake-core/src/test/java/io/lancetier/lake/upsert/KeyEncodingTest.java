@@ -134,7 +134,7 @@ class KeyEncodingTest {
     List<String> key = List.of("a", "b");
     TableOptions options = Tables.options(dir);
     SinkCommits.Setup setup =
-        new SinkCommits.Setup(options, schema, key, CommitListener.NONE, InstantSource.system());
+        TestSink.setup(options, schema, key, CommitListener.NONE, InstantSource.system());
     TestSink sink = TestSink.start(setup, null);
     for (int round = 0; round < 2; round++) {
       try (UpsertWriter writer =

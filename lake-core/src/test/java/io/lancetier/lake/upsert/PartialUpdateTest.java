@@ -11,7 +11,6 @@ import io.lancetier.engine.table.HistoryEntry;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Lineage;
 import io.lancetier.lake.commit.CommitListener;
-import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.schema.MissingColumns;
@@ -58,7 +57,7 @@ class PartialUpdateTest {
     schema = columns;
     sink =
         TestSink.start(
-            new SinkCommits.Setup(
+            TestSink.setup(
                 options,
                 columns,
                 List.of("id"),
@@ -153,7 +152,7 @@ class PartialUpdateTest {
     }
     sink =
         TestSink.restore(
-            new SinkCommits.Setup(
+            TestSink.setup(
                 options, schema, List.of("id"), CommitListener.NONE, InstantSource.system()),
             state);
     write(Edit.put(1 + to, 4, "revision").linked(link)).checkpoint();

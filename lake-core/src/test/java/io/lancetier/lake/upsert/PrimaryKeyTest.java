@@ -7,7 +7,6 @@ import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.commit.CommitListener;
-import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.metadata.PrimaryKey;
@@ -173,7 +172,7 @@ class PrimaryKeyTest {
     assertThatThrownBy(
             () ->
                 TestSink.start(
-                    new SinkCommits.Setup(
+                    TestSink.setup(
                         options, ids, List.of(), CommitListener.NONE, InstantSource.system()),
                     null))
         .hasMessageContaining("primary key (tag), and the stream lacks");

@@ -2,15 +2,16 @@ package io.lancetier.lake.write;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.engine.Parallel;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.lake.commit.FencedCommit;
+import io.lancetier.lake.commit.WrittenChanges;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
-import io.lancetier.lake.evolve.ColumnWidener;
 import io.lancetier.lake.evolve.EvolvingTarget;
+import io.lancetier.lake.evolve.FileAlignment;
+import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.testing.Faults;
@@ -63,7 +64,7 @@ class ColumnDefaultsTest {
   }
 
   private static EvolvingTarget admit(TableOptions options, Schema schema, String... key) {
-    EvolvingTarget target = new EvolvingTarget(options, Parallel.pool("test", 2));
+    EvolvingTarget target = new EvolvingTarget(options);
     target.admit(schema, List.of(key), new Origin("db.t", ""));
     return target;
   }
@@ -75,8 +76,13 @@ class ColumnDefaultsTest {
 
   private static void commit(TableOptions options, List<String> key, WriterOutput output) {
     try (RowLocator locator = new RowLocator(options)) {
-      FencedCommit commit = new FencedCommit(options, locator, key, List.of(output), false, false);
-      Tables.with(options, base -> commit.stage(base, "test", 0).commit(Map.of()));
+      FencedCommit commit =
+          new FencedCommit(
+              "test",
+              new WrittenChanges(options, locator, key, List.of(output), false, false)
+                  .aligned(FileAlignment.evolving(options)),
+              false);
+      Tables.with(options, base -> commit.stage(base).commit(Map.of()));
     }
   }
 
@@ -130,8 +136,10 @@ class ColumnDefaultsTest {
           SchemaChange change =
               SchemaChange.of(
                   latest.schema(), new Schema(List.of(wider)), latest.format(), options);
-          ColumnWidener.widen(latest, change.widened().get(0), options);
-          return true;
+          return new SchemaEvolution(options)
+              .step(
+                  latest,
+                  new SchemaChange(change.result(), List.of(), List.of(), change.widened()));
         });
     Tables.maintain(options("compaction.min_fragments", "2"));
     commit(options, List.of(), new WriterOutput(0, oldRows(options, 50, 51), List.of()));

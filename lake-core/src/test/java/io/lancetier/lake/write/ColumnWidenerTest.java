@@ -7,7 +7,7 @@ import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.evolve.ColumnWidener;
+import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.schema.SchemaChange;
@@ -100,18 +100,16 @@ class ColumnWidenerTest {
             Field.nullable("time", new ArrowType.Time(TimeUnit.MICROSECOND, 64)));
 
     for (Field given : wider) {
-      Tables.with(
-          options,
-          latest -> {
-            ColumnWidener.widen(
-                latest,
-                SchemaChange.of(
-                        latest.schema(), new Schema(List.of(given)), latest.format(), options)
-                    .widened()
-                    .get(0),
-                options);
-            return true;
-          });
+      new SchemaEvolution(options)
+          .apply(
+              latest ->
+                  new SchemaChange(
+                      latest.schema(),
+                      List.of(),
+                      List.of(),
+                      SchemaChange.of(
+                              latest.schema(), new Schema(List.of(given)), latest.format(), options)
+                          .widened()));
     }
 
     assertThat(Tables.with(options, Snapshot::schema).getFields())

@@ -156,13 +156,6 @@ record AlterTable(
           "Column '%s' can become only nullable, or of a type that keeps every value of %s."
               .formatted(stored.getName(), Fields.describe(stored)));
     }
-    return () -> {
-      if (widens) {
-        table.widen(wanted);
-      }
-      if (wanted.isNullable() && !stored.isNullable()) {
-        table.makeNullable(wanted.getName());
-      }
-    };
+    return () -> table.change(wanted);
   }
 }

@@ -264,7 +264,7 @@ final class LanceCatalog extends TablesOnlyCatalog implements LanceTableFactory.
     announced.remove();
     if (pending != null
         && pending.getKey().equals(path)
-        && (Planning.isReplacing() || Planning.isCreating())) {
+        && (Planning.REPLACING.isNow() || Planning.CREATING.isNow())) {
       return pending.getValue();
     }
     try (Snapshot latest = latest(path)) {
@@ -290,12 +290,12 @@ final class LanceCatalog extends TablesOnlyCatalog implements LanceTableFactory.
       throws TableAlreadyExistException, DatabaseNotExistException {
     ResolvedCatalogTable table = Definitions.checked(definition);
     requireDatabase(path.getDatabaseName());
-    boolean replaces = Planning.isReplacing();
+    boolean replaces = Planning.REPLACING.isNow();
     if (replaces || !tableExists(path)) {
       Description description = Definitions.describe(table, table.getOptions());
       directory().reserve(nameOf(path));
       Creation creation = creation(path, table, description, replaces);
-      if (replaces || Planning.isCreating()) {
+      if (replaces || Planning.CREATING.isNow()) {
         Map<String, String> marked = new HashMap<>(description.properties());
         marked.put(PENDING, Boolean.toString(replaces));
         announced.set(Map.entry(path, table.getOrigin().copy(marked)));
@@ -341,7 +341,7 @@ final class LanceCatalog extends TablesOnlyCatalog implements LanceTableFactory.
     }
     latest(path).close();
     refuseTiered(path);
-    if (!Planning.isReplacing()) {
+    if (!Planning.REPLACING.isNow()) {
       directory().drop(nameOf(path));
     }
   }

@@ -2,7 +2,7 @@ package io.lancetier.flink.internal.commit;
 
 import io.lancetier.flink.internal.TableMetrics;
 import io.lancetier.lake.commit.CommitListener;
-import io.lancetier.lake.commit.SinkCommits;
+import io.lancetier.lake.commit.TableCommits;
 import io.lancetier.lake.config.TableOptions;
 import java.time.Duration;
 import java.util.Optional;
@@ -27,7 +27,7 @@ final class CommitMetrics implements CommitListener {
   private volatile String waitingFor = "";
   private volatile long durationMillis;
   private volatile long lastCommitNanos = System.nanoTime();
-  private volatile @Nullable SinkCommits watched;
+  private volatile @Nullable TableCommits watched;
 
   CommitMetrics(SinkCommitterMetricGroup standard, MetricGroup own, TableOptions table) {
     this.standard = standard;
@@ -40,16 +40,12 @@ final class CommitMetrics implements CommitListener {
     warnings = TableMetrics.warnings(group);
     group.gauge(
         "lookupFileBytes",
-        (Gauge<Long>) () -> Optional.ofNullable(watched).map(SinkCommits::lookupBytes).orElse(0L));
+        (Gauge<Long>) () -> Optional.ofNullable(watched).map(TableCommits::lookupBytes).orElse(0L));
     group.gauge(TableMetrics.WAITING, (Gauge<String>) () -> waitingFor);
     group.gauge("commitDurationMillis", (Gauge<Long>) () -> durationMillis);
     group.gauge(
         "secondsSinceLastCommit",
         (Gauge<Long>) () -> TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - lastCommitNanos));
-  }
-
-  int pendingCommits() {
-    return Optional.ofNullable(watched).map(SinkCommits::pendingCommits).orElse(0);
   }
 
   /** The standard counters are shared by tables that commit side by side. */
@@ -59,7 +55,7 @@ final class CommitMetrics implements CommitListener {
     }
   }
 
-  void watch(SinkCommits commits) {
+  void watch(TableCommits commits) {
     watched = commits;
   }
 

@@ -8,8 +8,14 @@ import io.lancetier.engine.Parallel;
 import io.lancetier.flink.internal.Initializer;
 import io.lancetier.lake.commit.BackgroundCommits;
 import io.lancetier.lake.commit.BatchId;
+import io.lancetier.lake.commit.Overwrites;
 import io.lancetier.lake.commit.SinkCommits;
-import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.commit.SinkState;
+import io.lancetier.lake.commit.TableCommits;
+import io.lancetier.lake.commit.TableOpener;
+import io.lancetier.lake.config.SinkTables;
+import io.lancetier.lake.ingest.WriteResult;
+import java.time.InstantSource;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Queue;
@@ -17,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.runtime.checkpoint.CheckpointOptions;
 import org.apache.flink.runtime.checkpoint.SavepointType;
@@ -31,6 +38,8 @@ import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.tasks.StreamTask;
+import org.apache.flink.util.OutputTag;
+import org.apache.flink.util.function.SerializableSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,70 +55,84 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Commits land on other threads. The task waits for them only where the job is about to end.
  */
-public abstract class CommitOperator extends AbstractStreamOperator<CommittableMessage<String>>
+public final class CommitOperator extends AbstractStreamOperator<CommittableMessage<String>>
     implements OneInputStreamOperator<CommittableMessage<String>, CommittableMessage<String>>,
         BoundedOneInput {
+  /** Each table's id, once for each attempt, for the maintenance planner. */
+  public static final OutputTag<String> TABLES = new OutputTag<>("lance-tables", Types.STRING);
+
   private static final long serialVersionUID = 1L;
 
-  /** Null in a job with checkpoints. */
-  final @Nullable BatchId batchId;
-
   private final String stateName;
-  private final String address;
-  private final int width;
+  private final SerializableSupplier<TableOpener> opener;
+
+  /** Null in a job with checkpoints. */
+  private final @Nullable BatchId batchId;
+
+  private final MaterializerGuard materializer;
+  private transient SinkTables sink;
+  private transient SinkCommits commits;
   private transient ListState<byte[]> state;
   private transient CommitThreads threads;
   private transient Queue<BackgroundCommits> tables;
+  private transient Queue<String> unannounced;
   private transient boolean ending;
+
+  /** Whether the input has come to its true end, and was not drained. */
   private transient boolean complete;
+
+  private transient boolean finished;
   private transient long lastSavepoint;
   private transient long lastCompleted;
 
-  CommitOperator(String stateName, String address, int width, @Nullable BatchId batchId) {
+  public CommitOperator(
+      String stateName,
+      SerializableSupplier<TableOpener> opener,
+      @Nullable BatchId batchId,
+      MaterializerGuard materializer) {
     this.stateName = stateName;
-    this.address = address;
-    this.width = width;
+    this.opener = opener;
     this.batchId = batchId;
+    this.materializer = materializer;
   }
-
-  /** Starts anew, or from what {@link #prepare} returned. */
-  abstract void start(StateInitializationContext context, @Nullable String saved) throws Exception;
-
-  abstract void collect(String result);
-
-  /** The first phase. Returns the state. */
-  abstract String prepare(long checkpoint, boolean draining);
-
-  /** In a job without checkpoints, this also commits. */
-  abstract void inputEnded();
-
-  /** The tables that it has committed to. */
-  abstract List<TableOptions> tables();
-
-  /** Frees what the commits used, after their threads have ended. */
-  abstract void release();
 
   @Override
   @Initializer
-  public final void initializeState(StateInitializationContext context) throws Exception {
+  public void initializeState(StateInitializationContext context) throws Exception {
     state =
         context
             .getOperatorStateStore()
             .getListState(
                 new ListStateDescriptor<>(stateName, BytePrimitiveArraySerializer.INSTANCE));
-    threads = new CommitThreads(getContainingTask(), width);
+    TableOpener own = opener.get();
+    sink = own.tables();
+    threads = new CommitThreads(getContainingTask(), own.threads());
+    unannounced = new ConcurrentLinkedQueue<>();
     tables = new ConcurrentLinkedQueue<>();
     Iterator<byte[]> saved = state.get().iterator();
     boolean restored = saved.hasNext();
     if (restored && batchId != null) {
       throw new LakeException(
           "The sink for "
-              + address
+              + sink.uri()
               + " was restored into a job without checkpoints, where a retry could write rows"
               + " twice. Set 'execution.checkpointing.interval'.");
     }
+    SinkCommits.Setup setup =
+        new SinkCommits.Setup(
+            own, new TableObserver(sink, getMetricGroup(), this::add), InstantSource.system());
     try {
-      start(context, restored ? new String(saved.next(), UTF_8) : null);
+      if (restored) {
+        String json = new String(saved.next(), UTF_8);
+        if (SinkState.isFormat1(json)) {
+          materializer.checkFormat1(context, sink.uri());
+        }
+        commits = SinkCommits.restore(setup, SinkState.read(json));
+      } else if (sink.shared().overwrites() && JobRestore.isRestored(this)) {
+        throw Overwrites.joinedLate(sink.shared());
+      } else {
+        commits = SinkCommits.start(setup, batchId);
+      }
     } catch (ConfigException e) {
       // Every restart would bring the same settings and the same state.
       throw new SuppressRestartsException(e);
@@ -120,8 +143,9 @@ public abstract class CommitOperator extends AbstractStreamOperator<CommittableM
   }
 
   /** Lands a table's commits from now on. Any thread may call this. */
-  final void add(SinkCommits table) {
+  private void add(String id, TableCommits table) {
     tables.add(threads.forTable(table));
+    unannounced.add(id);
   }
 
   /** A failed commit fails the task through its mailbox, so nobody has to wait for the results. */
@@ -130,14 +154,21 @@ public abstract class CommitOperator extends AbstractStreamOperator<CommittableM
   }
 
   @Override
-  public final void processElement(StreamRecord<CommittableMessage<String>> element) {
+  public void processElement(StreamRecord<CommittableMessage<String>> element) {
     if (element.getValue() instanceof CommittableWithLineage<String> result) {
-      collect(result.getCommittable());
+      commits.collect(WriteResult.JSON.read(result.getCommittable()));
     }
   }
 
   @Override
-  public final OperatorSnapshotFutures snapshotState(
+  public void prepareSnapshotPreBarrier(long checkpoint) {
+    while (!finished && !unannounced.isEmpty()) {
+      output.collect(TABLES, new StreamRecord<>(unannounced.remove()));
+    }
+  }
+
+  @Override
+  public OperatorSnapshotFutures snapshotState(
       long checkpoint, long timestamp, CheckpointOptions options, CheckpointStreamFactory factory)
       throws Exception {
     // A drain ends the input just as its true end does. Only the barrier that follows differs.
@@ -148,12 +179,15 @@ public abstract class CommitOperator extends AbstractStreamOperator<CommittableM
             || (options.getCheckpointType() instanceof SavepointType stop && stop.isSynchronous());
     complete = complete && !draining;
     lastSavepoint = options.getCheckpointType().isSavepoint() ? checkpoint : lastSavepoint;
-    state.update(List.of(prepare(checkpoint, draining).getBytes(UTF_8)));
+    if (draining) {
+      commits.drain();
+    }
+    state.update(List.of(SinkState.JSON.write(commits.prepare(checkpoint)).getBytes(UTF_8)));
     return super.snapshotState(checkpoint, timestamp, options, factory);
   }
 
   @Override
-  public final void notifyCheckpointComplete(long checkpoint) throws Exception {
+  public void notifyCheckpointComplete(long checkpoint) throws Exception {
     super.notifyCheckpointComplete(checkpoint);
     List<CompletableFuture<Void>> landed =
         request(checkpoint, ending || lastSavepoint > lastCompleted);
@@ -165,26 +199,42 @@ public abstract class CommitOperator extends AbstractStreamOperator<CommittableM
   }
 
   @Override
-  public final void endInput() {
+  public void endInput() {
     ending = true;
     complete = true;
-    inputEnded();
+    commits.endInput();
+    if (batchId != null && !sink.shared().overwrites()) {
+      commits.commitAll();
+    }
   }
 
+  /** Nothing may be sent afterwards, although a last checkpoint follows. */
+  @Override
+  public void finish() {
+    finished = true;
+  }
+
+  /**
+   * Flink has no other call that follows the last barrier, so two things wait until here. An
+   * overwrite without checkpoints commits, since even such a job can be drained. And the last rows
+   * are indexed.
+   */
   @Override
   public void close() throws Exception {
+    StreamTask<?, ?> task = getContainingTask();
+    boolean succeeded = complete && !task.isCanceled() && !task.isFailing();
     try {
-      if (threads != null && threads.stop()) {
-        release();
-      }
-      StreamTask<?, ?> task = getContainingTask();
-      if (complete
-          && !task.isCanceled()
-          && !task.isFailing()
-          && task.getJobConfiguration().get(LastIndexing.ENABLED)) {
-        for (TableOptions table : tables()) {
-          LastIndexing.run(table, task::isCanceled);
+      try {
+        if (succeeded && batchId != null && sink.shared().overwrites()) {
+          commits.commitAll();
         }
+      } finally {
+        if (threads != null && threads.stop() && commits != null) {
+          commits.close();
+        }
+      }
+      if (succeeded && task.getJobConfiguration().get(LastIndexing.ENABLED)) {
+        LastIndexing.run(sink, commits.tables().keySet(), task::isCanceled);
       }
     } finally {
       super.close();

@@ -1,26 +1,27 @@
 package io.lancetier.flink.internal.commit;
 
+import io.lancetier.engine.Parallel;
 import io.lancetier.lake.commit.BackgroundCommits;
-import io.lancetier.lake.commit.SinkCommits;
+import io.lancetier.lake.commit.TableCommits;
+import java.time.Duration;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 import org.apache.flink.api.common.operators.MailboxExecutor;
 import org.apache.flink.streaming.runtime.tasks.StreamTask;
 import org.apache.flink.util.ExceptionUtils;
 
 /** The threads on which a committer lands its commits. A failure there fails the task. */
-public final class CommitThreads {
+final class CommitThreads {
   /**
    * An engine call cannot be interrupted. A commit that outlasts its task is fenced like any other.
    */
-  private static final long CLOSE_WAIT_SECONDS = 5;
+  private static final Duration CLOSE_WAIT = Duration.ofSeconds(5);
 
   private final ScheduledExecutorService pool;
   private final MailboxExecutor mailbox;
 
-  public CommitThreads(StreamTask<?, ?> task, int threads) {
+  CommitThreads(StreamTask<?, ?> task, int threads) {
     pool =
         Executors.newScheduledThreadPool(
             threads,
@@ -31,7 +32,7 @@ public final class CommitThreads {
     mailbox = task.getMailboxExecutorFactory().createExecutor(0);
   }
 
-  public BackgroundCommits forTable(SinkCommits commits) {
+  BackgroundCommits forTable(TableCommits commits) {
     return new BackgroundCommits(
         commits,
         pool,
@@ -41,18 +42,7 @@ public final class CommitThreads {
   }
 
   /** Returns whether the threads have ended, so that what they used can be closed. */
-  public boolean stop() {
-    pool.shutdownNow();
-    boolean interrupted = Thread.interrupted();
-    try {
-      return pool.awaitTermination(CLOSE_WAIT_SECONDS, TimeUnit.SECONDS);
-    } catch (InterruptedException e) {
-      interrupted = true;
-      return false;
-    } finally {
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
-    }
+  boolean stop() {
+    return Parallel.stop(pool, CLOSE_WAIT);
   }
 }

@@ -1,16 +1,23 @@
 package io.lancetier.flink.internal.commit;
 
 import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.MaintenancePlan;
+import io.lancetier.lake.maintenance.MaintenanceScheduler;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.worker.ProcessWorkers;
+import java.util.Collection;
 import java.util.EnumSet;
 import java.util.UUID;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
+import org.apache.flink.util.ExceptionUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -31,41 +38,46 @@ public final class LastIndexing {
   private LastIndexing() {}
 
   /** The rows are committed, so a failure is logged and does not fail the job. */
-  static void run(TableOptions table, BooleanSupplier canceled) throws InterruptedException {
-    if (!table.get(Property.MAINTENANCE_ENABLED) || table.indexes().isEmpty()) {
-      return;
-    }
-    Thread builder = new Thread(() -> build(table), "lance-tier-last-indexing");
-    builder.setDaemon(true);
-    builder.start();
-    try {
-      // Flink does not interrupt a task that is closing.
-      while (builder.isAlive() && !canceled.getAsBoolean()) {
-        builder.join(POLL_MILLIS);
+  static void run(SinkTables tables, Collection<String> ids, BooleanSupplier canceled)
+      throws InterruptedException {
+    MaintenanceScheduler scheduler = new MaintenanceScheduler(UUID.randomUUID().toString());
+    try (ProcessWorkers workers = new ProcessWorkers()) {
+      for (String id : ids) {
+        TableOptions table = tables.byId(id);
+        if (table.get(Property.MAINTENANCE_ENABLED) && !table.indexes().isEmpty()) {
+          await(
+              scheduler.runToCompletion(
+                  tables.forMaintenance(id),
+                  workers,
+                  CycleListener.NONE,
+                  EnumSet.of(MaintenancePlan.Step.INDEX)),
+              table,
+              canceled);
+        }
       }
     } finally {
-      builder.interrupt();
+      scheduler.stop(false);
     }
   }
 
-  private static void build(TableOptions table) {
-    try (ProcessWorkers workers = new ProcessWorkers()) {
-      // A table of many has stored the declarations of those columns that it has.
-      TableOptions options = table.isOneOfMany() ? table.withIndexesOf(column -> false) : table;
-      new Maintainer(
-              options,
-              UUID.randomUUID().toString(),
-              workers,
-              CycleListener.NONE,
-              EnumSet.of(MaintenancePlan.Step.INDEX))
-          .runToCompletion();
-      LOG.info("The indexes of {} have all of its rows", table.location());
-    } catch (RuntimeException e) {
-      LOG.warn(
-          "The indexes of {} lack rows: {}\nBuild them with: lance-tier maintain {}",
-          table.location(),
-          e.getMessage(),
-          table.location());
+  private static void await(Future<Void> build, TableOptions table, BooleanSupplier canceled)
+      throws InterruptedException {
+    // Flink does not interrupt a task that is closing.
+    while (!canceled.getAsBoolean()) {
+      try {
+        build.get(POLL_MILLIS, TimeUnit.MILLISECONDS);
+        LOG.info("The indexes of {} have all of its rows", table.location());
+        return;
+      } catch (TimeoutException e) {
+        LOG.trace("Still indexing {}", table.location());
+      } catch (ExecutionException e) {
+        LOG.warn(
+            "The indexes of {} lack rows: {}\nBuild them with: lance-tier maintain {}",
+            table.location(),
+            ExceptionUtils.stripExecutionException(e).getMessage(),
+            table.location());
+        return;
+      }
     }
   }
 }

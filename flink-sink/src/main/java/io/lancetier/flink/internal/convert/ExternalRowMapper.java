@@ -3,8 +3,8 @@ package io.lancetier.flink.internal.convert;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.StoredJson;
-import io.lancetier.flink.RowMapper;
 import io.lancetier.lake.write.BadRowException;
+import java.io.Serializable;
 import java.util.List;
 import java.util.Set;
 import org.apache.flink.table.data.GenericArrayData;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * Converts {@link Row}s with Flink's own converters. An array of floats or doubles is taken as it
  * is, without boxing.
  */
-public final class ExternalRowMapper implements RowMapper<Row> {
+public final class ExternalRowMapper implements Serializable {
   private static final long serialVersionUID = 1L;
 
   private final DataType type;
@@ -40,7 +40,6 @@ public final class ExternalRowMapper implements RowMapper<Row> {
     this.names = List.copyOf(DataType.getFieldNames(type));
   }
 
-  @Override
   public RowData map(Row row) {
     if (fields == null) {
       fields =

@@ -1,6 +1,5 @@
 package io.lancetier.flink.internal.convert;
 
-import io.lancetier.flink.RowMapper;
 import io.lancetier.lake.write.BadRowException;
 import java.math.BigDecimal;
 import java.util.Arrays;
@@ -14,17 +13,18 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.util.function.SerializableFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Routes all changes of a key to one writer. Keys that the table would store alike hash alike. */
 public final class KeyHash<T> implements KeySelector<T, Integer> {
   private static final long serialVersionUID = 1L;
 
-  private final RowMapper<T> mapper;
+  private final SerializableFunction<T, RowData> mapper;
   private final RowData.FieldGetter[] getters;
   private final boolean[] timeOfDay;
 
-  public KeyHash(RowType type, List<String> key, RowMapper<T> mapper) {
+  public KeyHash(RowType type, List<String> key, SerializableFunction<T, RowData> mapper) {
     this.mapper = mapper;
     this.getters = new RowData.FieldGetter[key.size()];
     this.timeOfDay = new boolean[key.size()];
@@ -39,7 +39,7 @@ public final class KeyHash<T> implements KeySelector<T, Integer> {
   public Integer getKey(T element) {
     RowData row;
     try {
-      row = mapper.map(element);
+      row = mapper.apply(element);
     } catch (PartialRowException e) {
       row = e.row();
     } catch (BadRowException e) {
@@ -53,7 +53,7 @@ public final class KeyHash<T> implements KeySelector<T, Integer> {
   public OptionalInt route(T element) {
     RowData row;
     try {
-      row = mapper.map(element);
+      row = mapper.apply(element);
     } catch (BadRowException e) {
       return OptionalInt.of(0);
     }

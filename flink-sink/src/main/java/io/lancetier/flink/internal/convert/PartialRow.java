@@ -1,5 +1,6 @@
 package io.lancetier.flink.internal.convert;
 
+import io.lancetier.lake.ingest.RowFormat;
 import java.util.BitSet;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
@@ -10,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * A row of which some fields keep the values that the table has. A mapper makes it after any
  * shuffle.
  */
-public final class PartialRow extends JoinedRowData {
+public final class PartialRow extends JoinedRowData implements RowFormat.Partial {
   private static final RowData NOTHING = new GenericRowData(0);
 
   private final BitSet unchanged;
@@ -29,10 +30,12 @@ public final class PartialRow extends JoinedRowData {
     this.link = link;
   }
 
+  @Override
   public BitSet unchanged() {
     return unchanged;
   }
 
+  @Override
   public @Nullable String link() {
     return link;
   }

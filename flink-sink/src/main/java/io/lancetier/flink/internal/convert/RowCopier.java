@@ -85,22 +85,6 @@ public final class RowCopier implements Consumer<RowData> {
     }
   }
 
-  /** The targets that the rows' type lacks, by their numbers. */
-  public BitSet lackingColumns() {
-    BitSet lacking = new BitSet();
-    IntStream.range(0, columns.length).forEach(i -> lacking.set(i, positions[i] < 0));
-    return lacking;
-  }
-
-  /** The columns for which {@code row} has no value, by their numbers among the targets. */
-  public BitSet unchangedColumns(PartialRow row) {
-    BitSet unchanged = new BitSet();
-    for (int i = 0; i < columns.length; i++) {
-      unchanged.set(i, positions[i] >= 0 && row.unchanged().get(positions[i]));
-    }
-    return unchanged;
-  }
-
   /** Appends one field of a row, which is not null. */
   public static void copy(RowData row, int position, LogicalType type, ColumnBuilder column) {
     writerFor(type, column).write(row, position);

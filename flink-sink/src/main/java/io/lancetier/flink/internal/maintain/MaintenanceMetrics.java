@@ -6,8 +6,8 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.internal.TableMetrics;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
+import io.lancetier.lake.maintenance.MaintenanceScheduler;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.RewriteMismatch;
 import java.util.EnumMap;
 import java.util.HashSet;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * One table's maintenance metrics. Their names are public. The gauges show the table as of the last
  * cycle.
  */
-final class MaintenanceMetrics implements CycleListener {
+final class MaintenanceMetrics implements MaintenanceScheduler.Listener {
   private final MetricGroup group;
   private final TableOptions options;
   private final TableMetrics.LastStep lastStep = new TableMetrics.LastStep();
@@ -62,7 +62,8 @@ final class MaintenanceMetrics implements CycleListener {
     return () -> Optional.ofNullable(report).map(figure::applyAsLong).orElse(0L);
   }
 
-  void cycleEnded(Maintainer.Outcome outcome) {
+  @Override
+  public void cycleEnded(Maintainer.Outcome outcome) {
     if (outcome == Maintainer.Outcome.NO_TABLE) {
       return;
     }

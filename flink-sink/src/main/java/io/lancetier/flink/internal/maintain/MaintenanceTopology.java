@@ -1,8 +1,7 @@
 package io.lancetier.flink.internal.maintain;
 
 import io.lancetier.lake.config.Property;
-import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.config.Warehouse;
+import io.lancetier.lake.config.SinkTables;
 import java.util.List;
 import java.util.UUID;
 import java.util.stream.Stream;
@@ -22,43 +21,30 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 public final class MaintenanceTopology {
   private MaintenanceTopology() {}
 
-  /** Maintains the tables at intervals for as long as {@code lifetime} lasts. */
-  public static <T> void addPeriodic(DataStream<T> lifetime, List<TableOptions> tables) {
-    add(lifetime, new MaintainedTables.Fixed(tables), false);
+  /**
+   * Maintains the declared tables, and each whose id arrives, at intervals for as long as {@code
+   * ids} lasts.
+   */
+  public static void addPeriodic(DataStream<String> ids, SinkTables tables) {
+    add(ids, tables, false);
   }
 
-  /** The same for each table whose id arrives. */
-  public static void addPeriodic(DataStream<String> ids, Warehouse warehouse) {
-    add(ids, new MaintainedTables.Many(warehouse, List.of()), false);
-  }
-
-  /** Makes a bounded job that maintains the tables until nothing is left to do. */
-  public static void addBounded(StreamExecutionEnvironment env, List<TableOptions> tables) {
-    addBounded(env, new MaintainedTables.Fixed(tables));
-  }
-
-  /** The same for the tables with these ids. */
+  /** Makes a bounded job that maintains the tables with these ids until nothing is left to do. */
   public static void addBounded(
-      StreamExecutionEnvironment env, Warehouse warehouse, List<String> ids) {
-    addBounded(env, new MaintainedTables.Many(warehouse, ids));
-  }
-
-  private static void addBounded(StreamExecutionEnvironment env, MaintainedTables tables) {
+      StreamExecutionEnvironment env, SinkTables tables, List<String> ids) {
     // The operators must run side by side, which batch mode would not let them.
     env.setRuntimeMode(RuntimeExecutionMode.STREAMING);
-    add(env.fromData(0).name("Start"), tables, true);
+    add(env.fromData(ids).name("Tables").setParallelism(1), tables, true);
   }
 
-  private static <T> void add(
-      DataStream<T> lifetime, MaintainedTables tables, boolean toCompletion) {
+  private static void add(DataStream<String> ids, SinkTables tables, boolean toCompletion) {
     String owner = UUID.randomUUID().toString();
     SingleOutputStreamOperator<byte[]> planner =
-        lifetime
-            .global()
+        ids.global()
             .transform(
                 "Lance maintenance planner",
                 PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO,
-                new PlannerOperator<T>(tables, owner, toCompletion))
+                new PlannerOperator(tables, owner, toCompletion))
             .uid("maintenance-planner")
             .forceNonParallel()
             .setBufferTimeout(0);

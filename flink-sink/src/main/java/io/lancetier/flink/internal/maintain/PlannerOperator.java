@@ -1,94 +1,78 @@
 package io.lancetier.flink.internal.maintain;
 
 import io.lancetier.engine.Parallel;
+import io.lancetier.flink.internal.Initializer;
+import io.lancetier.flink.internal.TableMetrics;
 import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.maintenance.Maintainer;
-import io.lancetier.lake.maintenance.cycle.CycleListener;
+import io.lancetier.lake.maintenance.MaintenancePlan;
+import io.lancetier.lake.maintenance.MaintenanceScheduler;
 import io.lancetier.lake.maintenance.cycle.Task;
 import io.lancetier.lake.maintenance.cycle.Workers;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
 /**
- * Runs the cycles, and sends their heavy work to the workers. Tables take turns. Its input tells it
- * how long to live, and may name further tables.
+ * Runs the {@link MaintenanceScheduler}, and sends the heavy work of its cycles to the workers. Its
+ * input names the tables, and tells it how long to live.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // A cycle reports its own failures.
-final class PlannerOperator<I> extends BackgroundOperator<I> implements BoundedOneInput {
+final class PlannerOperator extends EmittingOperator<String> implements BoundedOneInput {
   private static final long serialVersionUID = 1L;
 
-  private final MaintainedTables tables;
+  private final SinkTables tables;
   private final String owner;
   private final boolean toCompletion;
-  private final Set<String> announced = new HashSet<>();
-  private final List<Maintainer> maintainers = new ArrayList<>();
+  private final Set<String> announced = new LinkedHashSet<>();
   private final Set<UUID> submitted = ConcurrentHashMap.newKeySet();
+  private transient MaintenanceScheduler scheduler;
 
-  PlannerOperator(MaintainedTables tables, String owner, boolean toCompletion) {
+  /**
+   * With {@code toCompletion}, it maintains each table once its input has ended, until nothing is
+   * left to do.
+   */
+  PlannerOperator(SinkTables tables, String owner, boolean toCompletion) {
     this.tables = tables;
     this.owner = owner;
     this.toCompletion = toCompletion;
   }
 
+  @Initializer
   @Override
   public void open() throws Exception {
     super.open();
+    scheduler = new MaintenanceScheduler(owner);
+    // A repair must not wait for the first checkpoint, at which the committer names its tables.
     if (!toCompletion) {
-      tables.initial().forEach(this::schedule);
+      tables.declared().forEach(this::schedule);
+    }
+  }
+
+  @Override
+  public void processElement(StreamRecord<String> element) {
+    if (toCompletion) {
+      announced.add(element.getValue());
+    } else {
+      schedule(element.getValue());
     }
   }
 
   private void schedule(String table) {
-    MaintenanceMetrics tableMetrics = metricsOf(table);
-    Maintainer maintainer = maintainer(table, tableMetrics);
-    long interval = tables.options(table).get(Property.MAINTENANCE_INTERVAL).toMillis();
-    maintainers.add(maintainer);
-    // A repair does not wait for the first cycle.
-    background.execute(
-        () -> {
-          if (maintainer.needsRepair()) {
-            runCycle(maintainer, tableMetrics);
-          }
-        });
-    // A job that is restarted more often than the interval must still get to maintain its table.
-    background.scheduleWithFixedDelay(
-        () -> runCycle(maintainer, tableMetrics),
-        Math.min(interval, TimeUnit.MINUTES.toMillis(1)),
-        interval,
-        TimeUnit.MILLISECONDS);
-  }
-
-  private static void runCycle(Maintainer maintainer, MaintenanceMetrics tableMetrics) {
-    try {
-      tableMetrics.cycleEnded(maintainer.runCycle(false));
-    } catch (CancellationException e) {
-      LOG.debug("Maintenance stops with its task");
-    } catch (RuntimeException | Error e) {
-      // Anything thrown from here would silently end the schedule.
-      LOG.warn("A maintenance cycle failed", e);
-      tableMetrics.failed("run the cycle", new IllegalStateException(e));
-    }
-  }
-
-  @Override
-  public void processElement(StreamRecord<I> element) {
-    if (element.getValue() instanceof String table
-        && tables.options(table).get(Property.MAINTENANCE_ENABLED)
-        && announced.add(table)) {
-      schedule(table);
+    TableOptions options = tables.forMaintenance(table);
+    if (options.get(Property.MAINTENANCE_ENABLED) && announced.add(table)) {
+      scheduler.add(options, workersFor(table), metricsOf(table));
     }
   }
 
@@ -96,55 +80,57 @@ final class PlannerOperator<I> extends BackgroundOperator<I> implements BoundedO
   public void endInput() throws InterruptedException {
     // One table's failure must not cost the others their turn.
     List<CompletableFuture<Void>> passes = new ArrayList<>();
-    for (String table : toCompletion ? tables.initial() : List.<String>of()) {
-      CompletableFuture<Void> pass =
-          CompletableFuture.runAsync(
-              maintainer(table, metricsOf(table))::runToCompletion, background);
-      pass.whenComplete((done, failure) -> mailbox.execute(() -> {}, "Wake the planner"));
-      while (!pass.isDone()) {
-        mailbox.yield();
-      }
-      passes.add(pass);
+    for (String table : toCompletion ? announced : Set.<String>of()) {
+      passes.add(
+          scheduler.runToCompletion(
+              tables.forMaintenance(table),
+              workersFor(table),
+              metricsOf(table),
+              EnumSet.allOf(MaintenancePlan.Step.class)));
+    }
+    CompletableFuture<Void> all =
+        CompletableFuture.allOf(passes.toArray(CompletableFuture<?>[]::new));
+    all.whenComplete((done, failure) -> mailbox.execute(() -> {}, "Wake the planner"));
+    while (!all.isDone()) {
+      mailbox.yield();
     }
     passes.forEach(Parallel::await);
   }
 
   private MaintenanceMetrics metricsOf(String table) {
     return new MaintenanceMetrics(
-        tables.metrics(getMetricGroup().addGroup("lance"), table), tables.options(table));
+        TableMetrics.groupOf(getMetricGroup().addGroup("lance"), table),
+        tables.forMaintenance(table));
   }
 
-  private Maintainer maintainer(String table, CycleListener listener) {
-    Workers workers =
-        new Workers() {
-          @Override
-          @SuppressWarnings("unchecked")
-          public <R extends Serializable> Future<R> submit(
-              TableOptions options, Task<R> task, Duration timeout) {
-            UUID id = UUID.randomUUID();
-            CompletableFuture<Serializable> result = new CompletableFuture<>();
-            Exchange.AWAITED.put(id, result);
-            submitted.add(id);
-            emit(new Exchange.Request(id, table, task, timeout));
-            return (Future<R>) result.whenComplete((value, failure) -> submitted.remove(id));
-          }
-        };
-    return new Maintainer(tables.options(table), owner, workers, listener);
+  private Workers workersFor(String table) {
+    return new Workers() {
+      @Override
+      @SuppressWarnings("unchecked")
+      public <R extends Serializable> Future<R> submit(
+          TableOptions options, Task<R> task, Duration timeout) {
+        UUID id = UUID.randomUUID();
+        CompletableFuture<Serializable> result = new CompletableFuture<>();
+        Exchange.AWAITED.put(id, result);
+        submitted.add(id);
+        emit(new Exchange.Request(id, table, task, timeout));
+        return (Future<R>) result.whenComplete((value, failure) -> submitted.remove(id));
+      }
+    };
+  }
+
+  @Override
+  public void finish() {
+    super.finish();
+    scheduler.interrupt();
   }
 
   @Override
   public void close() throws Exception {
     super.close();
-    submitted.forEach(Exchange.AWAITED::remove);
-    // After a failure the next attempt may hold the lease already.
-    if (background != null && background.isTerminated() && !getContainingTask().isFailing()) {
-      for (Maintainer maintainer : maintainers) {
-        try {
-          maintainer.stop();
-        } catch (RuntimeException e) {
-          LOG.warn("Reuse entries are left to the next maintenance: {}", e.getMessage());
-        }
-      }
+    if (scheduler != null) {
+      scheduler.stop(!getContainingTask().isFailing());
     }
+    submitted.forEach(Exchange.AWAITED::remove);
   }
 }

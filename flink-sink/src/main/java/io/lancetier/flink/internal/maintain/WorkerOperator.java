@@ -1,6 +1,7 @@
 package io.lancetier.flink.internal.maintain;
 
 import io.lancetier.flink.internal.Initializer;
+import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.maintenance.worker.ProcessWorkers;
 import java.io.IOException;
 import java.util.concurrent.CancellationException;
@@ -11,13 +12,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * Hands tasks to its child processes, and sends their results on. A task's failure is its result.
  */
-final class WorkerOperator extends BackgroundOperator<byte[]> {
+final class WorkerOperator extends EmittingOperator<byte[]> {
   private static final long serialVersionUID = 1L;
 
-  private final MaintainedTables tables;
+  private final SinkTables tables;
   private transient ProcessWorkers processes;
 
-  WorkerOperator(MaintainedTables tables) {
+  WorkerOperator(SinkTables tables) {
     this.tables = tables;
   }
 
@@ -34,7 +35,7 @@ final class WorkerOperator extends BackgroundOperator<byte[]> {
       throws IOException, ClassNotFoundException {
     Exchange.Request request = Exchange.decode(element.getValue(), Exchange.Request.class);
     processes
-        .submit(tables.options(request.table()), request.task(), request.timeout())
+        .submit(tables.forMaintenance(request.table()), request.task(), request.timeout())
         .whenComplete(
             (result, failure) ->
                 emit(

@@ -1,8 +1,5 @@
 package io.lancetier.flink.internal.route;
 
-import io.lancetier.flink.DynamicRow;
-import io.lancetier.flink.DynamicRowMapper;
-import io.lancetier.flink.TargetTable;
 import io.lancetier.flink.internal.convert.KeyHash;
 import io.lancetier.flink.internal.convert.SpecialRows;
 import io.lancetier.lake.write.BadRowException;
@@ -10,6 +7,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.OptionalInt;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.util.function.SerializableFunction;
 
 /**
  * Routes by table and key. The rows of a table without a key that come from one subtask stay
@@ -19,22 +17,22 @@ public final class DynamicRoutes<T> implements Router.Routes<T> {
   private static final long serialVersionUID = 1L;
   private static final int MOST_SCHEMAS = 10_000;
 
-  private final DynamicRowMapper<T> mapper;
-  private final Map<TargetTable, KeyHash<RowData>> hashes = new HashMap<>();
+  private final SerializableFunction<T, ? extends TableRow> mapper;
+  private final Map<RowSchema, KeyHash<RowData>> hashes = new HashMap<>();
 
-  public DynamicRoutes(DynamicRowMapper<T> mapper) {
+  public DynamicRoutes(SerializableFunction<T, ? extends TableRow> mapper) {
     this.mapper = mapper;
   }
 
   @Override
   public OptionalInt of(T element, int subtask) {
-    DynamicRow change;
+    TableRow change;
     try {
-      change = mapper.map(element);
+      change = mapper.apply(element);
     } catch (BadRowException e) {
       return OptionalInt.of(subtask);
     }
-    TargetTable table = change.table();
+    RowSchema table = change.table();
     if (SpecialRows.isTruncate(change.row())) {
       return OptionalInt.empty();
     }
@@ -51,7 +49,7 @@ public final class DynamicRoutes<T> implements Router.Routes<T> {
   }
 
   /** A key that names no column is for the writer to report. */
-  private static KeyHash<RowData> keyHash(TargetTable table) {
+  private static KeyHash<RowData> keyHash(RowSchema table) {
     return new KeyHash<>(
         table.rowType(),
         table.primaryKey().stream()

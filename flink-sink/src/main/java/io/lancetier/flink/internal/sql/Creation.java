@@ -6,10 +6,10 @@ import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.SinkSpec;
-import io.lancetier.flink.internal.SinkTopology;
-import io.lancetier.flink.internal.commit.StatementCommitter;
 import io.lancetier.flink.internal.read.FlinkTypes;
-import io.lancetier.flink.internal.write.StatementWriter;
+import io.lancetier.flink.internal.sink.SinkPlan;
+import io.lancetier.flink.internal.statement.StatementCommit;
+import io.lancetier.flink.internal.statement.StatementWriter;
 import io.lancetier.lake.catalog.Description;
 import io.lancetier.lake.metadata.PrimaryKey;
 import java.io.Serializable;
@@ -55,8 +55,8 @@ public record Creation(SinkSpec spec, Description description, boolean replaces,
 
   /** In batch mode the table appears, or is replaced, when the job ends. */
   DataStreamSink<?> addTo(DataStream<RowData> rows) {
-    return StatementCommitter.addTo(
-        SinkTopology.beforeWriters(rows, spec, row -> row),
+    return StatementCommit.addTo(
+        SinkPlan.<RowData>of(spec, row -> row, null).beforeWriters(rows),
         new StatementWriter(spec, true),
         (files, removed) -> require(commit(files)));
   }

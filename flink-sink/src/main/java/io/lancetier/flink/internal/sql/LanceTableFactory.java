@@ -85,7 +85,9 @@ public final class LanceTableFactory implements DynamicTableSinkFactory, Dynamic
       ReplaceStatements.redefines(context);
     }
     SqlTable table = tableOf(context);
-    return Planning.readsRowChange() ? new LanceTableSource(table) : new FilteredTableSource(table);
+    return Planning.READING_ROW_CHANGE.isNow()
+        ? new LanceTableSource(table)
+        : new FilteredTableSource(table);
   }
 
   private SqlTable tableOf(Context context) {

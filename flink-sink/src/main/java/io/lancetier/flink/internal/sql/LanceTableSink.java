@@ -1,6 +1,5 @@
 package io.lancetier.flink.internal.sql;
 
-import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.filter.Condition;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
@@ -90,21 +89,10 @@ final class LanceTableSink
               + name
               + " has no primary key to apply that by. Declare PRIMARY KEY (...) NOT ENFORCED.");
     }
-    if (retracts()) {
-      return ChangelogMode.all();
-    }
+
+    SqlOptions.refuseRetract(table);
     // Only for an upsert sink does Flink put changes back in order that a shuffle has mixed up.
     return ChangelogMode.upsert();
-  }
-
-  private boolean retracts() {
-    String mode = table.given().getOrDefault(SqlOptions.CHANGELOG_MODE, "upsert");
-    if (!mode.equalsIgnoreCase("upsert") && !mode.equalsIgnoreCase("retract")) {
-      throw new ConfigException(
-          SqlOptions.CHANGELOG_MODE,
-          "'" + SqlOptions.CHANGELOG_MODE + "' must be upsert or retract, but is '" + mode + "'.");
-    }
-    return mode.equalsIgnoreCase("retract");
   }
 
   @Override
@@ -124,7 +112,7 @@ final class LanceTableSink
     boolean replaces =
         intent == ReplaceStatements.Intent.REPLACE
             || (creation != null && creation.prepareForSink());
-    boolean upserts = !retracts() && !insertOnly && !context.isBounded() && !key().isEmpty();
+    boolean upserts = !insertOnly && !context.isBounded() && !key().isEmpty();
     RowType columns = table.columns();
     Map<String, String> properties = table.properties();
     // The builder lets a later spelling replace an earlier one, which in a table's options is a

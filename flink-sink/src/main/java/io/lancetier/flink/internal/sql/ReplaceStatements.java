@@ -60,11 +60,11 @@ final class ReplaceStatements {
   static Reading nextFactory() {
     Reading before = Reading.valueOf(LAST_READING.get());
     Reading now = Reading.OTHER;
-    if (Planning.readsReplace()) {
+    if (Planning.READING_REPLACE.isNow()) {
       now = Reading.REPLACE;
-    } else if (Planning.readsCreate() || Planning.isCreating()) {
+    } else if (Planning.READING_CREATE.isNow() || Planning.CREATING.isNow()) {
       now = Reading.CREATE;
-    } else if (Planning.readsInsert()) {
+    } else if (Planning.READING_INSERT.isNow()) {
       now = Reading.INSERT;
     }
     LAST_READING.set(now.name());
@@ -91,7 +91,7 @@ final class ReplaceStatements {
   static Intent of(DynamicTableFactory.Context context, Reading before) {
     ObjectIdentifier name = context.getObjectIdentifier();
     Schema schema = context.getCatalogTable().getUnresolvedSchema();
-    if (Planning.isReplacing()) {
+    if (Planning.REPLACING.isNow()) {
       ANNOUNCED.get().put(name, schema);
       return Intent.ADD;
     }

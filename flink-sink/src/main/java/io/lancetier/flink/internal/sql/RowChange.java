@@ -5,8 +5,8 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.SinkSpec;
-import io.lancetier.flink.internal.commit.StatementCommitter;
-import io.lancetier.flink.internal.write.StatementWriter;
+import io.lancetier.flink.internal.statement.StatementCommit;
+import io.lancetier.flink.internal.statement.StatementWriter;
 import io.lancetier.lake.commit.RowStatements;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
@@ -117,7 +117,7 @@ record RowChange(SqlTable table, VersionMark read, boolean updates) {
     TableOptions options = table.options();
     VersionMark version = read;
     String id = UUID.randomUUID().toString();
-    return StatementCommitter.addTo(
+    return StatementCommit.addTo(
         rows,
         new StatementWriter(
             new SinkSpec(updates ? table.columns() : RowType.of(), List.of(), options, false),

@@ -1,5 +1,6 @@
 package io.lancetier.flink.internal.sql;
 
+import io.lancetier.engine.ConfigException;
 import java.util.List;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
@@ -7,12 +8,14 @@ import org.apache.flink.table.connector.source.lookup.LookupOptions;
 
 /** The options that only SQL has. They choose the plan, and never reach a table. */
 public final class SqlOptions {
-  static final String CHANGELOG_MODE = "sink.changelog_mode";
+
+  /** It chooses nothing, but a catalog's table can have stored it, and must still open. */
+  private static final String RETIRED = "sink.changelog_mode";
+
   static final ConfigOption<Integer> SCAN_PARALLELISM =
       ConfigOptions.key("scan.parallelism").intType().noDefaultValue();
   static final List<ConfigOption<?>> ALL =
       List.of(
-          ConfigOptions.key(CHANGELOG_MODE).stringType().noDefaultValue(),
           SCAN_PARALLELISM,
           LookupOptions.CACHE_TYPE,
           LookupOptions.PARTIAL_CACHE_EXPIRE_AFTER_ACCESS,
@@ -29,6 +32,20 @@ public final class SqlOptions {
   private SqlOptions() {}
 
   public static boolean isOne(String key) {
-    return ALL.stream().anyMatch(option -> option.key().equals(key));
+    return key.equals(RETIRED) || ALL.stream().anyMatch(option -> option.key().equals(key));
+  }
+
+  /** Planning its query in another way without a word could lose deletes. */
+  static void refuseRetract(SqlTable table) {
+    if (!table.given().getOrDefault(RETIRED, "upsert").equalsIgnoreCase("upsert")) {
+      throw new ConfigException(
+          RETIRED,
+          "'"
+              + RETIRED
+              + "' no longer exists. Remove it from "
+              + table
+              + ". For a plan without Flink's upsert materializer, SET"
+              + " 'table.exec.sink.upsert-materialize' = 'NONE'.");
+    }
   }
 }

@@ -2,6 +2,8 @@ package io.lancetier.flink.internal.sql;
 
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.operators.StreamMap;
@@ -26,7 +28,7 @@ import org.apache.flink.table.types.logical.RowType;
  * read from them. The planner's names are all that tells its steps apart, and an unknown one is
  * left as it is.
  */
-final class UpsertInput {
+public final class UpsertInput {
   private static final String FILTER = "DropUpdateBefore";
   private static final String NOT_NULL_CHECK = "ConstraintEnforcer";
 
@@ -41,6 +43,14 @@ final class UpsertInput {
           "MiniBatchAssigner",
           "StreamRecordTimestampInserter",
           "WatermarkAssigner");
+
+  /**
+   * All names that this class relies on. {@code FlinkContractTest} looks for each on every
+   * supported Flink.
+   */
+  public static final Set<String> KNOWN_STEPS =
+      Stream.concat(Stream.of(FILTER), TRANSPARENT.stream())
+          .collect(Collectors.toUnmodifiableSet());
 
   private final RowType columns;
   private final List<String> key;
@@ -61,9 +71,14 @@ final class UpsertInput {
     return new DataStream<>(rows.getExecutionEnvironment(), mend(rows.getTransformation()));
   }
 
+  /** The planner's name for a step, without its details. */
+  public static String kindOf(Transformation<?> step) {
+    return step.getName().replaceFirst("(?s)\\W.*", "");
+  }
+
   /** Returns {@code step} itself if nothing before it needs a change. */
   private Transformation<RowData> mend(Transformation<RowData> step) {
-    String kind = step.getName().replaceFirst("(?s)\\W.*", "");
+    String kind = kindOf(step);
     if (kind.equals(FILTER)) {
       return inputsOf(step).get(0);
     }

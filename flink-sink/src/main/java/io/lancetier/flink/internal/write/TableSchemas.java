@@ -3,15 +3,15 @@ package io.lancetier.flink.internal.write;
 import io.lancetier.engine.Spelling;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.SchemaException;
-import io.lancetier.flink.TargetTable;
-import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.convert.ArrowTypes;
 import io.lancetier.flink.internal.convert.RowCopier;
+import io.lancetier.flink.internal.route.RowSchema;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
 import io.lancetier.lake.evolve.EvolvingTarget;
+import io.lancetier.lake.ingest.AdmittedRows;
 import io.lancetier.lake.write.BadRowException;
 import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.TableTarget;
@@ -22,7 +22,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -45,17 +44,10 @@ final class TableSchemas {
   /**
    * A schema that the table takes, or else the reason why not.
    *
-   * @param columns those that its files must have
    * @param unsized the positions of the vectors that the table lacks, and whose length no value has
    *     shown yet
-   * @param adoptsKey whether the rows have no key, and the table has one
    */
-  record Admitted(
-      SinkSpec spec,
-      Set<String> columns,
-      List<Integer> unsized,
-      boolean adoptsKey,
-      @Nullable String refusal) {
+  record Verdict(AdmittedRows<RowData> rows, List<Integer> unsized, @Nullable String refusal) {
     boolean showsLength(RowData row) {
       return !unsized.isEmpty() && unsized.stream().anyMatch(position -> !row.isNullAt(position));
     }
@@ -66,22 +58,26 @@ final class TableSchemas {
   private final Set<String> overriddenKeys;
   private final EvolvingTarget target;
   private final Consumer<String> warnings;
-  private final Map<TargetTable, Admitted> known = new HashMap<>();
+  private final Map<RowSchema, Verdict> known = new HashMap<>();
   private Instant expiry = Instant.now().plus(LIFETIME);
 
-  TableSchemas(Warehouse warehouse, TableName name, Executor encoders, Consumer<String> warnings) {
+  TableSchemas(Warehouse warehouse, TableName name, Consumer<String> warnings) {
     this.name = name;
     this.options = warehouse.table(name);
     this.overriddenKeys = warehouse.overriddenKeys().getOrDefault(name.toString(), Set.of());
-    this.target = new EvolvingTarget(options, encoders);
+    this.target = new EvolvingTarget(options);
     this.warnings = warnings;
+  }
+
+  static RowDataFormat formatOf(RowSchema table) {
+    return new RowDataFormat(table.rowType(), table.primaryKey(), true);
   }
 
   String id() {
     return name.id();
   }
 
-  boolean tableExists(TargetTable table) {
+  boolean tableExists(RowSchema table) {
     return !target.columnsInStore(table.origin()).isEmpty();
   }
 
@@ -97,8 +93,8 @@ final class TableSchemas {
     }
   }
 
-  Admitted of(TargetTable table, RowData row) {
-    Admitted admitted = known.get(table);
+  Verdict of(RowSchema table, RowData row) {
+    Verdict admitted = known.get(table);
     if (admitted == null || admitted.showsLength(row)) {
       admitted = admit(table, row);
       known.put(table, admitted);
@@ -106,9 +102,9 @@ final class TableSchemas {
     return admitted;
   }
 
-  private Admitted admit(TargetTable table, RowData row) {
+  private Verdict admit(RowSchema table, RowData row) {
     RowType type = table.rowType();
-    SinkSpec spec = new SinkSpec(type, table.primaryKey(), options, true);
+
     Map<String, Integer> lengths = new HashMap<>(table.vectors());
     options
         .vectorSizes()
@@ -142,14 +138,17 @@ final class TableSchemas {
               .toList();
       List<String> key = target.admit(new Schema(fields), table.primaryKey(), table.origin());
       warnOfUnusedKeys(type);
-      return new Admitted(
-          spec, Set.copyOf(Fields.names(fields)), unsized, !key.equals(table.primaryKey()), null);
+      return new Verdict(
+          new AdmittedRows<>(
+              formatOf(table), Set.copyOf(Fields.names(fields)), !key.equals(table.primaryKey())),
+          unsized,
+          null);
     } catch (SchemaException e) {
-      return new Admitted(spec, Set.of(), List.of(), false, e.getMessage());
+      return new Verdict(AdmittedRows.only(formatOf(table)), List.of(), e.getMessage());
     }
   }
 
-  private static Field withDefault(Field column, TargetTable table, int position) {
+  private static Field withDefault(Field column, RowSchema table, int position) {
     RowData values = table.defaults().orElse(null);
     if (values == null || values.isNullAt(position) || !column.getChildren().isEmpty()) {
       return column;

@@ -9,7 +9,6 @@ import io.lancetier.engine.table.Metric;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.commit.CommitListener;
-import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.testing.Outside;
@@ -200,7 +199,7 @@ class ColumnNamesTest {
                 renamed(Tables.SCHEMA.findField("id"), "é😀")));
     TestSink sink =
         TestSink.start(
-            new SinkCommits.Setup(
+            TestSink.setup(
                 options, schema, List.of("é😀"), CommitListener.NONE, InstantSource.system()),
             null);
     for (int revision : List.of(1, 2)) {

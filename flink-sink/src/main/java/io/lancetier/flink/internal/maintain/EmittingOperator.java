@@ -3,27 +3,17 @@ package io.lancetier.flink.internal.maintain;
 import io.lancetier.flink.internal.Initializer;
 import java.io.Serializable;
 import java.util.concurrent.CancellationException;
-import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import org.apache.flink.api.common.operators.MailboxExecutor;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
-/** An operator whose work runs on a thread of its own, so that barriers pass it at once. */
-abstract class BackgroundOperator<I> extends AbstractStreamOperator<byte[]>
+/** An operator whose work runs on other threads, so that barriers pass it at once. */
+abstract class EmittingOperator<I> extends AbstractStreamOperator<byte[]>
     implements OneInputStreamOperator<I, byte[]> {
   private static final long serialVersionUID = 1L;
 
-  /**
-   * An engine call cannot be interrupted. One that takes longer ends by itself, and then finds its
-   * lease gone.
-   */
-  private static final long CLOSE_WAIT_SECONDS = 20;
-
-  transient ScheduledExecutorService background;
   transient MailboxExecutor mailbox;
   private transient boolean finished;
 
@@ -34,13 +24,6 @@ abstract class BackgroundOperator<I> extends AbstractStreamOperator<byte[]>
         getContainingTask()
             .getMailboxExecutorFactory()
             .createExecutor(getOperatorConfig().getChainIndex());
-    background =
-        Executors.newSingleThreadScheduledExecutor(
-            work -> {
-              Thread thread = new Thread(work, "lance-tier-maintenance");
-              thread.setDaemon(true);
-              return thread;
-            });
   }
 
   /** Sends a message downstream from any thread, unless the operator has ended. */
@@ -62,25 +45,5 @@ abstract class BackgroundOperator<I> extends AbstractStreamOperator<byte[]>
   @Override
   public void finish() {
     finished = true;
-    background.shutdownNow();
-  }
-
-  @Override
-  public void close() throws Exception {
-    super.close();
-    if (background != null) {
-      background.shutdownNow();
-      // An interrupted cycle still trims its reuse entries, also when the task is cancelled.
-      boolean interrupted = Thread.interrupted();
-      try {
-        background.awaitTermination(CLOSE_WAIT_SECONDS, TimeUnit.SECONDS);
-      } catch (InterruptedException e) {
-        interrupted = true;
-      } finally {
-        if (interrupted) {
-          Thread.currentThread().interrupt();
-        }
-      }
-    }
   }
 }

@@ -1,4 +1,4 @@
-package io.lancetier.flink.internal.commit;
+package io.lancetier.flink.internal.sink;
 
 import java.util.Collection;
 import org.apache.flink.api.connector.sink2.Committer;
@@ -7,7 +7,7 @@ import org.apache.flink.api.connector.sink2.Committer;
  * The committer that Flink demands of every two-phase sink. It gets nothing to commit: see {@link
  * CommitOperator}.
  */
-public final class IdleCommitter implements Committer<String> {
+final class IdleCommitter implements Committer<String> {
   @Override
   public void commit(Collection<CommitRequest<String>> requests) {
     if (!requests.isEmpty()) {

@@ -1,24 +1,25 @@
-package io.lancetier.flink.internal.write;
+package io.lancetier.flink.internal.statement;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.lancetier.engine.Parallel;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
-import io.lancetier.engine.schema.FileFormat;
-import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.internal.Initializer;
 import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.flink.internal.write.RowDataFormat;
+import io.lancetier.lake.config.SinkTables;
+import io.lancetier.lake.ingest.AdmittedRows;
+import io.lancetier.lake.ingest.TableWriter;
+import io.lancetier.lake.ingest.WriteBudget;
 import io.lancetier.lake.read.ReadSplit;
-import io.lancetier.lake.schema.SchemaMatch;
 import io.lancetier.lake.write.TableTarget;
 import io.lancetier.lake.write.WriteListener;
+import io.lancetier.lake.write.WriterOutput;
 import java.io.IOException;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
-import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
@@ -51,7 +52,8 @@ public final class StatementWriter extends AbstractStreamOperator<String>
 
   private final SinkSpec spec;
   private final boolean newTable;
-  private transient @Nullable RowDataWriter writer;
+  private transient @Nullable TableWriter<RowData> writer;
+  private transient AdmittedRows<RowData> rows;
   private transient ProjectedRowData columns;
   private transient SortedMap<Integer, RoaringBitmap> offsets;
 
@@ -69,23 +71,20 @@ public final class StatementWriter extends AbstractStreamOperator<String>
   public void open() {
     offsets = new TreeMap<>();
     columns = ProjectedRowData.from(IntStream.range(0, spec.rowType().getFieldCount()).toArray());
-    if (newTable) {
-      Schema schema = spec.options().compression().mark(spec.schema());
-      FileFormat format = spec.options().formatFor(schema);
+    rows = AdmittedRows.only(new RowDataFormat(spec.rowType(), spec.key(), false));
+    if (spec.rowType().getFieldCount() > 0) {
+      TableTarget target =
+          newTable
+              ? TableTarget.ofNewTable(spec.options(), spec.schema())
+              : TableTarget.open(spec.options(), spec.schema(), false);
       writer =
-          RowDataWriter.open(
-              spec,
-              new TableTarget(
-                  new LanceTable(spec.options()),
-                  spec.options(),
-                  format,
-                  SchemaMatch.of(schema, schema, format, spec.options()),
-                  Parallel.pool("encoder", 2)),
-              WriteListener.NONE);
-    } else if (spec.rowType().getFieldCount() > 0) {
-      writer =
-          RowDataWriter.open(
-              spec, TableTarget.open(spec.options(), spec.schema(), false), WriteListener.NONE);
+          new TableWriter<>(
+              new TableWriter.Place(SinkTables.OWN, 0, names -> target),
+              new WriteBudget(spec.options()),
+              WriteListener.NONE,
+              (row, kind, bad) -> {
+                throw bad;
+              });
     }
   }
 
@@ -100,7 +99,7 @@ public final class StatementWriter extends AbstractStreamOperator<String>
     }
     if (writer != null) {
       row.setRowKind(RowKind.INSERT);
-      writer.write(columns.replaceRow(row));
+      writer.write(rows, columns.replaceRow(row));
     }
   }
 
@@ -112,13 +111,13 @@ public final class StatementWriter extends AbstractStreamOperator<String>
         new StreamRecord<>(
             Result.JSON.write(
                 new Result(
-                    writer == null ? List.of() : writer.finish(0).rows(),
+                    writer == null ? List.of() : WriterOutput.rowsOf(writer.finish()),
                     bytes.getCopyOfBuffer()))));
   }
 
   @Override
   public void close() throws Exception {
-    try (RowDataWriter open = writer) {
+    try (TableWriter<RowData> open = writer) {
       super.close();
     }
   }

@@ -1,4 +1,4 @@
-package io.lancetier.lake.commit;
+package io.lancetier.lake.ingest;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.StoredJson;
@@ -7,15 +7,15 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one writer of a sink of many tables hands to the committer for one of them.
+ * What one writer hands to the committer for one table.
  *
- * @param table the table's id in its {@link Warehouse}
+ * @param table the table's id among the {@link SinkTables}
  * @param key the primary key, which is empty for appends; null if the output only truncates
  */
-public record DynamicResult(
+public record WriteResult(
     @JsonProperty("table") String table,
     @JsonProperty("key") @Nullable List<String> key,
     @JsonProperty("output") WriterOutput output) {
-  public static final StoredJson<DynamicResult> JSON =
-      new StoredJson<>("write result for one of many tables", DynamicResult.class, 1);
+  public static final StoredJson<WriteResult> JSON =
+      new StoredJson<>("write result", WriteResult.class, 1);
 }

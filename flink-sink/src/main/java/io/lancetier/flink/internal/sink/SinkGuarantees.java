@@ -1,4 +1,4 @@
-package io.lancetier.flink.internal;
+package io.lancetier.flink.internal.sink;
 
 import io.lancetier.engine.ConfigException;
 import io.lancetier.lake.config.Property;

@@ -1,0 +1,5 @@
+/** The jobs of SQL statements that commit once. */
+@NullMarked
+package io.lancetier.flink.internal.statement;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,207 @@
+package io.lancetier.lake.commit;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Parallel;
+import io.lancetier.engine.change.ColumnChanges;
+import io.lancetier.engine.change.RowUpdate;
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.file.PendingFiles;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.FileAlignment;
+import io.lancetier.lake.evolve.SchemaEvolution;
+import io.lancetier.lake.metadata.PrimaryKey;
+import io.lancetier.lake.schema.MissingColumns;
+import io.lancetier.lake.schema.SchemaChange;
+import io.lancetier.lake.upsert.LastChanges;
+import io.lancetier.lake.upsert.PartialUpdates;
+import io.lancetier.lake.upsert.ReplacedRows;
+import io.lancetier.lake.upsert.RowLocator;
+import io.lancetier.lake.write.BadRowException;
+import io.lancetier.lake.write.WriterOutput;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.roaringbitmap.RoaringBitmap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Writers' files as the changes of one commit: their rows, and the deletion of those that they
+ * replace.
+ */
+public final class WrittenChanges implements FencedCommit.Changes {
+  private static final Logger LOG = LoggerFactory.getLogger(WrittenChanges.class);
+
+  private final TableOptions options;
+  private final RowLocator locator;
+  private final List<String> declaredKey;
+  private final PartialUpdates.Resolver partialUpdates;
+  private final boolean truncates;
+  private final boolean overwrite;
+  private final Map<WrittenFile, List<String>> columns = new ConcurrentHashMap<>();
+  private final List<WrittenFile> files;
+  private FileAlignment alignment = FileAlignment.NONE;
+  private Function<Snapshot, List<WrittenFile>> retracted = base -> List.of();
+  private List<WriterOutput> outputs;
+  private boolean overlapping;
+
+  /**
+   * Takes the files.
+   *
+   * @param key the primary key; if it is empty, the table's applies, and without one the rows are
+   *     appended
+   * @param overlapping whether two outputs can share a key, of which the later then wins
+   * @param overwrite whether the files replace all rows
+   */
+  public WrittenChanges(
+      TableOptions options,
+      RowLocator locator,
+      List<String> key,
+      List<WriterOutput> outputs,
+      boolean overlapping,
+      boolean overwrite) {
+    this.options = options;
+    this.locator = locator;
+    this.partialUpdates = new PartialUpdates.Resolver(locator, options);
+    this.declaredKey = key;
+    this.outputs = WriterOutput.sinceTruncate(outputs);
+    this.files = WriterOutput.rowsOf(this.outputs);
+    this.overlapping = overlapping || key.isEmpty();
+    this.truncates = outputs.stream().anyMatch(WriterOutput::truncates);
+    this.overwrite = overwrite || truncates;
+  }
+
+  /** Has the files and the table brought to the same columns first. */
+  public WrittenChanges aligned(FileAlignment policy) {
+    alignment = policy;
+    return this;
+  }
+
+  /** {@code earlier} gives the {@link FencedCommit.Retracted} files of the commit before. */
+  WrittenChanges following(Function<Snapshot, List<WrittenFile>> earlier) {
+    retracted = earlier;
+    return this;
+  }
+
+  @Override
+  public List<WrittenFile> files() {
+    return files;
+  }
+
+  @Override
+  public boolean isKeyed() {
+    return !declaredKey.isEmpty();
+  }
+
+  @Override
+  public FencedCommit.Effect applyTo(Snapshot base, RowUpdate update) {
+    ColumnChanges.finishReplacing(base);
+    // The table may have lost its key to a restore since the start, and been given another.
+    PrimaryKey.adopt(base, declaredKey);
+    List<String> key = PrimaryKey.forWriter(base, declaredKey);
+    outputs = alignment.align(base, outputs, !key.isEmpty() && !overwrite);
+    if (declaredKey.isEmpty() && !key.isEmpty()) {
+      columnsOfFiles(base)
+          .forEach(carried -> PrimaryKey.requireColumns(base.table(), key, carried));
+    }
+    PartialUpdates.Result result =
+        outputs.stream().anyMatch(output -> output.form() != null)
+                || (!key.isEmpty() && mustKeepColumns(base))
+            ? resolve(
+                base,
+                key,
+                overwrite ? List.of() : alignment.alignRetracted(base, retracted.apply(base)))
+            : whole(base, key);
+    update.add(result.rows());
+    locator.delete(base, update, result.replaced());
+    if (!key.isEmpty() || overwrite) {
+      update.fence(FencedCommit.UPSERT_FENCE);
+    }
+    if (overwrite) {
+      update.deleteAll();
+    }
+    return new FencedCommit.Effect(
+        result.rows(),
+        truncates
+            ? base.countRows()
+            : result.replaced().values().stream()
+                .mapToLong(RoaringBitmap::getLongCardinality)
+                .sum(),
+        result.unresolved(),
+        result.retracted());
+  }
+
+  /** Another tool can add a column at any time, so this is decided for each version anew. */
+  private boolean mustKeepColumns(Snapshot base) {
+    if (overwrite || !options.keepsMissingColumns()) {
+      return false;
+    }
+    Schema schema = base.schema();
+    return columnsOfFiles(base).stream()
+        .anyMatch(carried -> !MissingColumns.of(schema, carried).isEmpty());
+  }
+
+  private List<List<String>> columnsOfFiles(Snapshot base) {
+    return Parallel.map(
+        WriterOutput.rowsOf(outputs),
+        base.table().width(),
+        file -> {
+          if (!columns.containsKey(file)) {
+            try (LanceFile opened = PendingFiles.open(base.table(), file)) {
+              columns.put(file, Fields.names(opened.schema().getFields()));
+            }
+          }
+          return requireNonNull(columns.get(file));
+        });
+  }
+
+  private PartialUpdates.Result whole(Snapshot base, List<String> key) {
+    long memory = options.get(Property.MAX_KEY_MEMORY);
+    if (!key.isEmpty() && overlapping) {
+      outputs = List.of(LastChanges.merge(base.table(), outputs, key, memory));
+      overlapping = false;
+    }
+    return new PartialUpdates.Result(
+        WriterOutput.rowsOf(outputs),
+        key.isEmpty() || overwrite
+            ? Map.of()
+            : ReplacedRows.find(base, locator, outputs, key, memory),
+        List.of(),
+        0);
+  }
+
+  private PartialUpdates.Result resolve(Snapshot base, List<String> key, List<WrittenFile> halves) {
+    try {
+      return partialUpdates.resolve(base, key, outputs, halves, overwrite);
+    } catch (BadRowException e) {
+      String problem =
+          "A row for %s has no value for column '%s', and no earlier row to take it from"
+              .formatted(base.table(), e.column());
+      boolean required =
+          Fields.named(base.schema().getFields(), e.column())
+              .filter(column -> !column.isNullable())
+              .isPresent();
+      if (!required) {
+        throw e;
+      }
+      if (options.get(Property.SCHEMA_EVOLUTION) == Property.Evolution.NONE) {
+        throw new LakeException(
+            problem
+                + ". The column is NOT NULL. Restore the job with 'schema_evolution' = add_columns"
+                + " to make it nullable.");
+      }
+      LOG.warn("{}, so it can no longer be NOT NULL", problem);
+      new SchemaEvolution(options).step(base, SchemaChange.loosening(base.schema(), e.column()));
+      throw new EngineException(EngineException.Kind.CONFLICT, problem + ".");
+    }
+  }
+}
