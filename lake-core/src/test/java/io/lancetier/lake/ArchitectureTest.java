@@ -5,23 +5,41 @@ import static com.tngtech.archunit.core.domain.JavaClass.Predicates.simpleName;
 import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
 import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
+import io.lancetier.lake.config.TableOptions;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
   private static final JavaClasses CLASSES =
       new ClassFileImporter()
-          .withImportOption(new ImportOption.DoNotIncludeTests())
-          .importPackages("io.lancetier.lake");
+          .importUrl(TableOptions.class.getProtectionDomain().getCodeSource().getLocation());
 
   @Test
-  void onlyTheEngineModuleSeesTheSdk() {
-    noClasses().should().dependOnClassesThat().resideInAPackage("org.lance..").check(CLASSES);
+  void onlyTheEngineModuleSeesTheSdkAndLancesMessages() {
+    noClasses()
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(
+            "org.lance..", "com.google.protobuf..", "..engine.proto", "..engine.manifest")
+        .check(CLASSES);
+  }
+
+  @Test
+  void noPackageHasMoreThan25Files() {
+    assertThat(
+            CLASSES.stream()
+                .filter(
+                    type -> type.isTopLevelClass() && !type.getSimpleName().equals("package-info"))
+                .collect(groupingBy(JavaClass::getPackageName, counting())))
+        .isNotEmpty()
+        .allSatisfy((name, files) -> assertThat(files).as(name).isLessThanOrEqualTo(25));
   }
 
   @Test

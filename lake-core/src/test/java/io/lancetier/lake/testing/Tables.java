@@ -22,7 +22,6 @@ import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.Workers;
 import io.lancetier.lake.schema.ArrowJson;
-import io.lancetier.lake.table.AnyReader;
 import io.lancetier.lake.write.BytesColumn;
 import io.lancetier.lake.write.ColumnBuilder;
 import io.lancetier.lake.write.FixedColumn;
@@ -198,7 +197,7 @@ public final class Tables {
 
   /** The same through every index, also one that the project's own scans would avoid. */
   public static List<Long> idsByAnyReader(Snapshot snapshot, Scan scan, boolean expectIndex) {
-    return ids(AnyReader.scan(snapshot, scan.columns(List.of("id"))), expectIndex);
+    return ids(snapshot.scanAsNamed(scan.columns(List.of("id"))), expectIndex);
   }
 
   private static List<Long> ids(Batches rows, boolean expectIndex) {

@@ -1,4 +1,4 @@
-package io.lancetier.lake.table;
+package io.lancetier.lake.commit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -1,4 +1,4 @@
-package io.lancetier.lake.table;
+package io.lancetier.lake.read;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
@@ -16,8 +16,6 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.index.IndexRecord;
 import io.lancetier.lake.metadata.Declarations;
-import io.lancetier.lake.read.TextSearch;
-import io.lancetier.lake.read.VectorSearch;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.BytesColumn;

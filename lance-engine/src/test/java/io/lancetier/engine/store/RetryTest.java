@@ -1,9 +1,7 @@
-package io.lancetier.lake.table;
+package io.lancetier.engine.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lancetier.engine.store.EngineException;
-import io.lancetier.engine.store.Retry;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,23 +1,20 @@
-package io.lancetier.lake.table;
+package io.lancetier.engine.filter;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.engine.Allocators;
+import io.lancetier.engine.change.RowUpdate;
 import io.lancetier.engine.file.FileAppender;
-import io.lancetier.engine.filter.FilterSql;
+import io.lancetier.engine.filter.Predicates.Column;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.Batches;
-import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
-import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.testing.Outside;
-import io.lancetier.lake.testing.Predicates;
-import io.lancetier.lake.testing.Predicates.Column;
-import io.lancetier.lake.testing.Tables;
+import io.lancetier.engine.testing.Raw;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.BigIntVector;
@@ -43,31 +40,29 @@ class IndexDifferentialTest {
     List<Column> indexed = Predicates.COLUMNS.stream().filter(each -> suits(kind, each)).toList();
     Predicates predicates =
         new Predicates(new SplittableRandom(Long.getLong("seed", 5) + kind.getValue()), ROWS);
-    TableOptions options = Tables.options(dir);
-    append(options, predicates, 0, 50);
-    append(options, predicates, 50, 100);
-    Outside outside = new Outside(options);
-    indexed.forEach(column -> outside.index(column.name() + "_idx", column.name(), kind));
-    append(options, predicates, 100, ROWS);
-    outside.delete("id % 17 = 0");
+    Raw table = new Raw(dir);
+    append(table, predicates, 0, 50);
+    append(table, predicates, 50, 100);
+    indexed.forEach(column -> table.index(column.name(), kind));
+    append(table, predicates, 100, ROWS);
+    table.delete("id % 17 = 0");
 
     List<String> wrong = new ArrayList<>();
     int throughIndex = 0;
-    try (Snapshot latest = new LanceTable(options).latest()) {
+    try (Snapshot latest = table.guarded().latest()) {
       for (int i = Integer.getInteger("filters", 150); i > 0; i--) {
         Predicates.Predicate predicate = predicates.next(indexed);
         String filter = FilterSql.of(predicate.sql(), latest.schema());
-        List<Long> expected =
-            Tables.range(0, ROWS).stream()
-                .filter(id -> id % 17 != 0 && predicate.holdsFor(id.intValue()))
+        List<Integer> expected =
+            Raw.range(0, ROWS).stream()
+                .filter(id -> id % 17 != 0 && predicate.holdsFor(id))
                 .toList();
-        if (!Tables.ids(latest, new Scan().filter(filter).withoutIndexes(), false)
-            .equals(expected)) {
+        if (!Raw.ids(latest, new Scan().filter(filter).withoutIndexes()).equals(expected)) {
           wrong.add("by a scan: " + predicate.sql());
-        } else if (!Tables.ids(latest, new Scan().filter(filter), false).equals(expected)) {
+        } else if (!Raw.ids(latest, new Scan().filter(filter)).equals(expected)) {
           wrong.add("by the index: " + predicate.sql());
         }
-        throughIndex += throughIndex < 2 && usesIndex(options, filter) ? 1 : 0;
+        throughIndex += throughIndex < 2 && usesIndex(table, filter) ? 1 : 0;
       }
     }
     assertThat(wrong).isEmpty();
@@ -87,32 +82,32 @@ class IndexDifferentialTest {
   }
 
   /** On a new handle, whose caches are empty, the statistics show an index being loaded. */
-  private static boolean usesIndex(TableOptions options, String filter) {
-    return Tables.with(
-        options,
-        fresh -> {
-          try (Batches batches = fresh.scan(new Scan().filter(filter).columns(List.of("id")))) {
-            boolean more = true;
-            while (more) {
-              more = batches.next();
-            }
-            return batches.usedIndex();
-          }
-        });
+  private static boolean usesIndex(Raw table, String filter) {
+    return table
+        .guarded()
+        .withLatest(
+            fresh -> {
+              try (Batches batches = fresh.scan(new Scan().filter(filter).columns(List.of("id")))) {
+                boolean more = true;
+                while (more) {
+                  more = batches.next();
+                }
+                return batches.usedIndex();
+              }
+            });
   }
 
-  private static void append(TableOptions options, Predicates predicates, int from, int to) {
+  private static void append(Raw table, Predicates predicates, int from, int to) {
     Schema schema =
         new Schema(
             Stream.concat(
                     Stream.of(Field.notNullable("id", new ArrowType.Int(64, true))),
                     Predicates.COLUMNS.stream().map(Column::field))
                 .toList());
-    LanceTable table = new LanceTable(options);
-    FileFormat format = options.formatFor(schema);
-    table.openOrCreate(schema, format).close();
-    FileAppender file = new FileAppender(table, format, Allocators.SHARED);
-    try (VectorSchemaRoot batch = VectorSchemaRoot.create(schema, Allocators.SHARED)) {
+
+    FileAppender file = new FileAppender(table.guarded(), FileFormat.V2_1, Allocators.SHARED);
+    try (Snapshot latest = table.guarded().openOrCreate(schema, FileFormat.V2_1);
+        VectorSchemaRoot batch = VectorSchemaRoot.create(schema, Allocators.SHARED)) {
       batch.allocateNew();
       for (int id = from; id < to; id++) {
         ((BigIntVector) batch.getVector("id")).setSafe(id - from, id);
@@ -120,7 +115,9 @@ class IndexDifferentialTest {
       }
       batch.setRowCount(to - from);
       file.append(batch, 1);
-      Tables.commit(options, file.finish());
+      RowUpdate update = new RowUpdate(latest);
+      update.add(file.finish());
+      update.commit(Map.of());
     }
   }
 }

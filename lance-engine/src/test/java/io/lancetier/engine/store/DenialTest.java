@@ -1,4 +1,4 @@
-package io.lancetier.lake.table;
+package io.lancetier.engine.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -6,12 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
 import io.lancetier.engine.file.LanceFile;
-import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
-import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.testing.Tables;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -45,9 +43,8 @@ class DenialTest {
           }
         });
     server.start();
-    TableOptions options =
-        Tables.options(
-            "s3://bucket/t",
+    Map<String, String> storage =
+        Map.of(
             "endpoint",
             "http://127.0.0.1:" + server.getAddress().getPort(),
             "allow_http",
@@ -60,9 +57,10 @@ class DenialTest {
             "secret",
             "session_token",
             TOKEN,
-            "storage.client_max_retries",
+            "client_max_retries",
             "0");
-    return new LanceTable(options);
+    return new LanceTable(
+        TableLocation.of("path", "s3://bucket/t", storage), Duration.ofSeconds(10));
   }
 
   @AfterEach

@@ -1,10 +1,9 @@
-package io.lancetier.lake.table;
+package io.lancetier.engine.jni;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.engine.disk.TableFolder;
-import io.lancetier.engine.jni.NativeLibraries;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,11 +1,10 @@
-package io.lancetier.lake.schema;
+package io.lancetier.engine.rewrite;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.engine.Allocators;
-import io.lancetier.engine.rewrite.ColumnDigest;
-import io.lancetier.lake.testing.Tables;
+import io.lancetier.engine.testing.RawRows;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
@@ -21,7 +20,7 @@ class ColumnDigestTest {
     ColumnDigest digest = new ColumnDigest();
     for (List<List<String>> batch : batches) {
       try (ListVector lists =
-          (ListVector) Tables.SCHEMA.findField("labels").createVector(Allocators.SHARED)) {
+          (ListVector) RawRows.listOf(RawRows.TEXT).createVector(Allocators.SHARED)) {
         lists.allocateNew();
         VarCharVector words = (VarCharVector) lists.getDataVector();
         for (int row = 0; row < batch.size(); row++) {

@@ -1,4 +1,4 @@
-package io.lancetier.lake.table;
+package io.lancetier.lake.read;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;

@@ -1,4 +1,4 @@
-package io.lancetier.lake.testing;
+package io.lancetier.engine.filter;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
