@@ -110,11 +110,19 @@ public final class FlussClient implements AutoCloseable {
 
   /** The Lance version that Fluss points at, or 0. */
   public long version(String table) throws Exception {
+    return version(table, 10);
+  }
+
+  private long version(String table, int attempts) throws Exception {
     try {
       return admin().getLatestLakeSnapshot(SampleTable.path(table)).get().getSnapshotId();
     } catch (ExecutionException e) {
       if (e.getCause() instanceof LakeTableSnapshotNotExistException) {
         return 0;
+      }
+      // Fluss removes a snapshot's file as it records the next, also under a reader.
+      if (String.valueOf(e.getMessage()).contains("FileNotFoundException") && attempts > 1) {
+        return version(table, attempts - 1);
       }
       throw e;
     }
