@@ -75,6 +75,12 @@
         <version>${lance.version}</version>
         <scope>runtime</scope>
       </dependency>
+      <dependency>
+        <groupId>org.lance</groupId>
+        <artifactId>lance-namespace-apache-client</artifactId>
+        <version>0.7.7</version>
+        <scope>runtime</scope>
+      </dependency>
       <!-- Generated classes refuse a runtime that is older than their compiler. -->
       <dependency>
         <groupId>com.google.protobuf</groupId>

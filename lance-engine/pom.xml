@@ -18,7 +18,6 @@
     <dependency>
       <groupId>org.lance</groupId>
       <artifactId>lance-core</artifactId>
-      <version>${lance.version}</version>
       <scope>compile</scope>
       <exclusions>
         <exclusion>
@@ -40,7 +39,7 @@
     <dependency>
       <groupId>org.lance</groupId>
       <artifactId>lance-namespace-apache-client</artifactId>
-      <version>0.7.7</version>
+      <scope>compile</scope>
       <exclusions>
         <exclusion>
           <groupId>*</groupId>

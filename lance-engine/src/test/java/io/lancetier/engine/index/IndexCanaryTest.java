@@ -129,9 +129,17 @@ class IndexCanaryTest {
     assertThat(table.ids("c = 9")).isEmpty();
   }
 
+  private static Raw withoutAWord(Path folder) {
+    return new Raw(folder)
+        .append(TEXT, List.of("bread", "wine", "salt", "soup"))
+        .index("c", IndexType.INVERTED)
+        .delete("id = 1")
+        .run(Dataset::compact);
+  }
+
   @Test
   void extendingATextIndexAbortsAfterARemapHasRemovedAWord() throws Exception {
-    Raw table = texts("bread", "wine", "salt", "soup").delete("id = 1").run(Dataset::compact);
+    Raw table = withoutAWord(dir);
     assertThat(
             table
                 .guarded()
@@ -139,17 +147,23 @@ class IndexCanaryTest {
                     latest ->
                         FullTextFiles.canExtend(latest.table(), TableIndex.of(latest).get(0))))
         .isFalse();
-    OwnJvm.Step extendTwice =
-        raw -> {
-          for (String word : List.of("rice", "milk")) {
-            raw.append(TEXT, List.of(word))
-                .run(
-                    dataset ->
-                        dataset.optimizeIndices(
-                            OptimizeOptions.builder().numIndicesToMerge(1).build()));
-          }
-        };
-    assertThat(OwnJvm.lastWords(table, extendTwice)).contains("index out of bounds");
+    assertThat(OwnJvm.lastWords(table, IndexCanaryTest::extendUntilItAborts))
+        .contains("index out of bounds");
+  }
+
+  /** The same steps do not abort every time. */
+  private static void extendUntilItAborts(Raw parent) {
+    for (int attempt = 0; attempt < 50; attempt++) {
+      Raw table = withoutAWord(parent.folder().resolve("attempt" + attempt));
+      for (String word : List.of("rice", "milk", "tea")) {
+        table
+            .append(TEXT, List.of(word))
+            .run(
+                dataset ->
+                    dataset.optimizeIndices(
+                        OptimizeOptions.builder().numIndicesToMerge(1).build()));
+      }
+    }
   }
 
   @Test

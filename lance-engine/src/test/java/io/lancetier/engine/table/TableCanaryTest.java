@@ -108,7 +108,8 @@ class TableCanaryTest {
   @Test
   @EnabledOnOs(OS.LINUX)
   void cleanupRemovesAVersionsFilesBeforeItsManifest() throws Exception {
-    table.run(Dataset::compact);
+    // The engine removes several files at once, so many must lie before the first manifest.
+    table.fragments(40).run(Dataset::compact);
     try (WatchService watch = dir.getFileSystem().newWatchService()) {
       WatchKey data = dir.resolve("data").register(watch, StandardWatchEventKinds.ENTRY_DELETE);
       dir.resolve("_versions").register(watch, StandardWatchEventKinds.ENTRY_DELETE);

@@ -2,15 +2,18 @@ package io.lancetier.flink.internal.maintain;
 
 import io.lancetier.lake.maintenance.cycle.Task;
 import java.io.IOException;
+import java.io.ObjectStreamException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.util.InstantiationUtil;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** The messages between the maintenance operators. */
 final class Exchange {
@@ -44,7 +47,18 @@ final class Exchange {
     }
   }
 
-  static <T> T decode(byte[] bytes, Class<T> type) throws IOException, ClassNotFoundException {
-    return type.cast(InstantiationUtil.deserializeObject(bytes, Exchange.class.getClassLoader()));
+  /**
+   * Nothing for a message whose classes are another release's, which an unaligned checkpoint can
+   * hold. No cycle awaits a restored message.
+   */
+  static <T> Optional<T> decode(byte[] bytes, Class<T> type) throws IOException {
+    try {
+      return Optional.of(
+          type.cast(InstantiationUtil.deserializeObject(bytes, Exchange.class.getClassLoader())));
+    } catch (ClassNotFoundException | ObjectStreamException e) {
+      LoggerFactory.getLogger(Exchange.class)
+          .warn("Dropping a maintenance message of another release: {}", e.toString());
+      return Optional.empty();
+    }
   }
 }

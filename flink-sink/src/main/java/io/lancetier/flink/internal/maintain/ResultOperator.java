@@ -13,9 +13,11 @@ final class ResultOperator extends AbstractStreamOperator<Void>
   private static final long serialVersionUID = 1L;
 
   @Override
-  public void processElement(StreamRecord<byte[]> element)
-      throws IOException, ClassNotFoundException {
-    Exchange.Response response = Exchange.decode(element.getValue(), Exchange.Response.class);
+  public void processElement(StreamRecord<byte[]> element) throws IOException {
+    Exchange.decode(element.getValue(), Exchange.Response.class).ifPresent(ResultOperator::deliver);
+  }
+
+  private static void deliver(Exchange.Response response) {
     CompletableFuture<Serializable> awaited = Exchange.AWAITED.remove(response.id());
     if (awaited == null) {
       LOG.info("Dropping the result of a maintenance task whose cycle has ended");

@@ -30,10 +30,12 @@ final class WorkerOperator extends EmittingOperator<byte[]> {
   }
 
   @Override
+  public void processElement(StreamRecord<byte[]> element) throws IOException {
+    Exchange.decode(element.getValue(), Exchange.Request.class).ifPresent(this::submit);
+  }
+
   @SuppressWarnings("FutureReturnValueIgnored") // Sending fails only once the operator has ended.
-  public void processElement(StreamRecord<byte[]> element)
-      throws IOException, ClassNotFoundException {
-    Exchange.Request request = Exchange.decode(element.getValue(), Exchange.Request.class);
+  private void submit(Exchange.Request request) {
     processes
         .submit(tables.forMaintenance(request.table()), request.task(), request.timeout())
         .whenComplete(
