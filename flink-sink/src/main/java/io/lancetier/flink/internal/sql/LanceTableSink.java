@@ -6,7 +6,7 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.LanceSink;
 import io.lancetier.flink.LanceSinkBuilder;
 import io.lancetier.flink.RowMapper;
-import io.lancetier.flink.internal.compat.TableSinkBase;
+import io.lancetier.flink.internal.compat.table.TableSinkBase;
 import io.lancetier.flink.internal.convert.ArrowTypes;
 import io.lancetier.flink.internal.convert.PartialRow;
 import io.lancetier.flink.internal.read.FlinkTypes;

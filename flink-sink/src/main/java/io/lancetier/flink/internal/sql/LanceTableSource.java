@@ -5,7 +5,7 @@ import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.LanceSource;
-import io.lancetier.flink.internal.compat.TableSourceBase;
+import io.lancetier.flink.internal.compat.table.TableSourceBase;
 import io.lancetier.flink.internal.query.BatchedLookup;
 import io.lancetier.flink.internal.query.NearestRows;
 import io.lancetier.flink.internal.query.WholeTable;

@@ -1,4 +1,4 @@
-package io.lancetier.flink.internal.compat;
+package io.lancetier.flink.internal.compat.table;
 
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 

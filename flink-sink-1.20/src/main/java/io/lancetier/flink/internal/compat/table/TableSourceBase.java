@@ -1,4 +1,4 @@
-package io.lancetier.flink.internal.compat;
+package io.lancetier.flink.internal.compat.table;
 
 import io.lancetier.flink.internal.query.NearestRows;
 import java.util.Map;
