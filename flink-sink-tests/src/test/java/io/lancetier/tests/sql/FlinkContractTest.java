@@ -2,12 +2,15 @@ package io.lancetier.tests.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
 
 import io.lancetier.flink.internal.commit.MaterializerGuard;
 import io.lancetier.flink.internal.sql.Planning;
 import io.lancetier.flink.internal.sql.UpsertInput;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Cluster;
+import io.lancetier.tests.support.Feed;
+import io.lancetier.tests.support.Sinks;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
@@ -15,6 +18,8 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.dag.Transformation;
+import org.apache.flink.runtime.jobgraph.JobGraph;
+import org.apache.flink.runtime.jobgraph.JobVertex;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
@@ -153,6 +158,24 @@ class FlinkContractTest {
 
     assertThat(seen)
         .containsExactlyInAnyOrder(expected == null ? new String[0] : expected.split(" "));
+  }
+
+  /** They hand results to each other through a static map, since a Flink graph has no way back. */
+  @Test
+  void thePlannerAndTheMaintenanceCommitterAreOneTaskEachInOneSlot() {
+    StreamExecutionEnvironment env = Cluster.env(3);
+    new Feed(3, false)
+        .in(env)
+        .sinkTo(Sinks.of(Tables.options(dir), "maintenance.parallelism", "2"));
+    JobGraph graph = env.getStreamGraph().getJobGraph();
+
+    assertThat(graph.getCoLocationGroups()).hasSize(1);
+    assertThat(graph.getCoLocationGroups().iterator().next().getVertexIds())
+        .map(graph::findVertexByID)
+        .extracting(
+            vertex -> vertex.getName().replaceFirst(".*Lance maintenance (\\w+).*", "$1"),
+            JobVertex::getParallelism)
+        .containsExactlyInAnyOrder(tuple("planner", 1), tuple("committer", 1));
   }
 
   /**

@@ -24,6 +24,7 @@ import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class TableWriterTest {
@@ -91,8 +92,9 @@ class TableWriterTest {
     assertThat(Tables.ids(options)).isEqualTo(Tables.range(0, 20_000));
   }
 
-  @Test
-  void anUpdateThatABarrierCutsInTwoKeepsTheColumnsThatItLacks() {
+  @ParameterizedTest
+  @EnumSource(names = {"UPDATE_AFTER", "INSERT"})
+  void afterABarrierOnlyTheSecondHalfOfAnUpdateKeepsTheColumnsThatItLacks(RowFormat.Kind next) {
     TableOptions options = Tables.options(dir);
     Tables.append(options, 0, 2);
     String text = Tables.rows(options).get(1).get("text").asText();
@@ -100,8 +102,7 @@ class TableWriterTest {
     TestSink sink = TestSink.start(options, "id");
     AdmittedRows<Change> rows = rows(narrow, "id");
     try (TableWriter<Change> writer = writer(options, narrow, new WriteBudget(options))) {
-      for (RowFormat.Kind half :
-          List.of(RowFormat.Kind.UPDATE_BEFORE, RowFormat.Kind.UPDATE_AFTER)) {
+      for (RowFormat.Kind half : List.of(RowFormat.Kind.UPDATE_BEFORE, next)) {
         writer.write(rows, new Change(half, 1, 5));
         writer.finish().forEach(sink::collect);
         sink.checkpoint();
@@ -109,7 +110,8 @@ class TableWriterTest {
     }
 
     assertThat(Tables.revisions(options)).isEqualTo(Map.of(0L, 0, 1L, 5));
-    assertThat(Tables.rows(options)).extracting(row -> row.get("text").asText()).contains(text);
+    assertThat(Tables.rows(options).stream().anyMatch(row -> row.get("text").asText().equals(text)))
+        .isEqualTo(next == RowFormat.Kind.UPDATE_AFTER);
   }
 
   @Test
