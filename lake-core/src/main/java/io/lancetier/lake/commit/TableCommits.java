@@ -98,7 +98,7 @@ public final class TableCommits implements AutoCloseable {
     boolean ended = inputEnded;
     Supplier<Boolean> round = () -> queue.commitThrough(checkpoint, urgent || ended, ended);
     // After the end of the input there is no later checkpoint that could land them.
-    return hold == null || ended ? round.get() : hold.attempt(round);
+    return (hold == null || ended) ? round.get() : hold.attempt(round);
   }
 
   /**
