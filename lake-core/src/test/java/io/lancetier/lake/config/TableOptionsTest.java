@@ -158,7 +158,8 @@ class TableOptionsTest {
   @Test
   void theManualListsEveryPropertyWithItsDefault() throws IOException {
     List<String> lines =
-        Files.readAllLines(Path.of(System.getProperty("project.root"), "docs", "properties.md"));
+        Files.readAllLines(
+            Path.of(System.getProperty("project.root"), "docs", "reference", "properties.md"));
     for (Property<?> property : Property.all()) {
       assertThat(lines)
           .as(property.key())
