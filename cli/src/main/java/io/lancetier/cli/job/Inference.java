@@ -90,7 +90,12 @@ final class Inference {
     }
     columns.putAll(found);
     return InferredColumns.of(
-        columns, vectors, "from the table" + (found.isEmpty() ? "" : ", and " + origin));
+        columns,
+        vectors,
+        (all || columns.keySet().containsAll(Fields.names(stored))
+                ? "from the table"
+                : "from the table, where the records have them")
+            + (found.isEmpty() ? "" : ", and " + origin));
   }
 
   private static List<Field> storedColumns(TableOptions options) {

@@ -112,7 +112,7 @@ record YamlNode(Node node, String name, String place, Source source) {
       // Tabs at the end of a line mean nothing, and YAML refuses them on a line of their own.
       return Files.readString(file).replaceAll("(?m)(?<![ \\t])[ \\t]++$", "");
     } catch (CharacterCodingException e) {
-      throw new UsageException(file + ": the file is not valid UTF-8. Save it with that encoding.");
+      throw new UsageException(file + ": the file is not UTF-8 text. Save it as UTF-8.");
     } catch (IOException e) {
       throw new UsageException(file + ": cannot read the job file: " + e);
     }

@@ -96,7 +96,7 @@ class JobFileMistakesTest {
   void aJobFileInAnotherEncodingSaysSo() throws IOException {
     Cli result =
         Cli.run("run", Files.writeString(dir.resolve("job.yaml"), JOB, StandardCharsets.UTF_16));
-    assertThat(result.err()).contains("job.yaml: the file is not valid UTF-8");
+    assertThat(result.err()).contains("job.yaml: the file is not UTF-8 text");
     assertThat(result.status()).isEqualTo(2);
   }
 }

@@ -212,8 +212,7 @@ public final class Sample {
     for (int i = 0; i < line.fields().size(); i++) {
       String name = line.fields().get(i);
       if (!Unicode.isWellFormed(name) || name.contains("\0")) {
-        throw new LakeException(
-            file.name() + " is not UTF-8 text. Save it as CSV with that encoding.");
+        throw new LakeException(file.name() + " is not UTF-8 text. Save it as CSV in UTF-8.");
       }
       if (settings.header() == null && isTyped(name, notations.get(i))) {
         throw new LakeException(

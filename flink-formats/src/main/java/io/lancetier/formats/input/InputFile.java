@@ -102,7 +102,10 @@ public final class InputFile {
     // Each record of such a file would be a bad row, which can be skipped unseen.
     if (peek(text, 2).equals(InputText.MALFORMED.repeat(2))) {
       text.close();
-      throw new LakeException(name() + " is not UTF-8 text. Save it with that encoding.");
+      throw new LakeException(
+          name()
+              + " is not UTF-8 text. Save it as UTF-8; from UTF-16, with iconv -f utf-16 -t"
+              + " utf-8.");
     }
     if (limit == WHOLE) {
       return text;

@@ -21,6 +21,7 @@ import org.apache.flink.table.connector.format.DecodingFormat;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.factories.DeserializationFormatFactory;
 import org.apache.flink.table.factories.DynamicTableFactory;
+import org.apache.flink.table.factories.FactoryUtil;
 import org.apache.flink.table.types.logical.RowType;
 
 /** Change events as a format of Flink SQL, which has only upserts and deletes of whole rows. */
@@ -64,6 +65,14 @@ public abstract class ChangeFormatFactory extends NamedFormat
   @Override
   public DecodingFormat<DeserializationSchema<RowData>> createDecodingFormat(
       DynamicTableFactory.Context context, ReadableConfig given) {
+    if ("filesystem"
+        .equals(context.getCatalogTable().getOptions().get(FactoryUtil.CONNECTOR.key()))) {
+      throw new ValidationException(
+          "The connector 'filesystem' reads files in no order, so an older change could win. With"
+              + " the format "
+              + factoryIdentifier()
+              + ", set 'connector' = 'lance-tier-files'.");
+    }
     List<String> key =
         context
             .getCatalogTable()

@@ -3,6 +3,8 @@ package io.lancetier.tests.formats;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.formats.support.Events;
+import io.lancetier.lake.testing.Checkout;
+import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.sql.Sql;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -148,5 +150,27 @@ class SqlFormatsTest {
   void changeEventsNeedAKey() throws IOException {
     declare("id BIGINT", FILES, "debezium-json", "");
     assertThat(Sql.failure(sql, "SELECT * FROM src")).contains("needs a PRIMARY KEY");
+  }
+
+  @Test
+  void changeEventsAreRefusedFromAConnectorThatReadsFilesInNoOrder() throws IOException {
+    declare("id BIGINT, PRIMARY KEY (id) NOT ENFORCED", "filesystem", "debezium-json", "");
+    assertThat(Sql.failure(sql, "SELECT * FROM src")).contains("'connector' = 'lance-tier-files'");
+  }
+
+  @Test
+  void theManualsExampleOfChangeEventsRuns() throws Exception {
+    Files.writeString(
+        Files.createDirectories(dir.resolve("data/orders")).resolve("1"),
+        "{\"op\":\"c\",\"after\":{\"id\":1,\"status\":\"new\"}}\n");
+    String page = Files.readString(Checkout.ROOT.resolve("docs/guides/formats.md"));
+    String script =
+        page.substring(
+            page.indexOf("CREATE TABLE changes"),
+            page.indexOf("FROM changes;") + "FROM changes".length());
+    for (String statement : script.replace("'/", "'" + dir + "/").split(";")) {
+      sql.executeSql(statement).await();
+    }
+    assertThat(Tables.ids(Tables.options(dir.resolve("lake/orders.lance")))).containsExactly(1L);
   }
 }

@@ -287,6 +287,9 @@ class CatalogTest {
   void inStreamingModeATableFromAQueryIsWrittenByTheSink() {
     TableEnvironment streaming = Sql.streaming();
     useWarehouse(streaming);
+    streaming.executeSql("CREATE TEMPORARY TABLE endless (id INT) WITH ('connector' = 'datagen')");
+    assertThat(Sql.failure(streaming, "CREATE TABLE docs AS SELECT * FROM endless"))
+        .contains("execution.checkpointing.interval");
     Sql.run(streaming, "CREATE TABLE docs AS SELECT * FROM (VALUES (1), (2)) AS r(id)");
     Sql.run(streaming, "REPLACE TABLE docs AS SELECT id + 1 AS id FROM docs");
     assertThat(Sql.failure(streaming, "REPLACE TABLE docs AS SELECT 'a' AS id"))

@@ -204,7 +204,7 @@ class UpdatingQueryTest {
                 session.explainSql(
                     "INSERT INTO t /*+ OPTIONS('sink.changelog_mode' = 'retract') */ SELECT * FROM"
                         + " s"))
-        .hasStackTraceContaining("'table.exec.sink.upsert-materialize' = 'NONE'");
+        .hasStackTraceContaining("'sink.changelog_mode' no longer exists");
   }
 
   @Test

@@ -7,6 +7,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.read.FlinkTypes;
+import io.lancetier.flink.internal.sink.SinkGuarantees;
 import io.lancetier.flink.internal.sink.SinkPlan;
 import io.lancetier.flink.internal.statement.StatementCommit;
 import io.lancetier.flink.internal.statement.StatementWriter;
@@ -65,7 +66,9 @@ public record Creation(SinkSpec spec, Description description, boolean replaces,
    * In streaming mode the sink writes into a table that is there. Returns whether it must
    * overwrite.
    */
-  boolean prepareForSink() {
+  boolean prepareForSink(DataStream<RowData> rows) {
+    // A job that is refused must leave no table behind.
+    SinkGuarantees.check(rows, spec.options().location().uri(), false);
     LanceTable table = new LanceTable(spec.options());
     try (Snapshot latest = replaces ? table.retry(table::find).orElse(null) : null) {
       if (latest == null) {

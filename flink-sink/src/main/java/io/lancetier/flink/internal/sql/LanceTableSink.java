@@ -109,9 +109,7 @@ final class LanceTableSink
         || (intent == ReplaceStatements.Intent.CREATE && context.isBounded())) {
       refuseExistingRows();
     }
-    boolean replaces =
-        intent == ReplaceStatements.Intent.REPLACE
-            || (creation != null && creation.prepareForSink());
+
     boolean upserts = !insertOnly && !context.isBounded() && !key().isEmpty();
     RowType columns = table.columns();
     Map<String, String> properties = table.properties();
@@ -126,12 +124,16 @@ final class LanceTableSink
         LanceSink.forType(DataTypes.of(columns), mapper)
             .options(properties)
             .primaryKey(key.toArray(String[]::new));
-    LanceSink<RowData> sink =
-        (replaces ? builder.option(Property.WRITE_MODE.key(), "overwrite") : builder).build();
+
     return new DataStreamSinkProvider() {
       @Override
       public DataStreamSink<?> consumeDataStream(
           ProviderContext provider, DataStream<RowData> rows) {
+        boolean replaces =
+            intent == ReplaceStatements.Intent.REPLACE
+                || (creation != null && creation.prepareForSink(rows));
+        LanceSink<RowData> sink =
+            (replaces ? builder.option(Property.WRITE_MODE.key(), "overwrite") : builder).build();
         String uid = provider.generateUid("lance").orElse(name.asSummaryString());
         DataStream<RowData> changes =
             upserts ? new UpsertInput(columns, key(), uid).mend(rows) : rows;

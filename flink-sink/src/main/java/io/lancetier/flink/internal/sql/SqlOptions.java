@@ -44,8 +44,8 @@ public final class SqlOptions {
               + RETIRED
               + "' no longer exists. Remove it from "
               + table
-              + ". For a plan without Flink's upsert materializer, SET"
-              + " 'table.exec.sink.upsert-materialize' = 'NONE'.");
+              + ", in a catalog with ALTER TABLE ... RESET. Before you restore a savepoint, or if"
+              + " the change source declares no key, read the upgrade step in CHANGELOG.md.");
     }
   }
 }
