@@ -21,6 +21,8 @@ class TemporaryFilesTest {
       """
       flink:
         execution.checkpointing.interval: 200ms
+        # The rows come once a second, and a writer without any between two barriers has no folder.
+        execution.checkpointing.min-pause: 2s
       tables:
         - source:
             connector: datagen
@@ -59,6 +61,7 @@ class TemporaryFilesTest {
         second.succeed();
       }
       assertThat(entries(temporary)).containsExactlyInAnyOrderElementsOf(live);
+      killed.awaitThat(() -> !entries(spill).isEmpty());
     }
     assertThat(entries(temporary)).hasSizeGreaterThan(1);
     assertThat(entries(spill)).isNotEmpty();
