@@ -55,6 +55,7 @@ public record IndexSpec(
     BTREE,
     BITMAP,
     LABEL_LIST,
+    ZONEMAP,
     INVERTED,
     IVF_FLAT,
     IVF_PQ,

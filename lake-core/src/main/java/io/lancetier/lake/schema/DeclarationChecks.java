@@ -57,7 +57,8 @@ public final class DeclarationChecks {
             && Fields.element(field).getType() instanceof ArrowType.FloatingPoint;
     String needs =
         switch (spec.type()) {
-          case BTREE, BITMAP -> KeyCodec.supports(field) ? "" : "a column that is not nested";
+          case BTREE, BITMAP, ZONEMAP ->
+              KeyCodec.supports(field) ? "" : "a column that is not nested";
           case LABEL_LIST ->
               Fields.isList(type) && KeyCodec.supports(Fields.element(field))
                   ? ""

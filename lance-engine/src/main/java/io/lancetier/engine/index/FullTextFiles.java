@@ -4,8 +4,8 @@ import io.lancetier.engine.file.LanceFile;
 import io.lancetier.engine.file.LegacyFileException;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.LanceTable;
-import io.lancetier.engine.table.TableIndex;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.MatchResult;
@@ -19,20 +19,20 @@ public final class FullTextFiles {
   private FullTextFiles() {}
 
   /**
-   * Whether the engine can add rows to the index. A remap that removes a word's last row drops its
+   * Whether the engine can merge these segments. A remap that removes a word's last row drops its
    * posting list without lowering the next word's id, and the merge that follows then aborts the
    * JVM.
    */
-  public static boolean canExtend(LanceTable table, TableIndex index) {
+  public static boolean canMerge(LanceTable table, List<IndexSegment> segments) {
     try {
-      return hasDenseIds(table, index);
+      return hasDenseIds(table, segments);
     } catch (LegacyFileException e) {
       return false;
     }
   }
 
-  private static boolean hasDenseIds(LanceTable table, TableIndex index) {
-    return index.segments().stream()
+  private static boolean hasDenseIds(LanceTable table, List<IndexSegment> segments) {
+    return segments.stream()
         .allMatch(
             segment -> {
               String folder = table.fileUri("_indices/" + segment.uuid() + "/");

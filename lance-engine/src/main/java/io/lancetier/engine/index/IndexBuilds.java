@@ -2,8 +2,10 @@ package io.lancetier.engine.index;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.engine.Allocators;
 import io.lancetier.engine.LakeException;
+import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.schema.Aliases;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.LanceTable;
@@ -72,14 +74,15 @@ public final class IndexBuilds {
   }
 
   /**
-   * Takes unindexed fragments into the index, merges its segments, commits and returns the version.
-   * A BTree must have been caught up: this call silently drops the rows whose addresses are stale.
+   * Makes one segment of the unindexed fragments and the last {@code merged} segments, commits and
+   * returns the version. A BTree must have been caught up: this call silently drops the rows whose
+   * addresses are stale.
    */
-  public long optimize(TableIndex index) {
+  public long optimize(TableIndex index, int merged) {
     OptimizeOptions options =
         OptimizeOptions.builder()
             .indexNames(List.of(index.name()))
-            .numIndicesToMerge(index.segments().size())
+            .numIndicesToMerge(merged)
             .build();
     Set<Integer> unindexed = new HashSet<>(snapshot.fragmentIds());
     unindexed.removeAll(index.fragments());
@@ -225,6 +228,32 @@ public final class IndexBuilds {
         snapshot.version(),
         CreateIndex.builder().withNewIndices(after).withRemovedIndices(before).build(),
         Map.of());
+  }
+
+  /** Takes segments out of their index. Queries then scan their fragments. */
+  public void remove(List<IndexSegment> segments) {
+    table.commit(
+        "remove segments",
+        snapshot.version(),
+        CreateIndex.builder()
+            .withNewIndices(List.of())
+            .withRemovedIndices(segments.stream().map(IndexSegment::toEngine).toList())
+            .build(),
+        Map.of());
+  }
+
+  /** The centroids of a vector index's partitions; none if the engine does not tell them. */
+  public List<float[]> centroids(TableIndex index) {
+    JsonNode statistics =
+        StoredJson.MAPPER.valueToTree(
+            snapshot.read(() -> dataset.getIndexStatistics(index.name())));
+    return statistics
+        .path("indices")
+        .path(0)
+        .path("centroids")
+        .valueStream()
+        .map(centroid -> StoredJson.MAPPER.convertValue(centroid, float[].class))
+        .toList();
   }
 
   private static IndexOptions.Builder options(

@@ -145,7 +145,8 @@ class IndexCanaryTest {
                 .guarded()
                 .<Boolean>withLatest(
                     latest ->
-                        FullTextFiles.canExtend(latest.table(), TableIndex.of(latest).get(0))))
+                        FullTextFiles.canMerge(
+                            latest.table(), TableIndex.of(latest).get(0).segments())))
         .isFalse();
     assertThat(OwnJvm.lastWords(table, IndexCanaryTest::extendUntilItAborts))
         .contains("index out of bounds");

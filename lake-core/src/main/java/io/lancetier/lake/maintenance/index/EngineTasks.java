@@ -47,16 +47,23 @@ final class EngineTasks {
   }
 
   /**
-   * Merges the index's segments and the unindexed fragments into one segment, and returns the index
-   * as that commit left it.
+   * Merges the index's last {@code merged} segments and the unindexed fragments into one segment,
+   * and returns the index as that commit left it.
    */
-  record Optimize(long version, TableIndex index) implements OnVersion<TableIndex> {
+  record Optimize(long version, TableIndex index, int merged) implements OnVersion<TableIndex> {
     @Override
     public TableIndex run(Snapshot snapshot) {
-      long committed = new IndexBuilds(snapshot).optimize(index);
+      long committed = new IndexBuilds(snapshot).optimize(index, merged);
       return snapshot
           .table()
           .withVersion(committed, after -> TableIndex.named(after, index.name()).orElse(index));
+    }
+  }
+
+  record CheckDrift(long version, TableIndex index) implements OnVersion<Boolean> {
+    @Override
+    public Boolean run(Snapshot snapshot) {
+      return VectorDrift.hasDrifted(snapshot, index);
     }
   }
 

@@ -4,6 +4,7 @@ import io.lancetier.engine.Spelling;
 import io.lancetier.engine.file.LegacyFileException;
 import io.lancetier.engine.index.BTreeFiles;
 import io.lancetier.engine.index.FullTextFiles;
+import io.lancetier.engine.index.IndexBuilds;
 import io.lancetier.engine.index.IndexRecipe;
 import io.lancetier.engine.index.SegmentCommit;
 import io.lancetier.engine.index.UnusableIndexException;
@@ -91,12 +92,7 @@ public final class IndexBuilder {
           if (isOwnBTree(fresh, index)) {
             updateBTree(fresh, index, record, true);
           } else {
-            // Optimizing would take dead fragments out of the coverage and leave their rows in the
-            // data.
-            if (work instanceof IndexWork.Purge
-                || (index.kind() == IndexKind.INVERTED
-                    && !FullTextFiles.canExtend(cycle.table(), index))
-                || !extend(fresh, index)) {
+            if (!update(fresh, index)) {
               cycle.onFresh(latest -> rebuild(latest, index));
             }
             cycle
@@ -108,15 +104,54 @@ public final class IndexBuilder {
   }
 
   /**
-   * Returns whether the engine took in the unindexed rows. It can report success without that, and
-   * cannot extend the files of some older releases.
+   * Makes one segment of the unindexed rows and those that {@link SegmentPolicy} picks. Returns
+   * false if the index must be built again instead.
    */
-  private boolean extend(Snapshot fresh, TableIndex index) {
+  private boolean update(Snapshot fresh, TableIndex index) {
+    SegmentPolicy policy = new SegmentPolicy(index, fresh.fragments());
+    List<IndexSegment> all = index.segments();
+    List<IndexSegment> picked = policy.toRewrite();
+    if (!picked.isEmpty()
+        && index.kind() == IndexKind.VECTOR
+        && cycle.run(new EngineTasks.CheckDrift(fresh.version(), index))) {
+      cycle
+          .listener()
+          .progress(
+              "train the index '"
+                  + index.name()
+                  + "' again, as its vectors have drifted from its partitions");
+      return false;
+    }
+    // The engine merges only the last segments. It would take dead fragments out of their coverage,
+    // and leave those rows in the data.
+    if (picked.equals(all.subList(all.size() - picked.size(), all.size()))
+        && picked.stream().noneMatch(policy::hasDeadFragments)
+        && (index.kind() != IndexKind.INVERTED || FullTextFiles.canMerge(cycle.table(), picked))) {
+      return extend(fresh, index, picked.size());
+    }
+    if (picked.size() == all.size()) {
+      return false;
+    }
+    // Their rows are scanned until the new segment has taken them from the table.
+    new IndexBuilds(fresh).remove(picked);
+    return cycle.fresh(
+        latest ->
+            TableIndex.named(latest, index.name())
+                .map(rest -> rest.unindexedRows(latest.fragments()) == 0 || extend(latest, rest, 0))
+                .orElse(false));
+  }
+
+  /**
+   * Returns whether the engine took in the unindexed rows, together with the last {@code merged}
+   * segments. It can report success without that, and cannot extend the files of some older
+   * releases.
+   */
+  private boolean extend(Snapshot fresh, TableIndex index, int merged) {
     String why;
     try {
       long missing =
           cycle
-              .run(new EngineTasks.Optimize(fresh.version(), index))
+              .run(new EngineTasks.Optimize(fresh.version(), index, merged))
               .unindexedRows(fresh.fragments());
       if (missing == 0) {
         return true;
@@ -142,7 +177,10 @@ public final class IndexBuilder {
     }
     // The engine's own update of a BTree loses the compacted rows.
     if (index.kind() != IndexKind.BTREE && index.deadFragments(fresh.fragments()) == 0) {
-      Set<UUID> merged = cycle.run(new EngineTasks.Optimize(fresh.version(), index)).uuids();
+      Set<UUID> merged =
+          cycle
+              .run(new EngineTasks.Optimize(fresh.version(), index, index.segments().size()))
+              .uuids();
       if (Collections.disjoint(merged, index.uuids())) {
         return merged;
       }

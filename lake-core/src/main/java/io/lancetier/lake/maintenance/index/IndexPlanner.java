@@ -81,9 +81,10 @@ public final class IndexPlanner {
                   || unindexed
                       >= options.get(Property.UNINDEXED_RATIO) * index.indexedRows(fragments));
       long dead = index.deadFragments(fragments);
-      if (dead > 0 && (extend || idle || thorough) && canRebuild(index)) {
+      boolean spent = new SegmentPolicy(index, fragments).hasSpentSegments();
+      if (spent && (extend || idle || thorough) && canRebuild(index)) {
         work.put(index.name(), new IndexWork.Purge(index.name(), dead));
-      } else if (extend && dead == 0) {
+      } else if (extend && !spent) {
         work.put(index.name(), new IndexWork.Extend(index.name(), unindexed));
       }
     }

@@ -35,8 +35,8 @@ public sealed interface IndexWork {
   }
 
   /**
-   * Removes fully deleted fragments from the index's coverage and data, together, and takes in what
-   * is new.
+   * Writes the segments that have mostly died again, without their fully deleted fragments, and
+   * takes in what is new.
    */
   record Purge(String name, long deadFragments) implements IndexWork {
     @Override

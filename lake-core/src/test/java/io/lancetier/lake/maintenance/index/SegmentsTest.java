@@ -1,0 +1,190 @@
+package io.lancetier.lake.maintenance.index;
+
+import static java.util.stream.Collectors.toSet;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.IndexKind;
+import io.lancetier.engine.table.IndexSegment;
+import io.lancetier.engine.table.TableIndex;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.testing.IndexOracle;
+import io.lancetier.lake.testing.Outside;
+import io.lancetier.lake.testing.Tables;
+import io.lancetier.lake.testing.TestSink;
+import io.lancetier.lake.write.FixedColumn;
+import io.lancetier.lake.write.VectorColumn;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.UUID;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Vector and text indexes cost what has changed. */
+class SegmentsTest {
+  @TempDir Path dir;
+
+  private TableOptions table(String vectorType) {
+    return Tables.options(
+        dir,
+        "index.vector.type",
+        vectorType,
+        "index.text.type",
+        "inverted",
+        "index.vector.num_partitions",
+        "8");
+  }
+
+  private void maintain(TableOptions options) {
+    Tables.maintain(options);
+    IndexOracle.check(options);
+    assertThat(Tables.report(options).indexes())
+        .isNotEmpty()
+        .allMatch(index -> index.unindexedRows() == 0);
+  }
+
+  private long indexBytes() throws IOException {
+    try (Stream<Path> files = Files.walk(dir.resolve("_indices"))) {
+      return files.filter(Files::isRegularFile).mapToLong(file -> file.toFile().length()).sum();
+    }
+  }
+
+  private static Set<UUID> segments(TableOptions options) {
+    return Tables.with(options, TableIndex::of).stream()
+        .flatMap(index -> index.uuids().stream())
+        .collect(toSet());
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"ivf_flat", "ivf_pq", "ivf_hnsw_sq"})
+  void eightRoundsOfOnePercentWriteLessThanOneWholeIndex(String type) throws IOException {
+    int rows = type.equals("ivf_flat") ? 20_000 : 2_000;
+    TableOptions options = table(type);
+    Tables.append(options, 0, rows);
+    maintain(options);
+    long whole = indexBytes();
+    Set<UUID> first = segments(options);
+    TestSink sink = TestSink.start(options, "id");
+
+    for (int round = 1; round <= 8; round++) {
+      int revision = round;
+      sink.change(
+              0,
+              LongStream.range(0, rows / 100)
+                  .mapToObj(i -> Map.entry(i * 100 + revision, revision))
+                  .toList())
+          .checkpoint();
+      maintain(options);
+    }
+
+    // In a small index, what each segment repeats outweighs its rows.
+    assertThat(indexBytes() - whole).isLessThan(type.equals("ivf_flat") ? whole : 2 * whole);
+    assertThat(segments(options)).containsAll(first).hasSize(6);
+    assertThat(Tables.<Double>with(options, latest -> IndexOracle.recall(latest, 20, true)))
+        .isGreaterThanOrEqualTo(0.95);
+  }
+
+  @Test
+  void aCompactionOrADeadFragmentTouchesOnlyItsOwnSegments() {
+    TableOptions options = table("ivf_flat");
+    Tables.appendFragments(options, 0, 3, 1000);
+    maintain(options);
+    Set<UUID> base = segments(options);
+    Tables.appendFragments(options, 3000, 2, 200);
+    maintain(options);
+    Tables.append(options, 3400, 3500);
+    maintain(options);
+
+    // The remap removes words, after which the engine can no longer merge that segment.
+    new Outside(options).delete("id >= 3400 AND id % 2 = 0");
+    maintain(options);
+    assertThat(Tables.report(options).deletedRows()).isZero();
+    new Outside(options).delete("id < 1000 OR id BETWEEN 3000 AND 3199");
+    maintain(options);
+    assertThat(Tables.report(options).indexes()).allMatch(index -> index.deadFragments() == 1);
+    for (long id = 3500; id < 3800; id += 100) {
+      Tables.append(options, id, id + 100);
+      maintain(options);
+    }
+    assertThat(segments(options)).containsAll(base);
+
+    new Outside(options).delete("id < 2000");
+    maintain(options);
+    assertThat(segments(options)).doesNotContainAnyElementsOf(base);
+    assertThat(Tables.report(options).indexes()).allMatch(index -> index.deadFragments() == 0);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"l2,0,false", "l2,9,true", "cosine,0,false", "cosine,90,true"})
+  void aVectorIndexIsTrainedAgainOnlyIfItsVectorsHaveMoved(
+      String metric, float shift, boolean trained) {
+    TableOptions options =
+        Tables.options(
+            dir,
+            "index.vector.type",
+            "ivf_flat",
+            "index.vector.num_partitions",
+            "20",
+            "index.vector.metric",
+            metric);
+    Tables.append(options, 0, 3000);
+    Tables.maintain(options);
+    for (long from = 3000; from < 4600; from += 400) {
+      Tables.commit(
+          options,
+          Tables.write(
+              options,
+              Tables.SCHEMA,
+              Tables.range(from, from + 400),
+              (columns, id) -> {
+                Tables.fill(columns.subList(0, columns.size() - 1), id, 0);
+                VectorColumn vector = (VectorColumn) columns.get(columns.size() - 1);
+                vector.begin(Tables.DIMENSIONS);
+                float[] values = Tables.vector(id);
+                values[0] -= shift;
+                for (float value : values) {
+                  ((FixedColumn) vector.elements()).append(Float.floatToIntBits(value));
+                }
+              }));
+      Tables.maintain(options);
+    }
+
+    assertThat(segments(options)).hasSize(trained ? 1 : 2);
+  }
+
+  @Test
+  void segmentsStayFewAndARowIsIndexedAFewTimes() {
+    SplittableRandom random = new SplittableRandom(1);
+    List<FragmentInfo> fragments = new ArrayList<>();
+    List<IndexSegment> segments = new ArrayList<>();
+    long written = 0;
+    for (int id = 0; id < 1000; id++) {
+      fragments.add(new FragmentInfo(id, 50 + random.nextInt(100), 0, 1));
+      Set<Integer> covered = new HashSet<>(Set.of(id));
+      if (id > 0) {
+        List<IndexSegment> merged =
+            new SegmentPolicy(new TableIndex("i", "c", segments, null), fragments).toRewrite();
+        merged.forEach(segment -> covered.addAll(segment.fragments()));
+        segments.removeAll(merged);
+      }
+      segments.add(
+          new IndexSegment(
+              UUID.randomUUID(), "i", IndexKind.VECTOR, List.of(0), covered, 1, 0, "", 0));
+      written += covered.size();
+      assertThat(segments).hasSizeLessThanOrEqualTo(13);
+    }
+    assertThat(written).isLessThan(7 * 1000);
+  }
+}
