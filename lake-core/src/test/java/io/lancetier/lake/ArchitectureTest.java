@@ -54,12 +54,14 @@ class ArchitectureTest {
             "lease",
             "write",
             "history",
+            "fence",
             "upsert",
             "evolve",
             "ingest",
             "commit",
             "maintenance.cycle",
             "maintenance.worker",
+            "maintenance.expire",
             "maintenance.compact",
             "maintenance.btree",
             "maintenance.index",
@@ -86,17 +88,6 @@ class ArchitectureTest {
           .resideInAnyPackage(later)
           .check(CLASSES);
     }
-  }
-
-  @Test
-  void theFencedCommitKnowsNothingOfTheSinksBookkeeping() {
-    noClasses()
-        .that()
-        .haveNameMatching(".*FencedCommit.*")
-        .should()
-        .dependOnClassesThat()
-        .haveNameMatching(".*lake\\.commit\\.(?!FencedCommit).*")
-        .check(CLASSES);
   }
 
   @Test

@@ -15,10 +15,10 @@ import io.lancetier.lake.catalog.Description;
 import io.lancetier.lake.catalog.WarehouseDirectory;
 import io.lancetier.lake.commit.BatchId;
 import io.lancetier.lake.commit.Commit;
-import io.lancetier.lake.commit.FencedCommit;
 import io.lancetier.lake.commit.Receipt;
 import io.lancetier.lake.commit.SinkState;
 import io.lancetier.lake.commit.TableState;
+import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.history.CleanupRecord;
 import io.lancetier.lake.history.CommitId;
 import io.lancetier.lake.history.CommitNote;
@@ -30,8 +30,11 @@ import io.lancetier.lake.maintenance.compact.FileLimit;
 import io.lancetier.lake.maintenance.compact.SlowRemap;
 import io.lancetier.lake.maintenance.cycle.Backoff;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
+import io.lancetier.lake.maintenance.expire.TimeRanges;
 import io.lancetier.lake.maintenance.index.IndexRecord;
+import io.lancetier.lake.maintenance.index.VectorFit;
 import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.metadata.ExpiryRule;
 import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.metadata.PromisedDigits;
@@ -97,6 +100,8 @@ class StoredFormsTest {
         Arguments.of("slow-remap", SlowRemap.JSON, new SlowRemap(2_000_000, 30_000)),
         Arguments.of(
             "retracted", FencedCommit.Retracted.JSON, new FencedCommit.Retracted(CHANGES.rows())),
+        Arguments.of("expiry", ExpiryRule.JSON, new ExpiryRule("at", "PT720H")),
+        Arguments.of("fit", VectorFit.JSON, new VectorFit(7, 0.5)),
         Arguments.of("origin", Origin.JSON, new Origin("public.docs", "shop/postgres")),
         Arguments.of("receipt", Receipt.JSON, new Receipt(MARK, CHANGES.rows())),
         Arguments.of(
@@ -247,6 +252,10 @@ class StoredFormsTest {
   /** Any field of a map is an entry, so these take no unknown field at every depth. */
   @Test
   void theFormsWithMapsReadAndWriteUnchanged() throws IOException {
+    theFirstFormatReadsAndWritesUnchanged(
+        "time-ranges",
+        TimeRanges.Stored.JSON,
+        new TimeRanges.Stored(Map.of("a", new TimeRanges.Range(1, 2, true, 3))));
     theFirstFormatReadsAndWritesUnchanged(
         "declarations",
         Declarations.JSON,

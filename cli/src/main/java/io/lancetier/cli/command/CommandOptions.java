@@ -24,7 +24,7 @@ enum CommandOptions {
           + " and the sizes that tell which fragments are small."),
   MAINTAIN(
       "maintain",
-      "(index|indexing|compaction|cleanup)\\..*|maintenance\\.(?!enabled).*"
+      "(index|indexing|compaction|cleanup|expiry)\\..*|maintenance\\.(?!enabled).*"
           + "|max_(rows|bytes)_per_file|max_key_memory|spill_dir",
       "It works on the latest version, and takes the store's options and those of maintenance."),
   WRITE(

@@ -99,6 +99,9 @@ public final class InspectCommand implements Callable<Integer> {
                         declared.add(IndexSpec.key(column, setting) + " = " + value)));
     Optional.ofNullable(report.declared().retainFor())
         .ifPresent(time -> declared.add("cleanup.retain_for = " + time));
+    Optional.ofNullable(report.expiry())
+        .ifPresent(
+            rule -> rule.properties().forEach((key, value) -> declared.add(key + " = " + value)));
     section(lines, "Declared in the table", declared, line -> line);
     section(
         lines,

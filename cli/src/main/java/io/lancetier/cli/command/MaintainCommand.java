@@ -40,7 +40,7 @@ public final class MaintainCommand implements Callable<Integer> {
     List<String> plan;
     try (Snapshot latest = TableArguments.open(options)) {
       latest.requireKnownFeatures();
-      options.indexes().forEach(index -> DeclarationChecks.checkIndex(latest.schema(), index));
+      DeclarationChecks.check(latest.schema(), options);
       plan = MaintenancePlan.of(latest, options, true, true, Instant.now()).describe();
       if (dryRun || plan.isEmpty()) {
         TableReport.leftAlone(latest).forEach(console::note);

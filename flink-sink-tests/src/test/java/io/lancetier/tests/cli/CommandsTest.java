@@ -189,4 +189,30 @@ class CommandsTest {
         .ok();
     assertThat(Tables.report(table).indexes()).hasSize(1);
   }
+
+  @Test
+  void aDryRunCountsWhatWouldExpireAndAPlainMaintainAppliesTheStoredRule() throws IOException {
+    Path table = dir.resolve("log.lance");
+    Path old =
+        Files.writeString(dir.resolve("old.csv"), "id,day\n1,2001-01-01\n2,2999-01-01\n3,\n");
+    Cli.run(
+            "load",
+            old,
+            table,
+            "-o",
+            "expiry.column=day",
+            "-o",
+            "expiry.after=30d",
+            "-o",
+            "maintenance.enabled=false")
+        .ok();
+
+    assertThat(Cli.run("inspect", table).ok().out()).contains("3 rows", "expiry.column = day");
+    assertThat(Cli.run("maintain", table, "--dry-run").ok().out())
+        .contains("expire 1 row and about");
+    assertThat(Cli.run("maintain", table, "-o", "expiry.column=id", "-o", "expiry.after=1d").err())
+        .contains("needs a TIMESTAMP");
+    Cli.run("maintain", table).ok();
+    assertThat(Tables.ids(Tables.options(table))).containsExactly(2L, 3L);
+  }
 }

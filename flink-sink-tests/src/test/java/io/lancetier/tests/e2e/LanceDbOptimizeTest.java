@@ -1,6 +1,7 @@
 package io.lancetier.tests.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.cli.Cli;
@@ -145,5 +146,36 @@ class LanceDbOptimizeTest extends WithLanceDb {
     for (String queries : List.of("id", "tag", "labels", "text words", "vector")) {
       checkQueriesOn(queries);
     }
+  }
+
+  /** Segments that have been added, merged, remapped and left with dead fragments. */
+  @ParameterizedTest
+  @ValueSource(strings = {"ivf_flat", "ivf_pq", "ivf_hnsw_sq"})
+  void indexesOfSeveralSegmentsAnswerRightlyBeforeAndAfterIt(String vectorType) throws Exception {
+    start(
+        "index.text.type",
+        "inverted",
+        "index.vector.type",
+        vectorType,
+        "index.id.type",
+        "zonemap",
+        "compaction.min_fragments",
+        "99");
+    for (long from = 800; from < 1150; from += 50) {
+      Tables.maintain(table);
+      change(Tables.range(from, from + 50), 0);
+    }
+    change(Tables.range(500, 630), -1);
+    Tables.maintain(table);
+    assertThat(Tables.report(table).indexes())
+        .filteredOn(index -> !index.column().equals("id"))
+        .allMatch(index -> index.segments() > 2 && index.deadFragments() == 1);
+
+    List.of("id", "text words", "vector")
+        .forEach(column -> assertThatCode(() -> checkQueriesOn(column)).doesNotThrowAnyException());
+    change(Tables.range(1150, 1200), 0);
+    lanceDb("table.optimize()");
+    List.of("id", "text words", "vector")
+        .forEach(column -> assertThatCode(() -> checkQueriesOn(column)).doesNotThrowAnyException());
   }
 }

@@ -23,6 +23,8 @@ import java.util.Optional;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.catalog.exceptions.TableNotExistException;
+import org.apache.flink.types.Row;
+import org.apache.flink.util.CloseableIterator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -281,6 +283,42 @@ class CatalogTest {
       run("CREATE TABLE keyed (PRIMARY KEY (k) NOT ENFORCED) AS SELECT 1 AS k, n FROM docs");
       assertThat(run("SELECT k FROM keyed")).containsExactly("1");
     }
+  }
+
+  @Test
+  void anExpiryFollowsItsColumnAndAChangelogSeesItsDeletes() throws Exception {
+    useWarehouse(sql);
+    run(
+        "CREATE TABLE docs (id INT, at_time TIMESTAMP(3), other DATE) WITH ('expiry.column' ="
+            + " 'at_time', 'expiry.after' = '30d')");
+    run("INSERT INTO docs VALUES (1, TIMESTAMP '2001-01-01 00:00:00', DATE '2999-01-01')");
+    run(
+        "INSERT INTO docs VALUES (2, TIMESTAMP '2001-01-01 00:00:00', DATE '2999-01-01'), (3,"
+            + " TIMESTAMP '2999-01-01 00:00:00', DATE '2001-01-01')");
+    assertThat(Sql.failure(sql, "ALTER TABLE docs SET ('expiry.column' = 'id')"))
+        .contains("needs a TIMESTAMP");
+    run("ALTER TABLE docs RENAME at_time TO seen");
+    assertThat(run("SHOW CREATE TABLE docs").get(0)).contains("'expiry.column' = 'seen'");
+    long before = Tables.version(docs);
+
+    Tables.maintain(docs);
+
+    assertThat(run("SELECT id FROM docs")).containsExactly("3");
+    TableEnvironment streaming = Sql.streaming();
+    useWarehouse(streaming);
+    streaming.getConfig().set("parallelism.default", "1");
+    try (CloseableIterator<Row> changes =
+        streaming
+            .executeSql(
+                "SELECT id FROM docs /*+ OPTIONS('read.mode' = 'changes', 'read.version' = '"
+                    + before
+                    + "') */")
+            .collect()) {
+      assertThat(List.of(changes.next().toString(), changes.next().toString()))
+          .containsExactlyInAnyOrder("-D[1]", "-D[2]");
+    }
+    run("ALTER TABLE docs DROP seen");
+    assertThat(Tables.report(docs).expiry()).isNull();
   }
 
   @Test

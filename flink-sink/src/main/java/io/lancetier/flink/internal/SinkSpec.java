@@ -27,7 +27,7 @@ public record SinkSpec(RowType rowType, List<String> key, TableOptions options, 
     Schema schema = spec.schema();
     SchemaRules.check(schema);
     DeclarationChecks.checkPrimaryKey(schema, key);
-    options.indexes().forEach(index -> DeclarationChecks.checkIndex(schema, index));
+    DeclarationChecks.check(schema, options);
     options.formatFor(schema);
     DeclarationChecks.checkCompression(schema, options);
     return spec;

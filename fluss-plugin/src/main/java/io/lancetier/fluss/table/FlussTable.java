@@ -3,10 +3,12 @@ package io.lancetier.fluss.table;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.history.TieredVersions;
@@ -83,6 +85,12 @@ public record FlussTable(
 
   /** The schema of a new table, after every check that needs no table. */
   public Schema check(TableOptions options) {
+    if (options.isSet(Property.EXPIRY_COLUMN)) {
+      throw new ConfigException(
+          Property.EXPIRY_COLUMN.key(),
+          "'expiry.column' cannot be set, since Fluss would never hear of the rows that it"
+              + " deletes.");
+    }
     Schema arrow = FlussTypes.schemaOf(columns(), options.vectorSizes(), true);
     DeclarationChecks.checkPrimaryKey(arrow, key());
     options.indexes().forEach(index -> DeclarationChecks.checkIndex(arrow, index));

@@ -105,7 +105,7 @@ final class Housekeeper implements AutoCloseable {
 
   /** Each table has stored the declarations of those indexes whose columns it has. */
   private static TableOptions declared(TableOptions options) {
-    return options.withIndexesOf(column -> false);
+    return options.withDeclarationsOf(column -> false);
   }
 
   private Table of(TableOptions options) {

@@ -11,6 +11,7 @@ import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.maintenance.index.IndexRecord;
+import io.lancetier.lake.maintenance.index.VectorFit;
 import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.schema.Widening;
@@ -95,7 +96,7 @@ public record Alterations(TableOptions options) {
             column ->
                 Declarations.store(
                     options
-                        .withIndexesOf(other -> false)
+                        .withDeclarationsOf(other -> false)
                         .with(Map.of(IndexSpec.key(column, "type"), "none")),
                     false));
     for (TableIndex index : indexes) {
@@ -112,7 +113,9 @@ public record Alterations(TableOptions options) {
                           "forget index",
                           latest.version(),
                           Map.of(),
-                          Set.of(IndexRecord.KEY_PREFIX + index.name())));
+                          Set.of(
+                              IndexRecord.KEY_PREFIX + index.name(),
+                              VectorFit.KEY_PREFIX + index.name())));
     }
     return indexes.stream().map(TableIndex::name).toList();
   }

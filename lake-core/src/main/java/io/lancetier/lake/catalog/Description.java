@@ -10,6 +10,7 @@ import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.metadata.ExpiryRule;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
@@ -50,6 +51,7 @@ public record Description(
     if (declared.retainFor() != null) {
       properties.put(Property.RETAIN_FOR.key(), declared.retainFor());
     }
+    ExpiryRule.stored(table).ifPresent(rule -> properties.putAll(rule.properties()));
     table.schema().getFields().forEach(column -> addVectors(column, column.getName(), properties));
     return new Description(stored.comment, new TreeMap<>(stored.columnComments), properties);
   }
@@ -88,12 +90,15 @@ public record Description(
             key ->
                 key.endsWith(OptionKey.VECTOR_SUFFIX)
                     ? columns.contains(StringUtils.substringBefore(key, '.'))
-                    : key.startsWith("index.") || key.equals(Property.RETAIN_FOR.key()));
+                    : key.startsWith("index.")
+                        || key.startsWith("expiry.")
+                        || key.equals(Property.RETAIN_FOR.key()));
     Map<String, Map<String, String>> indexes = options.indexSettings();
     indexes.values().removeIf(IndexSpec::isWithdrawn);
     Declarations declared =
         new Declarations(
             indexes, options.find(Property.RETAIN_FOR).map(Duration::toString).orElse(null));
+    ExpiryRule.store(options);
     Description kept = new Description(comment, columnComments, plain);
     LanceTable table = new LanceTable(options);
     table.withLatest(

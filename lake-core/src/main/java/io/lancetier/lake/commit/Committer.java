@@ -9,6 +9,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.FileAlignment;
+import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.history.SinkPosition;
 import io.lancetier.lake.lease.Lease;

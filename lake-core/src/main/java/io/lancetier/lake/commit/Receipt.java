@@ -8,6 +8,7 @@ import io.lancetier.engine.file.NoteFiles;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
+import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.history.SinkPosition;
 import java.util.List;
 import java.util.Optional;

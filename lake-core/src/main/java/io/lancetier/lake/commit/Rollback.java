@@ -51,7 +51,10 @@ record Rollback(LanceTable table, String sink, long target) {
         .filter(
             entry ->
                 switch (entry.kind()) {
-                  case ROWS -> CommitNote.of(entry, sink).isEmpty();
+                  // Rows that have expired will do so again.
+                  case ROWS ->
+                      CommitNote.of(entry, sink).isEmpty()
+                          && !entry.properties().containsKey(CommitNote.EXPIRY_KEY);
                   case OVERWRITE -> true;
                   // A column that was added without files holds nothing yet, and a widened one
                   // nothing new.

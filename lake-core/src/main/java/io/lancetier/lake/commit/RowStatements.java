@@ -10,6 +10,7 @@ import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.read.SplitReader;

@@ -79,7 +79,7 @@ public final class Property<T> {
   public static final Property<Integer> TARGET_ROWS =
       of("compaction.target_rows_per_fragment", null, Values.intFrom(1));
   public static final Property<Double> DELETED_RATIO =
-      of("compaction.deleted_ratio", "0.1", Values::ratio);
+      of("compaction.deleted_ratio", "0.33", Values::ratio);
   public static final Property<Long> MAX_BYTES_PER_RUN =
       of("compaction.max_bytes_per_run", "8gb", Values.sizeFrom(1));
   public static final Property<Boolean> DEFER_INDEX_REMAP =
@@ -94,6 +94,9 @@ public final class Property<T> {
       of("indexing.max_lag", "6h", Values.durationFrom(0));
   public static final Property<Duration> RETAIN_FOR =
       of("cleanup.retain_for", null, Values::retention);
+
+  public static final Property<String> EXPIRY_COLUMN = of("expiry.column", null, Values::text);
+  public static final Property<Duration> EXPIRY_AFTER = of("expiry.after", null, Values::age);
 
   public static final Property<Long> READ_VERSION = of("read.version", null, Values::version);
   public static final Property<Instant> READ_TIMESTAMP =

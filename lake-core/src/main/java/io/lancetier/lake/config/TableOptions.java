@@ -172,7 +172,12 @@ public final class TableOptions implements TableSettings, Serializable {
         .removeIf(
             key -> key.startsWith(OptionKey.INDEX_PREFIX) || key.endsWith(OptionKey.VECTOR_SUFFIX));
     Stream.of(
-            Property.WAREHOUSE, Property.WRITE_MODE, Property.ON_BAD_ROW, Property.DEAD_LETTER_PATH)
+            Property.WAREHOUSE,
+            Property.WRITE_MODE,
+            Property.ON_BAD_ROW,
+            Property.DEAD_LETTER_PATH,
+            Property.EXPIRY_COLUMN,
+            Property.EXPIRY_AFTER)
         .forEach(property -> kept.remove(property.key()));
     kept.put(Property.PATH.key(), uri);
     return new TableOptions(kept);
@@ -186,8 +191,8 @@ public final class TableOptions implements TableSettings, Serializable {
     return new TableOptions(changed);
   }
 
-  /** These properties without the indexes of other columns. */
-  public TableOptions withIndexesOf(Predicate<String> columns) {
+  /** These properties without the indexes and the expiry of other columns. */
+  public TableOptions withDeclarationsOf(Predicate<String> columns) {
     Map<String, String> kept = new TreeMap<>(values);
     indexSettings()
         .forEach(
@@ -196,6 +201,10 @@ public final class TableOptions implements TableSettings, Serializable {
                 settings.keySet().forEach(setting -> kept.remove(IndexSpec.key(column, setting)));
               }
             });
+    if (find(Property.EXPIRY_COLUMN).filter(columns.negate()).isPresent()) {
+      kept.remove(Property.EXPIRY_COLUMN.key());
+      kept.remove(Property.EXPIRY_AFTER.key());
+    }
     return new TableOptions(kept);
   }
 
@@ -312,6 +321,11 @@ public final class TableOptions implements TableSettings, Serializable {
 
   private void checkCombinations() {
     indexes();
+    boolean hasAge = find(Property.EXPIRY_AFTER).filter(age -> !age.isZero()).isPresent();
+    if (isSet(Property.EXPIRY_COLUMN) ? !isSet(Property.EXPIRY_AFTER) : hasAge) {
+      throw new ConfigException(
+          Property.EXPIRY_AFTER.key(), "Set 'expiry.column' and 'expiry.after' together.");
+    }
     if (Stream.of(Property.READ_VERSION, Property.READ_TIMESTAMP, Property.READ_TAG)
             .filter(this::isSet)
             .count()

@@ -18,6 +18,8 @@ import java.util.regex.Pattern;
 final class Values {
   private static final Pattern AMOUNT = Pattern.compile("\\+?([0-9]{1,19})\\s*(\\p{L}*)");
 
+  private static final String AGE = "an age of at least 1s in s, min, h or d, such as 30d, or none";
+
   private Values() {}
 
   static Function<String, Integer> intFrom(int least) {
@@ -68,6 +70,24 @@ final class Values {
       throw new IllegalArgumentException("a duration with its unit, such as 30d");
     }
     return durationFrom(0).apply(text);
+  }
+
+  /**
+   * Zero stands for "none". A bare number or an "m" could be taken for far more than it is, and
+   * rows would be gone.
+   */
+  static Duration age(String text) {
+    if (text.equalsIgnoreCase("none")) {
+      return Duration.ZERO;
+    }
+    try {
+      if (!text.matches("(?i)[^a-zµ]*m?")) {
+        return durationFrom(1000).apply(text);
+      }
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(AGE, e);
+    }
+    throw new IllegalArgumentException(AGE);
   }
 
   /** A time without a zone would mean another version on each machine. */

@@ -144,7 +144,7 @@ public final class Warehouse implements SinkTables {
   /** Each table has stored the declarations of those indexes whose columns it has. */
   @Override
   public TableOptions forMaintenance(String id) {
-    return byId(id).withIndexesOf(column -> false);
+    return byId(id).withDeclarationsOf(column -> false);
   }
 
   /** The name of the table at an address, if this warehouse can have it. */

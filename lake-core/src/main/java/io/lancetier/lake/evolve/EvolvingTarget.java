@@ -117,7 +117,7 @@ public final class EvolvingTarget {
   private void checkIndexes(Schema stream) {
     List<IndexSpec> indexes =
         options
-            .withIndexesOf(column -> Fields.atPath(stream.getFields(), column).isPresent())
+            .withDeclarationsOf(column -> Fields.atPath(stream.getFields(), column).isPresent())
             .indexes();
     List<String> stored =
         indexes.isEmpty()

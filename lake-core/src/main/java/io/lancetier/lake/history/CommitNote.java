@@ -19,6 +19,9 @@ public record CommitNote(
   public static final StoredJson<CommitNote> JSON =
       new StoredJson<>("note of a commit", CommitNote.class, 1);
 
+  /** The transaction property that marks a version in which rows have expired. */
+  public static final String EXPIRY_KEY = "lance_tier.expired";
+
   /** The note of any sink, unless a newer release wrote it in a newer format. */
   public static Optional<CommitNote> of(HistoryEntry entry) {
     return JSON.findUnlessNewer(entry.properties(), KEY);

@@ -15,6 +15,7 @@ import io.lancetier.lake.maintenance.compact.Compactor;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.Workers;
+import io.lancetier.lake.maintenance.expire.Expiry;
 import io.lancetier.lake.maintenance.index.IndexBuilder;
 import io.lancetier.lake.maintenance.index.IndexWork;
 import io.lancetier.lake.maintenance.reuse.ReuseKeeper;
@@ -150,6 +151,7 @@ public final class Maintainer {
     }
     try (Snapshot latest = found.get()) {
       reportLeftAlone(latest);
+      Expiry.measure(latest);
       idle = latest.version() == restingVersion;
       restingVersion = latest.version();
       plan = MaintenancePlan.of(latest, options, thorough, idle, now).only(steps);
@@ -202,6 +204,9 @@ public final class Maintainer {
     }
     if (!resumed) {
       return;
+    }
+    if (first.expiry().isPresent()) {
+      cycle.attempt(Expiry.STEP, () -> Expiry.run(cycle, thorough, Instant.now()));
     }
     compact(cycle, keeper, Set.of());
     if (keeper.owesCatchUp()) {

@@ -11,12 +11,14 @@ import io.lancetier.lake.maintenance.compact.CompactionPlan;
 import io.lancetier.lake.maintenance.compact.CompactionPlanner;
 import io.lancetier.lake.maintenance.compact.TableShape;
 import io.lancetier.lake.maintenance.cycle.Backoff;
+import io.lancetier.lake.maintenance.expire.Expiry;
 import io.lancetier.lake.maintenance.index.IndexPlanner;
 import io.lancetier.lake.maintenance.index.IndexWork;
 import io.lancetier.lake.maintenance.reuse.ReuseKeeper;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -25,6 +27,7 @@ import java.util.Set;
  */
 public record MaintenancePlan(
     boolean pendingBuild,
+    Optional<Expiry.Plan> expiry,
     CompactionPlan compaction,
     ReuseStatus reuse,
     boolean settle,
@@ -60,8 +63,9 @@ public record MaintenancePlan(
     boolean blocked = settle && backoff.holds(ReuseKeeper.STEP);
     return new MaintenancePlan(
         indexes.hasPendingBuild() && !backoff.holds(PENDING_STEP),
+        Expiry.plan(snapshot, options, thorough, now),
         new CompactionPlanner(options, TableShape.of(snapshot).without(backoff.heldFragments()))
-            .plan(),
+            .plan(Expiry.windows(snapshot, now)),
         reuse,
         settle && !blocked,
         blocked ? List.of() : indexing,
@@ -96,6 +100,7 @@ public record MaintenancePlan(
                           + index.name()
                           + "' again, as another tool may have raced a compaction"));
     }
+    expiry.ifPresent(plan -> lines.add(plan.describe()));
     compaction
         .groups()
         .forEach(
@@ -127,6 +132,7 @@ public record MaintenancePlan(
    * any case.
    */
   public enum Step {
+    EXPIRE,
     COMPACT,
     INDEX,
     CLEAN_UP
@@ -135,6 +141,7 @@ public record MaintenancePlan(
   MaintenancePlan only(Set<Step> steps) {
     return new MaintenancePlan(
         pendingBuild,
+        expiry.filter(plan -> steps.contains(Step.EXPIRE)),
         steps.contains(Step.COMPACT)
             ? compaction
             : new CompactionPlan(compaction.version(), List.of(), false),

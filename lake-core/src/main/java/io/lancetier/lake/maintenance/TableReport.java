@@ -19,6 +19,7 @@ import io.lancetier.lake.maintenance.compact.TableShape;
 import io.lancetier.lake.maintenance.cycle.Backoff;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.metadata.ExpiryRule;
 import io.lancetier.lake.metadata.PrimaryKey;
 import java.time.Instant;
 import java.util.Comparator;
@@ -44,6 +45,7 @@ public record TableReport(
     List<Column> schema,
     List<String> primaryKey,
     Declarations declared,
+    @Nullable ExpiryRule expiry,
     List<Index> indexes,
     List<Sink> sinks,
     Maintenance maintenance) {
@@ -135,6 +137,7 @@ public record TableReport(
             .toList(),
         PrimaryKey.of(snapshot),
         Declarations.of(snapshot),
+        ExpiryRule.stored(snapshot).orElse(null),
         shape.indexes().stream()
             .map(
                 index ->

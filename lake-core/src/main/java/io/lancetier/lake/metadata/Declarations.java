@@ -50,10 +50,13 @@ public record Declarations(
   }
 
   /**
-   * Stores the indexes of {@code options} and, for a sink, their retention. What they do not
-   * mention stays.
+   * Stores the indexes and the expiry of {@code options} and, for a sink, their retention. What
+   * they do not mention stays.
    */
   public static void store(TableOptions options, boolean withRetention) {
+    if (options.isSet(Property.EXPIRY_AFTER)) {
+      ExpiryRule.store(options);
+    }
     Optional<String> retention =
         options.find(Property.RETAIN_FOR).filter(given -> withRetention).map(Duration::toString);
     if (retention.isEmpty() && options.indexSettings().isEmpty()) {
@@ -83,8 +86,8 @@ public record Declarations(
    */
   public static void storeFor(Schema schema, TableOptions options) {
     TableOptions present =
-        options.withIndexesOf(column -> Fields.atPath(schema.getFields(), column).isPresent());
-    present.indexes().forEach(index -> DeclarationChecks.checkIndex(schema, index));
+        options.withDeclarationsOf(column -> Fields.atPath(schema.getFields(), column).isPresent());
+    DeclarationChecks.check(schema, present);
     store(present, true);
   }
 

@@ -6,6 +6,7 @@ import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.OptionKey;
+import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import java.util.List;
 import org.apache.arrow.vector.types.pojo.ArrowType;
@@ -36,6 +37,43 @@ public final class DeclarationChecks {
         throw new SchemaException("The primary key names '" + name + "' twice.");
       }
     }
+  }
+
+  /**
+   * Refuses the indexes and the expiry that {@code options} declare, unless they suit the columns.
+   */
+  public static void check(Schema schema, TableOptions options) {
+    options.indexes().forEach(index -> checkIndex(schema, index));
+    if (options.find(Property.EXPIRY_AFTER).filter(age -> !age.isZero()).isPresent()) {
+      checkExpiry(schema, options.get(Property.EXPIRY_COLUMN));
+    }
+  }
+
+  /**
+   * Returns the column that tells a row's age. A number could count any unit from any time, so none
+   * is taken.
+   */
+  public static Field checkExpiry(Schema schema, String column) {
+    String key = Property.EXPIRY_COLUMN.key();
+    Field field =
+        Fields.named(schema.getFields(), column)
+            .orElseThrow(
+                () ->
+                    new ConfigException(
+                        key,
+                        "'%s' is '%s', which is not a top-level column.%s"
+                            .formatted(
+                                key,
+                                column,
+                                Spelling.suggest(column, Fields.names(schema.getFields())))));
+    if (!(field.getType() instanceof ArrowType.Timestamp
+        || field.getType() instanceof ArrowType.Date)) {
+      throw new ConfigException(
+          key,
+          "'%s' needs a TIMESTAMP, TIMESTAMP_LTZ or DATE, but column '%s' is %s."
+              .formatted(key, column, Fields.describe(field)));
+    }
+    return field;
   }
 
   /** Refuses a declared index whose type does not suit its column. */

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.read.VersionMark;
 import io.lancetier.lake.testing.Faults;

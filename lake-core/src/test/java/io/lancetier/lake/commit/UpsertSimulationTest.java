@@ -32,20 +32,23 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * Runs a sink of whole and partial upserts under seeded faults, beside maintenance, a second sink
- * and another tool. The rows and the indexed queries of every version are checked against a model.
- * {@code -Dsimulation.faults} and {@code -Dsimulation.seed} are as for {@link
+ * Runs a sink of whole and partial upserts under seeded faults, beside maintenance with expiry, a
+ * second sink and another tool. The rows and the indexed queries of every version are checked
+ * against a model. {@code -Dsimulation.faults} and {@code -Dsimulation.seed} are as for {@link
  * CommitSimulationTest}.
  */
 class UpsertSimulationTest {
   private static final int STEPS_PER_TABLE = 30;
   private static final int KEYS = 24;
+  private static final List<String> COLUMNS = List.of("revision", "tag", "text", Edit.DAY);
+  private static final Schema SCHEMA = Edit.schema(COLUMNS.toArray(String[]::new));
 
   @TempDir Path dir;
 
   @Test
   void everyVersionEqualsTheModel() {
     Map<String, Integer> injected = new TreeMap<>();
+    int expiries = 0;
     for (long seed = Long.getLong("simulation.seed", 1);
         injected.values().stream().mapToInt(count -> count).sum()
             < Integer.getInteger("simulation.faults", 250);
@@ -63,14 +66,21 @@ class UpsertSimulationTest {
               "bitmap",
               "index.text.type",
               seed % 3 == 0 ? "inverted" : "none",
+              "expiry.column",
+              Edit.DAY,
+              "expiry.after",
+              seed % 4 < 2 ? "30d" : "none",
               "missing_columns",
               seed % 2 == 0 ? "keep" : "clear");
       try (Faults faults = new Faults(options)) {
-        new Run(options, faults, seed, injected).run();
+        Run run = new Run(options, faults, seed, injected);
+        run.run();
+        expiries += run.expiries;
       }
       Scratch.deleteTree(Path.of(options.location().uri()));
     }
     System.out.println("Injected faults: " + injected);
+    assertThat(expiries).isPositive();
     assertThat(injected)
         .containsOnlyKeys(
             "crash before checkpoint",
@@ -107,6 +117,7 @@ class UpsertSimulationTest {
     private int applied;
     private long checked;
     private int number;
+    private int expiries;
 
     Run(TableOptions options, Faults faults, long seed, Map<String, Integer> injected) {
       this.options = options;
@@ -116,7 +127,7 @@ class UpsertSimulationTest {
       this.random = new SplittableRandom(seed);
       this.injected = injected;
       this.outside = new Outside(options);
-      sink = TestSink.start(setup(options, Edit.SCHEMA), null);
+      sink = TestSink.start(setup(options, SCHEMA), null);
       completed = sink.checkpoint();
       sinkId = TestSink.own(completed).landed().sink();
     }
@@ -148,7 +159,7 @@ class UpsertSimulationTest {
             Edit.put(
                 id,
                 ++number,
-                Edit.COLUMNS.stream()
+                COLUMNS.stream()
                     .filter(name -> !partial || random.nextBoolean())
                     .toArray(String[]::new));
         switch (random.nextInt(7)) {
@@ -179,7 +190,7 @@ class UpsertSimulationTest {
           int own = writer;
           List<Edit> its = edits.stream().filter(edit -> edit.id() % writers == own).toList();
           if (!its.isEmpty()) {
-            sink.collect(Edit.write(options, Edit.SCHEMA, writer, its));
+            sink.collect(Edit.write(options, SCHEMA, writer, its));
           }
         }
         commits.add(edits);
@@ -250,7 +261,7 @@ class UpsertSimulationTest {
         maintain();
       }
       faults.crashAt(random.nextInt(3) == 0 ? random.nextInt(6) : -1);
-      if (faults.crashes(() -> sink = TestSink.restore(setup(options, Edit.SCHEMA), completed))) {
+      if (faults.crashes(() -> sink = TestSink.restore(setup(options, SCHEMA), completed))) {
         count("crash inside recovery");
         recover();
       }
@@ -321,6 +332,10 @@ class UpsertSimulationTest {
                 apply(commits.get(applied++));
               }
               apply(foreign.getOrDefault(checked, List.of()));
+              if (entry.properties().containsKey(CommitNote.EXPIRY_KEY)) {
+                model.values().removeIf(row -> Edit.isPast(row.getOrDefault(Edit.DAY, 1)));
+                expiries++;
+              }
               if (entry.kind() != HistoryEntry.Kind.METADATA) {
                 latest.withVersion(checked, this::check);
               }

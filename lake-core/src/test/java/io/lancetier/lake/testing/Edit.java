@@ -10,12 +10,16 @@ import io.lancetier.lake.write.FixedColumn;
 import io.lancetier.lake.write.TableTarget;
 import io.lancetier.lake.write.WriteListener;
 import io.lancetier.lake.write.WriterOutput;
+import java.time.LocalDate;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.arrow.vector.types.DateUnit;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
@@ -30,9 +34,24 @@ public record Edit(long id, Map<String, Integer> values, String link) {
   public static final List<String> COLUMNS = List.of("revision", "tag", "text");
   public static final Schema SCHEMA = schema("revision", "tag", "text");
 
+  /** A further column, which is long past for every fourth number, and far ahead for the others. */
+  public static final String DAY = "day";
+
+  private static final int FAR_AHEAD = 100_000;
+
   public static Schema schema(String... columns) {
     return new Schema(
-        Stream.concat(Stream.of("id"), Stream.of(columns)).map(Tables.SCHEMA::findField).toList());
+        Stream.concat(Stream.of("id"), Stream.of(columns))
+            .map(
+                name ->
+                    name.equals(DAY)
+                        ? Field.nullable(DAY, new ArrowType.Date(DateUnit.DAY))
+                        : Tables.SCHEMA.findField(name))
+            .toList());
+  }
+
+  public static boolean isPast(int number) {
+    return number % 4 == 0;
   }
 
   public static Edit put(long id, int number, String... columns) {
@@ -83,7 +102,7 @@ public record Edit(long id, Map<String, Integer> values, String link) {
     } else if (number == null) {
       column.appendFiller();
     } else if (column instanceof FixedColumn revision) {
-      revision.append(number);
+      revision.append(name.equals(DAY) && !isPast(number) ? number + FAR_AHEAD : number);
     } else {
       ((BytesColumn) column)
           .append(name.equals("tag") ? "t" + number : "word" + number % 4 + " n" + number);
@@ -97,13 +116,16 @@ public record Edit(long id, Map<String, Integer> values, String link) {
             Collectors.toMap(
                 row -> row.get("id").asLong(),
                 row ->
-                    COLUMNS.stream()
+                    Stream.concat(COLUMNS.stream(), Stream.of(DAY))
                         .filter(row::hasNonNull)
                         .collect(
                             Collectors.toMap(
-                                name -> name,
-                                name ->
-                                    Integer.valueOf(
-                                        row.get(name).asText().replaceFirst(".*[tn]", ""))))));
+                                name -> name, name -> numberOf(name, row.get(name).asText())))));
+  }
+
+  private static int numberOf(String column, String text) {
+    return column.equals(DAY)
+        ? (int) (LocalDate.parse(text).toEpochDay() % FAR_AHEAD)
+        : Integer.parseInt(text.replaceFirst(".*[tn]", ""));
   }
 }

@@ -85,6 +85,8 @@ public final class Tables {
   public static TableOptions options(Object path, String... keysAndValues) {
     Map<String, String> values =
         new HashMap<>(Map.of("path", path.toString(), "retry_timeout", "10s"));
+    // Below the default, so that a test's few deletes bring a compaction about.
+    values.put("compaction.deleted_ratio", "0.1");
     for (int i = 0; i < keysAndValues.length; i += 2) {
       values.put(keysAndValues[i], keysAndValues[i + 1]);
     }

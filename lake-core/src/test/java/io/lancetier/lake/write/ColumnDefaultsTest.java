@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.schema.Fields;
-import io.lancetier.lake.commit.FencedCommit;
 import io.lancetier.lake.commit.WrittenChanges;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
@@ -12,6 +11,7 @@ import io.lancetier.lake.config.Warehouse;
 import io.lancetier.lake.evolve.EvolvingTarget;
 import io.lancetier.lake.evolve.FileAlignment;
 import io.lancetier.lake.evolve.SchemaEvolution;
+import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.testing.Faults;

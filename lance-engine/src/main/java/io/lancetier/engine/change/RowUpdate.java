@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -66,7 +67,12 @@ public final class RowUpdate {
   }
 
   public void deleteAll() {
-    base.fragmentIds().forEach(id -> removed.add((long) id));
+    drop(base.fragmentIds());
+  }
+
+  /** Removes whole fragments, without reading them. */
+  public void drop(Collection<Integer> fragments) {
+    fragments.forEach(id -> removed.add((long) id));
   }
 
   /**

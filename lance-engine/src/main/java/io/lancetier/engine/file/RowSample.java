@@ -4,7 +4,6 @@ import io.lancetier.engine.schema.Aliases;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.Snapshot;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.LongStream;
@@ -42,7 +41,7 @@ public record RowSample(Snapshot snapshot) {
         add((FixedSizeListVector) column, vectors);
       }
     }
-    Collections.shuffle(vectors, random);
+
     return vectors;
   }
 

@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.lance.FragmentMetadata;
@@ -121,6 +122,18 @@ public record Manifest(Proto.Manifest message, Proto.IndexList indexList) {
   private static UUID uuid(Proto.Segment segment) {
     ByteBuffer bytes = segment.getUuid().getValue().asReadOnlyByteBuffer();
     return new UUID(bytes.getLong(), bytes.getLong());
+  }
+
+  /** The size of each index segment whose files are listed. */
+  public Map<UUID, Long> segmentBytes() {
+    return indexList.getSegmentsList().stream()
+        .filter(segment -> segment.getFilesCount() > 0)
+        .collect(
+            Collectors.toMap(
+                Manifest::uuid,
+                segment ->
+                    segment.getFilesList().stream().mapToLong(Proto.Segment.File::getSize).sum(),
+                Long::sum));
   }
 
   /** The folders of the index segments that {@code earlier} lacks. */

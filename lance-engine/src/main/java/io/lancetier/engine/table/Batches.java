@@ -12,6 +12,7 @@ import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 import org.lance.ipc.LanceScanner;
+import org.lance.ipc.ScanStats;
 
 /** A stream of Arrow batches. Each is valid until the next is read. */
 public final class Batches implements AutoCloseable {
@@ -92,6 +93,13 @@ public final class Batches implements AutoCloseable {
                     stats.getIndicesLoaded() + stats.getPartsLoaded() + stats.getIndexComparisons()
                         > 0)
             .isPresent();
+  }
+
+  /** How many bytes a scan has read from the store, once it has ended. */
+  public long bytesRead() {
+    return source instanceof LanceScanner scanner
+        ? scanner.getStats().map(ScanStats::getBytesRead).orElse(0L)
+        : 0;
   }
 
   @Override

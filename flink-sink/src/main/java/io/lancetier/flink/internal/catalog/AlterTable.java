@@ -8,6 +8,7 @@ import io.lancetier.flink.internal.read.FlinkTypes;
 import io.lancetier.lake.catalog.Alterations;
 import io.lancetier.lake.catalog.Description;
 import io.lancetier.lake.config.OptionKey;
+import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.read.Versions;
@@ -55,7 +56,7 @@ record AlterTable(
                     < 0);
     List<Field> columns = ArrowTypes.schemaOf(Definitions.columnsOf(wanted), vectors).getFields();
     SchemaRules.check(new Schema(columns));
-    checked.indexes().forEach(index -> DeclarationChecks.checkIndex(new Schema(columns), index));
+    DeclarationChecks.check(new Schema(columns), checked);
 
     List<Runnable> steps = new ArrayList<>();
     changes.forEach(change -> plan(change, table, stored, columns).ifPresent(steps::add));
@@ -96,9 +97,16 @@ record AlterTable(
     }
   }
 
-  /** A column's vector lengths and indexes follow its name, or go with it. */
+  /** A column's vector lengths, indexes and expiry follow its name, or go with it. */
   private static void moveProperties(
       Map<String, String> properties, String column, @Nullable String name) {
+    if (properties.remove(Property.EXPIRY_COLUMN.key(), column)) {
+      if (name == null) {
+        properties.remove(Property.EXPIRY_AFTER.key());
+      } else {
+        properties.put(Property.EXPIRY_COLUMN.key(), name);
+      }
+    }
     for (String key : List.copyOf(properties.keySet())) {
       String prefix = key.endsWith(OptionKey.VECTOR_SUFFIX) ? "" : "index.";
       if (key.startsWith(prefix + column + ".")) {

@@ -70,9 +70,7 @@ public final class Procedures {
         .withLatest(
             latest -> {
               latest.requireKnownFeatures();
-              options
-                  .indexes()
-                  .forEach(index -> DeclarationChecks.checkIndex(latest.schema(), index));
+              DeclarationChecks.check(latest.schema(), options);
               return true;
             });
     Declarations.store(options, false);

@@ -6,9 +6,10 @@ import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.maintenance.cycle.SizeTiers;
+import io.lancetier.lake.maintenance.expire.TimeWindows;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,11 +21,27 @@ import java.util.stream.Collectors;
  *
  * <p>Small fragments are merged only when the result is several times the largest of them, or is
  * full. Each rewrite of a row therefore multiplies the size of its fragment, and a row is rewritten
- * a logarithmic number of times.
+ * a logarithmic number of times. A rewrite also writes each index segment that covers it, so it
+ * waits until it saves enough for that too.
  */
 public final class CompactionPlanner {
   /** A fragment counts as full from this share of the target, by rows or by bytes. */
   private static final double FULL = 0.5;
+
+  /**
+   * How many bytes of index are worth writing to have one fragment fewer. Less than this is not
+   * weighed at all.
+   */
+  private static final long FRAGMENT_WORTH = 16L << 20;
+
+  /** A segment of unknown size counts as this share of the data that it covers. */
+  private static final double INDEX_SHARE = 0.25;
+
+  /**
+   * Fragments that can be rewritten together: the same segments cover them, and they expire at
+   * about the same time.
+   */
+  private record Peers(List<IndexSegment> segments, long window) {}
 
   private final TableOptions options;
   private final TableShape shape;
@@ -32,7 +49,6 @@ public final class CompactionPlanner {
   private final long targetBytes;
   private final int minFragments;
   private final double deletedRatio;
-  private final double growth;
 
   public CompactionPlanner(TableOptions options, TableShape shape) {
     this.options = options;
@@ -41,8 +57,6 @@ public final class CompactionPlanner {
     this.targetBytes = options.get(Property.MAX_BYTES_PER_FILE);
     this.minFragments = options.get(Property.MIN_FRAGMENTS);
     this.deletedRatio = options.get(Property.DELETED_RATIO);
-    // Below the count, so that fragments of somewhat unequal sizes still merge.
-    this.growth = Math.max(1.5, 0.6 * minFragments);
   }
 
   static long targetRows(TableOptions options) {
@@ -58,25 +72,30 @@ public final class CompactionPlanner {
     return fill(fragment) < FULL;
   }
 
-  public CompactionPlan plan() {
+  public CompactionPlan plan(TimeWindows windows) {
     if (shape.objection() != null) {
       return new CompactionPlan(shape.version(), List.of(), false);
     }
     List<IndexSegment> segments =
         shape.indexes().stream().flatMap(index -> index.segments().stream()).toList();
-    Map<List<Boolean>, List<FragmentInfo>> byCoverage =
+    Map<Peers, List<FragmentInfo>> byPeers =
         shape.fragments().stream()
+            .filter(fragment -> !windows.ending().contains(fragment.id()))
             .collect(
                 groupingBy(
                     fragment ->
-                        segments.stream()
-                            .map(segment -> segment.fragments().contains(fragment.id()))
-                            .toList(),
+                        new Peers(
+                            segments.stream()
+                                .filter(segment -> segment.fragments().contains(fragment.id()))
+                                .toList(),
+                            windows.of(fragment.id())),
                     LinkedHashMap::new,
                     Collectors.toList()));
     List<CompactionPlan.Group> groups = new ArrayList<>();
-    for (List<FragmentInfo> peers : byCoverage.values()) {
-      for (List<FragmentInfo> bin : pack(choose(peers))) {
+    for (Map.Entry<Peers, List<FragmentInfo>> peers : byPeers.entrySet()) {
+      // No more fragments will come to a window that has ended.
+      int least = peers.getKey().window < windows.current() ? 2 : minFragments;
+      for (List<FragmentInfo> bin : choose(peers.getValue(), least, peers.getKey().segments)) {
         RemapChoice.of(
                 bin.stream().map(FragmentInfo::id).toList(),
                 shape.indexes(),
@@ -110,27 +129,61 @@ public final class CompactionPlanner {
    * The fragments with too many deleted rows, and the longest run of the smallest ones that is
    * worth merging.
    */
-  private List<FragmentInfo> choose(List<FragmentInfo> peers) {
-    List<FragmentInfo> small =
-        peers.stream()
-            .filter(this::isSmall)
-            .sorted(Comparator.comparingDouble(this::fill))
-            .toList();
-    int chosen = 0;
-    double total = 0;
-    for (int i = 0; i < small.size(); i++) {
-      total += fill(small.get(i));
-      if (i + 1 >= minFragments && (total >= growth * fill(small.get(i)) || total >= 1)) {
-        chosen = i + 1;
-      }
+  private List<List<FragmentInfo>> choose(
+      List<FragmentInfo> peers, int least, List<IndexSegment> covering) {
+    Set<FragmentInfo> merged =
+        Set.copyOf(
+            SizeTiers.toMerge(peers.stream().filter(this::isSmall).toList(), this::fill, least, 1));
+    List<List<FragmentInfo>> bins = pack(peers, merged, deletedRatio);
+    long indexBytes = bins.isEmpty() ? 0 : covering.stream().mapToLong(this::bytesOf).sum();
+    if (indexBytes <= FRAGMENT_WORTH) {
+      return bins;
     }
-    Set<FragmentInfo> merged = new HashSet<>(small.subList(0, chosen));
-    return peers.stream()
-        .filter(fragment -> merged.contains(fragment) || isDirty(fragment))
-        .toList();
+    // Once the segments are written anyway, fragments that would soon have them written again go
+    // along.
+    return pays(bins, indexBytes) ? pack(peers, merged, deletedRatio / 2) : List.of();
   }
 
-  private List<List<FragmentInfo>> pack(List<FragmentInfo> fragments) {
+  private long bytesOf(IndexSegment segment) {
+    Long known = shape.segmentBytes().get(segment.uuid());
+    return known != null
+        ? known
+        : (long)
+            (INDEX_SHARE
+                * shape.fragments().stream()
+                    .filter(fragment -> segment.fragments().contains(fragment.id()))
+                    .mapToLong(FragmentInfo::bytes)
+                    .sum());
+  }
+
+  /**
+   * Whether the fragments or the deleted rows that these rewrites remove are worth writing the
+   * index, or the table as a whole has too many of those rows.
+   */
+  private boolean pays(List<List<FragmentInfo>> bins, long indexBytes) {
+    long removed = bins.stream().mapToLong(bin -> bin.size() - 1L).sum();
+    List<FragmentInfo> dirty =
+        bins.stream()
+            .flatMap(List::stream)
+            .filter(fragment -> isDirty(fragment, deletedRatio))
+            .toList();
+    return removed * FRAGMENT_WORTH >= indexBytes
+        || (!dirty.isEmpty()
+            && (hasTooMuchWaste(dirty, indexBytes) || hasTooMuchWaste(shape.fragments(), 0)));
+  }
+
+  private boolean hasTooMuchWaste(List<FragmentInfo> fragments, long otherBytes) {
+    long all = fragments.stream().mapToLong(FragmentInfo::bytes).sum();
+    return all - fragments.stream().mapToLong(CompactionPlanner::liveBytes).sum()
+        > deletedRatio * (all + otherBytes);
+  }
+
+  private List<List<FragmentInfo>> pack(
+      List<FragmentInfo> peers, Set<FragmentInfo> merged, double ratio) {
+    List<FragmentInfo> fragments =
+        peers.stream()
+            .filter(fragment -> merged.contains(fragment) || isDirty(fragment, ratio))
+            .toList();
     List<List<FragmentInfo>> bins = new ArrayList<>();
     long rows = 0;
     long bytes = 0;
@@ -144,11 +197,11 @@ public final class CompactionPlanner {
       }
       bins.get(bins.size() - 1).add(fragment);
     }
-    return bins.stream().filter(bin -> bin.size() > 1 || isDirty(bin.get(0))).toList();
+    return bins.stream().filter(bin -> bin.size() > 1 || isDirty(bin.get(0), ratio)).toList();
   }
 
-  private boolean isDirty(FragmentInfo fragment) {
-    return fragment.deletedRows() > deletedRatio * fragment.physicalRows();
+  private static boolean isDirty(FragmentInfo fragment, double ratio) {
+    return fragment.deletedRows() > ratio * fragment.physicalRows();
   }
 
   private double fill(FragmentInfo fragment) {

@@ -14,6 +14,8 @@ import io.lancetier.lake.maintenance.cycle.CostlyFailure;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.CycleListener.Remap;
+import io.lancetier.lake.maintenance.expire.Expiry;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
@@ -122,7 +124,7 @@ public final class Compactor {
             new CompactionPlanner(
                     cycle.options(),
                     TableShape.of(fresh).without(inUse).without(cycle.backoff().heldFragments()))
-                .plan());
+                .plan(Expiry.windows(fresh, Instant.now())));
   }
 
   private void collect(

@@ -60,13 +60,6 @@ final class EngineTasks {
     }
   }
 
-  record CheckDrift(long version, TableIndex index) implements OnVersion<Boolean> {
-    @Override
-    public Boolean run(Snapshot snapshot) {
-      return VectorDrift.hasDrifted(snapshot, index);
-    }
-  }
-
   record Train(long version, IndexRecipe recipe) implements OnVersion<float[]> {
     @Override
     public float[] run(Snapshot snapshot) {

@@ -94,6 +94,7 @@ public final class IndexBuilder {
           } else {
             if (!update(fresh, index)) {
               cycle.onFresh(latest -> rebuild(latest, index));
+              noteFit(index.name());
             }
             cycle
                 .lease()
@@ -111,9 +112,7 @@ public final class IndexBuilder {
     SegmentPolicy policy = new SegmentPolicy(index, fresh.fragments());
     List<IndexSegment> all = index.segments();
     List<IndexSegment> picked = policy.toRewrite();
-    if (!picked.isEmpty()
-        && index.kind() == IndexKind.VECTOR
-        && cycle.run(new EngineTasks.CheckDrift(fresh.version(), index))) {
+    if (index.kind() == IndexKind.VECTOR && VectorFit.hasDrifted(cycle, fresh, index)) {
       cycle
           .listener()
           .progress(
@@ -300,9 +299,18 @@ public final class IndexBuilder {
       record.store(cycle, create.name());
     }
     fromTable(fresh, recipe, record, shards);
+    noteFit(create.name());
     cycle
         .lease()
         .storeOnRelease(IndexRecord.KEY_PREFIX + create.name(), IndexRecord.JSON.write(record));
+  }
+
+  private void noteFit(String name) {
+    cycle.onFresh(
+        latest ->
+            TableIndex.named(latest, name)
+                .filter(index -> index.kind() == IndexKind.VECTOR)
+                .ifPresent(index -> VectorFit.hasDrifted(cycle, latest, index)));
   }
 
   private UUID fromTable(Snapshot fresh, IndexRecipe recipe, IndexRecord record, int shards) {

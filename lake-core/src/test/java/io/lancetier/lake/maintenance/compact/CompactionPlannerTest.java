@@ -7,7 +7,9 @@ import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.IndexKind;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.TableIndex;
+import io.lancetier.lake.config.Property;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
+import io.lancetier.lake.maintenance.expire.TimeWindows;
 import io.lancetier.lake.testing.Tables;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +20,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class CompactionPlannerTest {
@@ -28,9 +31,13 @@ class CompactionPlannerTest {
   private static CompactionPlan plan(
       List<FragmentInfo> fragments, List<TableIndex> indexes, String... options) {
     return new CompactionPlanner(
-            Tables.options("/t", options),
-            new TableShape(1, fragments, indexes, false, Long.MAX_VALUE, null))
-        .plan();
+            Tables.options("/t", options)
+                .with(
+                    Map.of(
+                        "compaction.deleted_ratio",
+                        Property.DELETED_RATIO.defaultText().orElseThrow())),
+            new TableShape(1, fragments, indexes, Map.of(), false, Long.MAX_VALUE, null))
+        .plan(TimeWindows.NONE);
   }
 
   private static List<FragmentInfo> fragments(int count, long rows) {
@@ -91,12 +98,54 @@ class CompactionPlannerTest {
     assertThat(
             plan(
                     List.of(
-                        new FragmentInfo(0, 1_000_000, 100_001, 1),
-                        new FragmentInfo(1, 1_000_000, 99_999, 1)),
+                        new FragmentInfo(0, 1_000_000, 330_001, 1),
+                        new FragmentInfo(1, 1_000_000, 329_999, 1)),
                     List.of())
                 .groups())
         .extracting(CompactionPlan.Group::ids)
         .containsExactly(List.of(0));
+  }
+
+  /**
+   * Ten fragments of 1 GB, under an index of 2.5 GB. The first few have these percentages deleted.
+   */
+  @ParameterizedTest
+  @CsvSource({
+    "'40', ''",
+    "'40 40 40 40 20', ''",
+    "'70 70 70 20 10', '0 1 2 3'",
+    "'34 34 34 34 34 34 34 34 34 30', '0 1 2 3 4 5 6 7 8 9'"
+  })
+  void deletedRowsWaitUntilTheyPayForTheIndexOrTheTableHasTooMany(
+      String percentages, String rewritten) {
+    String[] deleted = percentages.split(" ");
+    List<FragmentInfo> fragments =
+        IntStream.range(0, 10)
+            .mapToObj(
+                id ->
+                    new FragmentInfo(
+                        id,
+                        1_000_000,
+                        id < deleted.length ? 10_000L * Integer.parseInt(deleted[id]) : 0,
+                        1_000_000_000))
+            .toList();
+
+    assertThat(
+            plan(fragments, List.of(index(IndexKind.VECTOR, 0, 10))).groups().stream()
+                .flatMap(group -> group.ids().stream())
+                .sorted()
+                .map(String::valueOf)
+                .collect(Collectors.joining(" ")))
+        .isEqualTo(rewritten);
+  }
+
+  @Test
+  void aFewSmallFragmentsAreNotWorthALargeIndex() {
+    List<FragmentInfo> table = new ArrayList<>(fragments(8, 10));
+    table.add(new FragmentInfo(8, 1_000_000, 0, 1_000_000_000));
+
+    assertThat(plan(table, List.of(index(IndexKind.VECTOR, 0, 9))).groups()).isEmpty();
+    assertThat(plan(table, List.of(index(IndexKind.VECTOR, 0, 8))).groups()).hasSize(1);
   }
 
   @Test

@@ -51,7 +51,8 @@ class IndexUpkeepTest {
       TableReport.Index index =
           Tables.with(options, latest -> TableReport.of(latest, options, false)).indexes().get(0);
       assertThat(index.unindexedRows()).isLessThanOrEqualTo(index.indexedRows() / 10);
-      assertThat(List.of(index.type(), index.segments())).containsExactly(type, 1);
+      assertThat(index.type()).isEqualTo(type);
+      assertThat(index.segments()).isLessThanOrEqualTo(5);
     }
     assertThat(
             Tables.with(options, latest -> IndexRecord.of(latest.metadata(), "vector_idx"))

@@ -8,6 +8,7 @@ import io.lancetier.engine.table.IndexKind;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.maintenance.compact.TableShape;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
@@ -76,6 +77,11 @@ class SegmentsTest {
     maintain(options);
     long whole = indexBytes();
     Set<UUID> first = segments(options);
+    assertThat(
+            Tables.with(options, TableShape::of).segmentBytes().values().stream()
+                .mapToLong(bytes -> bytes)
+                .sum())
+        .isEqualTo(whole);
     TestSink sink = TestSink.start(options, "id");
 
     for (int round = 1; round <= 8; round++) {
@@ -127,7 +133,7 @@ class SegmentsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"l2,0,false", "l2,9,true", "cosine,0,false", "cosine,90,true"})
+  @CsvSource({"l2,0,false", "l2,9,true", "cosine,0,false", "cosine,9,true"})
   void aVectorIndexIsTrainedAgainOnlyIfItsVectorsHaveMoved(
       String metric, float shift, boolean trained) {
     TableOptions options =
@@ -141,6 +147,7 @@ class SegmentsTest {
             metric);
     Tables.append(options, 0, 3000);
     Tables.maintain(options);
+    Set<UUID> first = segments(options);
     for (long from = 3000; from < 4600; from += 400) {
       Tables.commit(
           options,
@@ -161,7 +168,7 @@ class SegmentsTest {
       Tables.maintain(options);
     }
 
-    assertThat(segments(options)).hasSize(trained ? 1 : 2);
+    assertThat(segments(options).containsAll(first)).isEqualTo(!trained);
   }
 
   @Test

@@ -1,4 +1,4 @@
-package io.lancetier.lake.commit;
+package io.lancetier.lake.fence;
 
 import static java.util.Objects.requireNonNull;
 
@@ -10,7 +10,6 @@ import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
-import io.lancetier.lake.history.Landing;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,7 +27,7 @@ import java.util.function.Predicate;
  */
 public final class FencedCommit {
   /** Two writers that replace or delete rows must each see the other's, so they share a fence. */
-  static final String UPSERT_FENCE = "upserts";
+  public static final String UPSERT_FENCE = "upserts";
 
   /** What a commit does. It is worked out again for each version that the commit builds on. */
   public interface Changes {
@@ -57,9 +56,12 @@ public final class FencedCommit {
     }
   }
 
-  /** In a commit's transaction properties: the files of {@link PartialUpdates.Result#retracted}. */
+  /**
+   * In a commit's transaction properties: the files of the rows that first halves of updates have
+   * removed.
+   */
   public record Retracted(@JsonProperty("files") List<WrittenFile> files) {
-    static final String KEY = "lance_tier.retracted";
+    public static final String KEY = "lance_tier.retracted";
     public static final StoredJson<Retracted> JSON =
         new StoredJson<>("note of half-updated rows", Retracted.class, 1);
   }
@@ -120,7 +122,7 @@ public final class FencedCommit {
   }
 
   /** Whether it can have reached the table, with or without an answer. */
-  boolean maybeSent() {
+  public boolean maybeSent() {
     return maybeSent;
   }
 

@@ -1,4 +1,4 @@
-package io.lancetier.lake.history;
+package io.lancetier.lake.fence;
 
 import io.lancetier.engine.file.LanceFile;
 import io.lancetier.engine.file.WrittenFile;
