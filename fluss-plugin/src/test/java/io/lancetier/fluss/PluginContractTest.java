@@ -31,7 +31,9 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.fluss.bucketing.BucketingFunction;
@@ -107,13 +109,18 @@ class PluginContractTest {
 
   /** A row's id is its offset too. */
   private List<RoundFiles> write(long from, long to) throws IOException {
+    return write(from, to, offset -> SampleTable.row(offset, 0));
+  }
+
+  private List<RoundFiles> write(long from, long to, LongFunction<GenericRow> rows)
+      throws IOException {
     TieringFactory factory = new TieringFactory(new LakeOptions(settings));
     List<LakeWriter<RoundFiles>> writers =
         IntStream.range(0, 3)
             .mapToObj(bucket -> factory.createLakeWriter(context(WriterInitContext.class, bucket)))
             .toList();
     for (long id = from; id < to; id++) {
-      GenericRow row = SampleTable.row(id, 0);
+      GenericRow row = rows.apply(id);
       writers
           .get(bucketOf(row))
           .write(
@@ -153,6 +160,19 @@ class PluginContractTest {
     committer().abort(committer().toCommittable(old));
     commit(write(100, 150), version);
     assertThat(Tables.ids(lance)).isEqualTo(Tables.range(0, 150));
+  }
+
+  @Test
+  void bucketsShareOneBudgetAndKeepEachKeyOnceAcrossTheirFiles() throws Exception {
+    create(true, "max_writer_memory", "1mb");
+
+    commit(
+        write(0, 30_000, offset -> SampleTable.row(offset % 10_000, (int) (offset / 10_000))),
+        null);
+
+    assertThat(Tables.files(lance, "data")).hasSizeGreaterThan(6);
+    assertThat(Tables.ids(lance)).isEqualTo(Tables.range(0, 10_000));
+    assertThat(Set.copyOf(Tables.revisions(lance).values())).containsExactly(2);
   }
 
   @Test

@@ -168,7 +168,7 @@ class LanceDbOptimizeTest extends WithLanceDb {
     change(Tables.range(500, 630), -1);
     Tables.maintain(table);
     assertThat(Tables.report(table).indexes())
-        .filteredOn(index -> !index.column().equals("id"))
+        .filteredOn(index -> index.column().equals("vector"))
         .allMatch(index -> index.segments() > 2 && index.deadFragments() == 1);
 
     List.of("id", "text words", "vector")

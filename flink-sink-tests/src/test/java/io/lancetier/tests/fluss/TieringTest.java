@@ -63,19 +63,18 @@ class TieringTest extends OnFluss {
   }
 
   @Test
-  void bucketsShareOneBudgetAndKeepEachKeyOnceAcrossTheirFiles() throws Exception {
+  void aRoundThatOutgrowsTheWritersMemoryKeepsEachKeyOnce() throws Exception {
     fluss.create(table, true);
     change(1);
     try (Cluster.Job job = lakehouse.tier(1)) {
       change(100);
       lakehouse.awaitRevisions(job, table, model);
     }
-    int before = Tables.files(lance, "data").size();
     fluss.change(table, model, random, 40_000, 60_000);
     try (Cluster.Job job = lakehouse.tier(1, "max_writer_memory", "1mb")) {
       lakehouse.awaitRevisions(job, table, model);
     }
-    assertThat(Tables.files(lance, "data").size() - before).isGreaterThan(6);
+    assertThat(Tables.ids(lance)).hasSameSizeAs(model.keySet());
   }
 
   @Test

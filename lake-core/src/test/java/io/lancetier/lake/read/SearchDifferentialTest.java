@@ -13,6 +13,7 @@ import io.lancetier.engine.index.TextQuery;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.index.IndexRecord;
 import io.lancetier.lake.metadata.Declarations;
@@ -146,6 +147,22 @@ class SearchDifferentialTest {
     before.forEach(
         (query, ids) -> assertThat(ids).as(query).isEqualTo(find(options, column, query)));
     assertThat(before.values().stream().flatMap(List::stream)).anyMatch(id -> id >= 60);
+  }
+
+  @Test
+  void aTextIndexThatAnotherToolHasGivenSeveralSegmentsFindsAllRows() {
+    TableOptions options = indexed("text", "simple");
+    append(options, 0, 20, id -> "bread");
+    Tables.maintain(options);
+    for (int from : List.of(20, 60)) {
+      append(options, from, from + 40, id -> "bread");
+      Tables.with(
+          options, latest -> new IndexBuilds(latest).optimize(TableIndex.of(latest).get(0), 0));
+    }
+
+    assertThat(Tables.report(options).indexes().get(0).segments()).isEqualTo(3);
+    assertThat(find(options, "text", "bread"))
+        .isEqualTo(Tables.range(0, 100).stream().filter(id -> id % 7 != 6).toList());
   }
 
   @ParameterizedTest

@@ -42,7 +42,8 @@ public record TextIndex(Snapshot snapshot, TableIndex index, @Nullable String sc
    */
   public List<Hit> find(
       TextQuery query, Supplier<Scan> scans, long limit, Optional<ObjectNode> mended) {
-    Set<Integer> usable = mended.isEmpty() ? index.fragments() : Set.of();
+    // With a filter, the engine searches only the first of the segments that another tool has left.
+    Set<Integer> usable = mended.isEmpty() ? index.segments().get(0).fragments() : Set.of();
     List<Integer> indexed = snapshot.fragmentIds().stream().filter(usable::contains).toList();
     List<Integer> others =
         snapshot.fragmentIds().stream().filter(id -> !usable.contains(id)).toList();

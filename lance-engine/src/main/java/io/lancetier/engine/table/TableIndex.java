@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import io.lancetier.engine.manifest.Manifest;
 import java.io.Serializable;
 import java.util.Collection;
 import java.util.Collections;
@@ -87,6 +88,13 @@ public record TableIndex(
   /** The dotted path of a segment's column; empty if the table no longer has it. */
   public static String columnOf(Snapshot snapshot, IndexSegment segment) {
     return snapshot.columnPaths().getOrDefault(segment.fieldIds().get(0), "");
+  }
+
+  /** The size of each segment whose files the manifest lists. */
+  public static Map<UUID, Long> segmentBytes(Snapshot snapshot) {
+    return Manifest.find(snapshot.table().store(), snapshot.version())
+        .map(Manifest::segmentBytes)
+        .orElse(Map.of());
   }
 
   public boolean isMaintained() {

@@ -187,6 +187,19 @@ class IndexCanaryTest {
   }
 
   @Test
+  void aFilteredTextSearchSeesOnlyTheFirstSegment() {
+    Raw table =
+        texts("wine")
+            .append(TEXT, List.of("wine"))
+            .run(
+                dataset ->
+                    dataset.optimizeIndices(
+                        OptimizeOptions.builder().numIndicesToMerge(0).build()));
+    assertThat(table.ids(matching("wine"))).containsExactlyInAnyOrder(0, 1);
+    assertThat(table.ids(matching("wine").prefilter(true).filter("id >= 0"))).containsExactly(0);
+  }
+
+  @Test
   void aTextSearchWithRowAddressesAborts() throws Exception {
     assertThat(
             OwnJvm.lastWords(texts("wine"), raw -> raw.ids(matching("wine").withRowAddress(true))))

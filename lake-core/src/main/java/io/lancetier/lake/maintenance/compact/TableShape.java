@@ -1,6 +1,5 @@
 package io.lancetier.lake.maintenance.compact;
 
-import io.lancetier.engine.manifest.Manifest;
 import io.lancetier.engine.rewrite.RewritableColumns;
 import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.Snapshot;
@@ -32,11 +31,7 @@ public record TableShape(
         snapshot.version(),
         snapshot.sizedFragments(),
         indexes,
-        indexes.isEmpty()
-            ? Map.of()
-            : Manifest.find(snapshot.table().store(), snapshot.version())
-                .map(Manifest::segmentBytes)
-                .orElse(Map.of()),
+        indexes.isEmpty() ? Map.of() : TableIndex.segmentBytes(snapshot),
         snapshot.hasStableRowIds(),
         FileLimit.of(snapshot),
         RewritableColumns.objection(snapshot).orElse(null));

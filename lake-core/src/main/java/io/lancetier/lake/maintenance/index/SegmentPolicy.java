@@ -31,9 +31,11 @@ final class SegmentPolicy {
     this.live = fragments.stream().collect(toMap(FragmentInfo::id, fragment -> fragment));
   }
 
-  /** The engine adds a segment to these, and writes any other kind whole. */
+  /**
+   * The engine can add one to a full-text index too, but a filtered search then misses its rows.
+   */
   static boolean growsBySegments(IndexKind kind) {
-    return kind == IndexKind.VECTOR || kind == IndexKind.INVERTED;
+    return kind == IndexKind.VECTOR;
   }
 
   /** Whether some of its data is worth removing even without new rows. */
