@@ -33,6 +33,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.FutureTask;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -166,9 +167,16 @@ class PluginContractTest {
   void bucketsShareOneBudgetAndKeepEachKeyOnceAcrossTheirFiles() throws Exception {
     create(true, "max_writer_memory", "1mb");
 
-    commit(
-        write(0, 30_000, offset -> SampleTable.row(offset % 10_000, (int) (offset / 10_000))),
-        null);
+    // The budget belongs to the thread, as to a task of the job, and this one's has other settings.
+    FutureTask<List<RoundFiles>> task =
+        new FutureTask<>(
+            () ->
+                write(
+                    0,
+                    30_000,
+                    offset -> SampleTable.row(offset % 10_000, (int) (offset / 10_000))));
+    new Thread(task).start();
+    commit(task.get(), null);
 
     assertThat(Tables.files(lance, "data")).hasSizeGreaterThan(6);
     assertThat(Tables.ids(lance)).isEqualTo(Tables.range(0, 10_000));
