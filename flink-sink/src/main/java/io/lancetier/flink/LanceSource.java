@@ -71,17 +71,14 @@ public final class LanceSource
   public SplitEnumerator<LanceSplit, PendingSplits> createEnumerator(
       SplitEnumeratorContext<LanceSplit> context) {
     return new LanceEnumerator(
-        context,
-        PendingSplits.plan(spec, context.currentParallelism()),
-        !spec.options().followsChanges(),
-        false);
+        context, PendingSplits.plan(spec, context.currentParallelism()), spec.options(), false);
   }
 
   @Internal
   @Override
   public SplitEnumerator<LanceSplit, PendingSplits> restoreEnumerator(
       SplitEnumeratorContext<LanceSplit> context, PendingSplits state) {
-    return new LanceEnumerator(context, state, !spec.options().followsChanges(), true);
+    return new LanceEnumerator(context, state, spec.options(), true);
   }
 
   @Internal

@@ -38,6 +38,9 @@ import io.lancetier.lake.metadata.ExpiryRule;
 import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.metadata.PromisedDigits;
+import io.lancetier.lake.metadata.Retention;
+import io.lancetier.lake.metadata.Thinned;
+import io.lancetier.lake.read.Pins;
 import io.lancetier.lake.write.WriterOutput;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -101,6 +104,13 @@ class StoredFormsTest {
         Arguments.of(
             "retracted", FencedCommit.Retracted.JSON, new FencedCommit.Retracted(CHANGES.rows())),
         Arguments.of("expiry", ExpiryRule.JSON, new ExpiryRule("at", "PT720H")),
+        Arguments.of("retention", Retention.JSON, new Retention.Stored("PT24H")),
+        Arguments.of(
+            "thinned",
+            Thinned.JSON,
+            new Thinned(
+                20, List.of(new Thinned.Kept(7, 1_700_000_000_000L, 1_700_000_060_000L, true)))),
+        Arguments.of("pin", Pins.JSON, new Pins.Pin(7, true)),
         Arguments.of("fit", VectorFit.JSON, new VectorFit(7, 0.5)),
         Arguments.of("origin", Origin.JSON, new Origin("public.docs", "shop/postgres")),
         Arguments.of("receipt", Receipt.JSON, new Receipt(MARK, CHANGES.rows())),

@@ -15,6 +15,7 @@ import java.util.concurrent.CancellationException;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** LanceDB's {@code optimize()} beside maintenance. */
@@ -60,6 +61,27 @@ class LanceDbOptimizeTest extends WithLanceDb {
     deleteEveryFifthAndOptimize();
     checkScalarQueries();
     Tables.maintain(table);
+    checkScalarQueries();
+  }
+
+  /**
+   * The segment keeps the addresses of the fragments that it gave up, beside the one that follows.
+   */
+  @ParameterizedTest
+  @ValueSource(strings = {"withdraw index", "commit deferred rewrite"})
+  void aSegmentThatWasNeverCaughtUpCountsNoRowTwice(String step) throws Exception {
+    start("index.id.type", "btree", "compaction.min_fragments", "99");
+    Tables.maintain(table);
+    change(Tables.range(0, 50), -1);
+    try (Faults faults = new Faults(table)) {
+      faults.after(step, faults::crash);
+      assertThat(faults.crashes(() -> Tables.cycle(table))).isTrue();
+    }
+    Tables.maintain(table);
+    assertThat(Tables.report(table).indexes()).allMatch(index -> index.segments() == 2);
+
+    checkScalarQueries();
+    deleteEveryFifthAndOptimize();
     checkScalarQueries();
   }
 
@@ -150,15 +172,16 @@ class LanceDbOptimizeTest extends WithLanceDb {
 
   /** Segments that have been added, merged, remapped and left with dead fragments. */
   @ParameterizedTest
-  @ValueSource(strings = {"ivf_flat", "ivf_pq", "ivf_hnsw_sq"})
-  void indexesOfSeveralSegmentsAnswerRightlyBeforeAndAfterIt(String vectorType) throws Exception {
+  @CsvSource({"ivf_flat,zonemap", "ivf_pq,btree", "ivf_hnsw_sq,btree"})
+  void indexesOfSeveralSegmentsAnswerRightlyBeforeAndAfterIt(String vectorType, String scalarType)
+      throws Exception {
     start(
         "index.text.type",
         "inverted",
         "index.vector.type",
         vectorType,
         "index.id.type",
-        "zonemap",
+        scalarType,
         "compaction.min_fragments",
         "99");
     for (long from = 800; from < 1150; from += 50) {
@@ -168,7 +191,6 @@ class LanceDbOptimizeTest extends WithLanceDb {
     change(Tables.range(500, 630), -1);
     Tables.maintain(table);
     assertThat(Tables.report(table).indexes())
-        .filteredOn(index -> index.column().equals("vector"))
         .allMatch(index -> index.segments() > 2 && index.deadFragments() == 1);
 
     List.of("id", "text words", "vector")

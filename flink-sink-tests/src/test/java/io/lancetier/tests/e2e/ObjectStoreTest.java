@@ -8,9 +8,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.file.LanceFile;
+import io.lancetier.engine.index.BTreeFiles;
 import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.read.ReaderPin;
 import io.lancetier.lake.testing.Edit;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.IndexOracle;
@@ -21,6 +26,8 @@ import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Ports;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -123,6 +130,43 @@ class ObjectStoreTest {
     Tables.maintain(table("upserts", port, "cleanup.retain_for", "0s"));
     assertThat(Tables.revisions(table)).isEqualTo(saved).hasSize(19).containsEntry(1L, 5);
     assertThat(Tools.idsByPylance(dir, table, "id < 5")).containsExactly(0L, 1L, 4L);
+  }
+
+  @Test
+  void thinningEmptiesFilesAndRemovesIndexFoldersOnAStore() throws Exception {
+    TableOptions table = table("thinned", port, "index.id.type", "btree");
+    TestSink sink = TestSink.start(table, "id");
+    List<Long> versions = new ArrayList<>();
+    for (int round = 0; round < 6; round++) {
+      int revision = round;
+      sink.change(0, Tables.range(0, 100).stream().map(id -> Map.entry(id, revision)).toList())
+          .checkpoint();
+      Tables.maintain(table);
+      versions.add(Tables.version(table));
+    }
+    new ReaderPin(table, "query").moveTo(versions.get(3));
+
+    Tables.thinAfter(table, Duration.ofHours(2));
+
+    LanceTable store = new LanceTable(table);
+    store.withVersion(
+        versions.get(2),
+        old -> {
+          try (LanceFile data =
+              new LanceFile(store, store.dataFileUri(old.dataFiles().iterator().next()))) {
+            assertThat(data.rows()).isZero();
+          }
+          return assertThat(
+                  BTreeFiles.pageData(store, TableIndex.of(old).get(0).segments().get(0).uuid()))
+              .isEmpty();
+        });
+    assertThatThrownBy(() -> store.withVersion(versions.get(2), Tables::revisions))
+        .isInstanceOf(EngineException.class);
+    assertThat(store.<Map<Long, Integer>>withVersion(versions.get(3), Tables::revisions))
+        .hasSize(100)
+        .containsEntry(0L, 3);
+    assertThat(Tools.idsByPylance(dir, table, "id >= 0 AND revision = 5"))
+        .isEqualTo(Tables.range(0, 100));
   }
 
   @Test

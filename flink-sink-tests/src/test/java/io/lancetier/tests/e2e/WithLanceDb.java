@@ -91,7 +91,12 @@ abstract class WithLanceDb {
           assertThat(lanceDb("where(`contains(text, 'word3 ')`)"))
               .isEqualTo(modelIds(id -> id % 11 == 3));
       case "text words" ->
-          assertThat(lanceDb("search('text', 'word3')")).isEqualTo(modelIds(id -> id % 11 == 3));
+          assertThat(
+                  lanceDb(
+                      "Promise.all([search('text', 'word3'),"
+                          + " ids(table.query().fullTextSearch('word3', {columns:"
+                          + " 'text'}).where('id % 2 = 0').limit(100000))])"))
+              .isEqualTo("[%s,%s]", modelIds(id -> id % 11 == 3), modelIds(id -> id % 22 == 14));
       default -> assertThat(Double.parseDouble(lanceDb("recall()"))).isGreaterThan(0.85);
     }
   }

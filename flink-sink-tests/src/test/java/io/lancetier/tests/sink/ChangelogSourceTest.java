@@ -2,6 +2,7 @@ package io.lancetier.tests.sink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.LanceSink;
 import io.lancetier.flink.LanceSource;
 import io.lancetier.flink.LanceSourceBuilder;
@@ -9,6 +10,7 @@ import io.lancetier.flink.internal.read.JsonSerializer;
 import io.lancetier.flink.internal.read.LanceSplit;
 import io.lancetier.flink.internal.read.PendingSplits;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.read.Pins;
 import io.lancetier.lake.read.VersionMark;
 import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Outside;
@@ -19,6 +21,7 @@ import io.lancetier.tests.support.Sinks;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -240,6 +243,13 @@ class ChangelogSourceTest {
         commitRandom(900);
         savepoint = job.stop(dir, SavepointFormatType.CANONICAL);
       }
+      // The stopped reader's pin keeps what these replace.
+      for (int round = 0; round < 2; round++) {
+        commitRandom(300);
+        Tables.maintain(table);
+      }
+      Tables.thinAfter(table, Duration.ofHours(2));
+      assertThat(new Pins(new LanceTable(table)).all()).hasSize(1);
     }
     assertThat(SEEN).isEmpty();
   }
@@ -250,8 +260,9 @@ class ChangelogSourceTest {
     PendingSplits state =
         new PendingSplits(
             List.of(
-                new LanceSplit(version, List.of(3, 4), 70, null),
-                new LanceSplit(version, null, 5, true)));
+                new LanceSplit(version, List.of(3, 4), 70, null, null),
+                new LanceSplit(version, null, 5, true, null)),
+            null);
     Path golden =
         Checkout.ROOT.resolve("flink-sink-tests/src/test/resources/golden/source-state-1.json");
     if (Boolean.getBoolean("golden.write") && !Files.exists(golden)) {

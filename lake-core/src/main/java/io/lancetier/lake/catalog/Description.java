@@ -11,6 +11,7 @@ import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.metadata.ExpiryRule;
+import io.lancetier.lake.metadata.Retention;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
@@ -51,6 +52,7 @@ public record Description(
     if (declared.retainFor() != null) {
       properties.put(Property.RETAIN_FOR.key(), declared.retainFor());
     }
+    Retention.stored(table).ifPresent(time -> properties.put(Property.RETAIN_ALL_FOR.key(), time));
     ExpiryRule.stored(table).ifPresent(rule -> properties.putAll(rule.properties()));
     table.schema().getFields().forEach(column -> addVectors(column, column.getName(), properties));
     return new Description(stored.comment, new TreeMap<>(stored.columnComments), properties);
@@ -92,13 +94,14 @@ public record Description(
                     ? columns.contains(StringUtils.substringBefore(key, '.'))
                     : key.startsWith("index.")
                         || key.startsWith("expiry.")
-                        || key.equals(Property.RETAIN_FOR.key()));
+                        || key.startsWith("cleanup."));
     Map<String, Map<String, String>> indexes = options.indexSettings();
     indexes.values().removeIf(IndexSpec::isWithdrawn);
     Declarations declared =
         new Declarations(
             indexes, options.find(Property.RETAIN_FOR).map(Duration::toString).orElse(null));
     ExpiryRule.store(options);
+    Retention.store(options);
     Description kept = new Description(comment, columnComments, plain);
     LanceTable table = new LanceTable(options);
     table.withLatest(

@@ -181,6 +181,9 @@ final class CommitQueue {
         publish();
       }
     }
+    if (urgent) {
+      committer.noteSavepoint();
+    }
     Instant now = clock.instant();
     try {
       if (committer.positionLags() && (urgent || now.isAfter(positionDue))) {

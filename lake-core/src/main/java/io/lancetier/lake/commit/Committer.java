@@ -19,6 +19,7 @@ import io.lancetier.lake.upsert.RowLocator;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -52,6 +53,9 @@ final class Committer {
   /** Commits up to this one may have reached the table without this committer knowing. */
   private long maybeSent;
 
+  /** Whether the next commit is the first since a savepoint, or since the job started. */
+  private boolean afterSavepoint;
+
   Committer(
       TableOptions options, TableState state, FileAlignment alignment, CommitListener listener) {
     this.alignment = alignment;
@@ -60,7 +64,12 @@ final class Committer {
     this.locator = new RowLocator(options);
     this.listener = listener;
     this.landed = state.landed();
+    this.afterSavepoint = true;
     this.maybeSent = landed.sequence() + state.pending().size();
+  }
+
+  void noteSavepoint() {
+    afterSavepoint = true;
   }
 
   SinkPosition landed() {
@@ -205,12 +214,18 @@ final class Committer {
       sent = effect;
       CommitNote note =
           new CommitNote(last.id(), effect.rows(), last.overwrite(), System.currentTimeMillis());
+      Map<String, String> properties =
+          new HashMap<>(Map.of(CommitNote.KEY, CommitNote.JSON.write(note)));
+      if (afterSavepoint || !mayWait) {
+        properties.put(CommitNote.SAVEPOINT_KEY, "1");
+      }
       long version;
       try {
-        version = staged.commit(Map.of(CommitNote.KEY, CommitNote.JSON.write(note)));
+        version = staged.commit(properties);
       } finally {
         maybeSent = Math.max(maybeSent, commit.maybeSent() ? last.id().sequence() : 0);
       }
+      afterSavepoint = false;
       landed = landed.after(last.id(), version, note.time());
       new Receipt(landed, effect.retracted()).write(table);
       report(effect, left.size());

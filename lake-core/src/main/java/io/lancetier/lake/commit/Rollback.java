@@ -14,6 +14,7 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.history.SinkPosition;
 import io.lancetier.lake.lease.Lease;
+import io.lancetier.lake.metadata.Thinned;
 import io.lancetier.lake.schema.Widening;
 import java.util.List;
 import java.util.Map;
@@ -46,6 +47,10 @@ record Rollback(LanceTable table, String sink, long target) {
     if (lineage.cleanedThrough() > 0 || latest.withVersion(target, Snapshot::version).isEmpty()) {
       return Optional.of(
           "version " + Math.max(target, lineage.cleanedThrough()) + " has been cleaned up");
+    }
+    // The next version may hold the files of the state's pending commits.
+    if (!Thinned.isWhole(latest, target) || !Thinned.isWhole(latest, target + 1)) {
+      return Optional.of("the files of version " + target + " have been cleaned up");
     }
     return lineage.entries().stream()
         .filter(

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * An index that the properties declare on a column. Absent numbers come from the data.
  *
  * @param textParams the engine's JSON parameters of a full-text index; empty for the defaults
+ * @param segments false keeps it in one segment, for readers that mishandle several
  */
 public record IndexSpec(
     String column,
@@ -24,7 +25,8 @@ public record IndexSpec(
     Metric metric,
     @Nullable Integer numPartitions,
     @Nullable Integer numSubVectors,
-    String textParams)
+    String textParams,
+    boolean segments)
     implements Serializable {
 
   /** The most ranges of one BTree. Each range reads all of the keys once. */
@@ -40,6 +42,8 @@ public record IndexSpec(
                   Values.intFrom(2),
                   "build",
                   Values.oneOf(Build.class),
+                  "segments",
+                  Values::flag,
                   "metric",
                   Values.oneOf(Metric.class),
                   "num_partitions",
@@ -120,7 +124,8 @@ public record IndexSpec(
             Values.oneOf(Metric.class).apply(settings.getOrDefault("metric", "l2")),
             number(settings, "num_partitions"),
             number(settings, "num_sub_vectors"),
-            TextSettings.of(column, settings));
+            TextSettings.of(column, settings),
+            Values.flag(settings.getOrDefault("segments", "true")));
     String misfit = "does not apply to an index of type " + spec.type.label() + "; it is for ";
     spec.refuse(
         "range_partitions",

@@ -95,6 +95,8 @@ public final class Property<T> {
   public static final Property<Duration> RETAIN_FOR =
       of("cleanup.retain_for", null, Values::retention);
 
+  public static final Property<Duration> RETAIN_ALL_FOR =
+      of("cleanup.retain_all_for", null, Values::retention);
   public static final Property<String> EXPIRY_COLUMN = of("expiry.column", null, Values::text);
   public static final Property<Duration> EXPIRY_AFTER = of("expiry.after", null, Values::age);
 

@@ -1,5 +1,6 @@
 package io.lancetier.lake.fence;
 
+import io.lancetier.engine.change.OldVersions;
 import io.lancetier.engine.file.LanceFile;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.schema.Fields;
@@ -59,14 +60,20 @@ public record Landing(Snapshot latest, Lineage since) {
     if (files.stream().map(WrittenFile::name).anyMatch(used::contains)) {
       return false;
     }
+    OldVersions old = new OldVersions(latest);
     return !maybeSent
-        || (!latest.hasTagsOrBranches() && files.stream().allMatch(file -> isThere(file, !keyed)));
+        || (old.tags().isEmpty()
+            && !old.hasBranches()
+            && files.stream().allMatch(file -> isThere(file, !keyed)));
   }
 
   private boolean isThere(WrittenFile file, boolean asItIs) {
     LanceTable table = latest.table();
     try (LanceFile opened = LanceFile.find(table, table.dataFileUri(file.name())).orElse(null)) {
-      return opened != null && !(asItIs && landsAsCopy(opened.schema().getFields()));
+      // On an object store, a file that has been freed is still there, without its rows.
+      return opened != null
+          && opened.rows() == file.rows()
+          && !(asItIs && landsAsCopy(opened.schema().getFields()));
     }
   }
 

@@ -22,6 +22,12 @@ public record CommitNote(
   /** The transaction property that marks a version in which rows have expired. */
   public static final String EXPIRY_KEY = "lance_tier.expired";
 
+  /**
+   * The transaction property that marks the commits around a savepoint or a restart. Cleanup keeps
+   * what a rollback to that point needs.
+   */
+  public static final String SAVEPOINT_KEY = "lance_tier.savepoint";
+
   /** The note of any sink, unless a newer release wrote it in a newer format. */
   public static Optional<CommitNote> of(HistoryEntry entry) {
     return JSON.findUnlessNewer(entry.properties(), KEY);

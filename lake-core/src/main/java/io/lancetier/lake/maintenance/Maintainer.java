@@ -11,6 +11,7 @@ import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.maintenance.cleanup.Cleanup;
+import io.lancetier.lake.maintenance.cleanup.Thinning;
 import io.lancetier.lake.maintenance.compact.Compactor;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
@@ -233,9 +234,17 @@ public final class Maintainer {
         keeper.attemptSettle();
       }
     }
-    if (steps.contains(MaintenancePlan.Step.CLEAN_UP)
-        && cycle.fresh(fresh -> Cleanup.isDue(fresh, options, thorough, Instant.now()))) {
+    if (steps.contains(MaintenancePlan.Step.CLEAN_UP)) {
+      cleanUp(cycle, thorough);
+    }
+  }
+
+  private void cleanUp(Cycle cycle, boolean thorough) {
+    if (cycle.fresh(fresh -> Cleanup.isDue(fresh, options, thorough, Instant.now()))) {
       cycle.attempt(MaintenancePlan.CLEANUP_STEP, () -> Cleanup.run(cycle, Instant.now()));
+    }
+    if (cycle.fresh(fresh -> Thinning.isDue(fresh, options, thorough, Instant.now()))) {
+      cycle.attempt(MaintenancePlan.THINNING_STEP, () -> Thinning.run(cycle, Instant.now()));
     }
   }
 

@@ -7,6 +7,7 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cleanup.Cleanup;
+import io.lancetier.lake.maintenance.cleanup.Thinning;
 import io.lancetier.lake.maintenance.compact.CompactionPlan;
 import io.lancetier.lake.maintenance.compact.CompactionPlanner;
 import io.lancetier.lake.maintenance.compact.TableShape;
@@ -33,9 +34,11 @@ public record MaintenancePlan(
     boolean settle,
     List<IndexWork> indexing,
     boolean cleanup,
+    boolean thinning,
     boolean resumeAutoCleanup) {
   static final String PENDING_STEP = "commit an index";
   static final String CLEANUP_STEP = "clean up";
+  static final String THINNING_STEP = "thin out old versions";
 
   /**
    * Reads the table, and changes nothing.
@@ -70,6 +73,7 @@ public record MaintenancePlan(
         settle && !blocked,
         blocked ? List.of() : indexing,
         !backoff.holds(CLEANUP_STEP) && Cleanup.isDue(snapshot, options, thorough, now),
+        !backoff.holds(THINNING_STEP) && Thinning.isDue(snapshot, options, thorough, now),
         AutoCleanup.isSuspended(snapshot));
   }
 
@@ -121,6 +125,11 @@ public record MaintenancePlan(
     if (cleanup) {
       lines.add("remove the versions that were replaced more than 'cleanup.retain_for' ago");
     }
+    if (thinning) {
+      lines.add(
+          "free the files of most versions that were replaced more than 'cleanup.retain_all_for'"
+              + " ago");
+    }
     if (resumeAutoCleanup) {
       lines.add("turn the table's own 'lance.auto_cleanup' back on");
     }
@@ -149,6 +158,7 @@ public record MaintenancePlan(
         settle,
         steps.contains(Step.INDEX) ? indexing : List.of(),
         cleanup && steps.contains(Step.CLEAN_UP),
+        thinning && steps.contains(Step.CLEAN_UP),
         resumeAutoCleanup);
   }
 

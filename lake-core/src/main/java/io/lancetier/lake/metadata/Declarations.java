@@ -35,13 +35,12 @@ public record Declarations(
   public static final StoredJson<Declarations> JSON =
       new StoredJson<>("record of declared indexes and retention", Declarations.class, 1);
 
-  private static final Duration FOR_EVER = Duration.ofDays(100_000);
   private static final Logger LOG = LoggerFactory.getLogger(Declarations.class);
 
   /** A record of a newer format declares no index to this release, and keeps every version. */
   public static Declarations of(Snapshot snapshot) {
     return isNewer(snapshot)
-        ? new Declarations(Map.of(), FOR_EVER.toString())
+        ? new Declarations(Map.of(), Retention.FOR_EVER.toString())
         : JSON.find(snapshot.metadata(), KEY).orElse(new Declarations(Map.of(), null));
   }
 
@@ -56,6 +55,9 @@ public record Declarations(
   public static void store(TableOptions options, boolean withRetention) {
     if (options.isSet(Property.EXPIRY_AFTER)) {
       ExpiryRule.store(options);
+    }
+    if (withRetention && options.isSet(Property.RETAIN_ALL_FOR)) {
+      Retention.store(options);
     }
     Optional<String> retention =
         options.find(Property.RETAIN_FOR).filter(given -> withRetention).map(Duration::toString);
@@ -119,7 +121,7 @@ public record Declarations(
     return specs;
   }
 
-  public Optional<Duration> retention(TableOptions options) {
+  Optional<Duration> retention(TableOptions options) {
     return options
         .find(Property.RETAIN_FOR)
         .or(() -> Optional.ofNullable(retainFor).map(Duration::parse));

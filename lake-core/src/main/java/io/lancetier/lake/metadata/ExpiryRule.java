@@ -10,7 +10,6 @@ import io.lancetier.lake.schema.DeclarationChecks;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 
 /**
@@ -48,13 +47,7 @@ public record ExpiryRule(
     table.withLatest(
         latest -> {
           rule.ifPresent(given -> DeclarationChecks.checkExpiry(latest.schema(), given.column));
-          return JSON.find(latest.metadata(), KEY).equals(rule)
-              ? 0L
-              : table.updateMetadata(
-                  "store expiry",
-                  latest.version(),
-                  rule.map(given -> Map.of(KEY, JSON.write(given))).orElse(Map.of()),
-                  rule.isEmpty() ? Set.of(KEY) : Set.of());
+          return new MetadataEntry<>(KEY, JSON).store("store expiry", latest, rule);
         });
   }
 

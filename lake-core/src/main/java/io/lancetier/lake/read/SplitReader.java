@@ -7,6 +7,7 @@ import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.metadata.Thinned;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
@@ -67,7 +68,7 @@ public final class SplitReader implements AutoCloseable {
   /** Opens a version that a reader has been told of, or says that it is gone. */
   public static Snapshot open(LanceTable table, long version) {
     return table
-        .withLatest(latest -> latest.at(version))
+        .withLatest(latest -> Thinned.open(latest, version))
         .orElseThrow(
             () ->
                 new LakeException(

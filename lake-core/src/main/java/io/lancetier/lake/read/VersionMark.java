@@ -4,6 +4,7 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.metadata.Thinned;
 import java.io.Serializable;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -23,7 +24,7 @@ public record VersionMark(
   public Snapshot open(LanceTable table) {
     return table.withLatest(
         latest -> {
-          Snapshot found = latest.at(version).orElse(null);
+          Snapshot found = Thinned.open(latest, version).orElse(null);
           if (found == null && version < latest.version()) {
             throw new LakeException(
                 "Version "

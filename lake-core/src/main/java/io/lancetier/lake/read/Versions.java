@@ -1,13 +1,16 @@
 package io.lancetier.lake.read;
 
 import io.lancetier.engine.LakeException;
+import io.lancetier.engine.change.OldVersions;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.metadata.Thinned;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -53,20 +56,19 @@ public final class Versions {
                     + latest.version()
                     + ".");
           }
-          return latest
-              .at(version)
+          return Thinned.open(latest, version)
               .orElseThrow(
                   () ->
                       new LakeException(
                           "The version of "
                               + table
-                              + " that the query asks for has been cleaned up."));
+                              + " that the query asks for has been cleaned up."
+                              + Thinned.of(table).around(version)));
         });
   }
 
   private static long tagged(Snapshot latest, String tag) {
-    return latest
-        .versionOfTag(tag)
+    return Optional.ofNullable(new OldVersions(latest).tags().get(tag))
         .orElseThrow(
             () -> new LakeException("The table " + latest.table() + " has no tag '" + tag + "'."));
   }

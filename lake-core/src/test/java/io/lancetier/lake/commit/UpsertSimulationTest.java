@@ -25,17 +25,19 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * Runs a sink of whole and partial upserts under seeded faults, beside maintenance with expiry, a
- * second sink and another tool. The rows and the indexed queries of every version are checked
- * against a model. {@code -Dsimulation.faults} and {@code -Dsimulation.seed} are as for {@link
- * CommitSimulationTest}.
+ * Runs a sink of whole and partial upserts under seeded faults, beside maintenance with segments,
+ * expiry and thinning, a second sink and another tool. The rows and the indexed queries of every
+ * version are checked against a model. {@code -Dsimulation.faults} and {@code -Dsimulation.seed}
+ * are as for {@link CommitSimulationTest}.
  */
 class UpsertSimulationTest {
   private static final int STEPS_PER_TABLE = 30;
@@ -48,7 +50,7 @@ class UpsertSimulationTest {
   @Test
   void everyVersionEqualsTheModel() {
     Map<String, Integer> injected = new TreeMap<>();
-    int expiries = 0;
+    Set<String> seen = new TreeSet<>();
     for (long seed = Long.getLong("simulation.seed", 1);
         injected.values().stream().mapToInt(count -> count).sum()
             < Integer.getInteger("simulation.faults", 250);
@@ -56,8 +58,10 @@ class UpsertSimulationTest {
       TableOptions options =
           Tables.options(
               dir.resolve("seed-" + seed),
-              "cleanup.retain_for",
+              seed % 5 < 2 ? "cleanup.retain_all_for" : "cleanup.retain_for",
               "0s",
+              "index.day.type",
+              seed % 3 == 1 ? "zonemap" : "none",
               "compaction.min_fragments",
               "3",
               "index.id.type",
@@ -75,12 +79,16 @@ class UpsertSimulationTest {
       try (Faults faults = new Faults(options)) {
         Run run = new Run(options, faults, seed, injected);
         run.run();
-        expiries += run.expiries;
+        seen.addAll(run.seen);
+        if (faults.count("free files") > 0) {
+          seen.add("thinning");
+        }
       }
       Scratch.deleteTree(Path.of(options.location().uri()));
     }
     System.out.println("Injected faults: " + injected);
-    assertThat(expiries).isPositive();
+    assertThat(seen)
+        .contains("expiry", "thinning", "segments of id", "segments of text", "segments of day");
     assertThat(injected)
         .containsOnlyKeys(
             "crash before checkpoint",
@@ -117,7 +125,7 @@ class UpsertSimulationTest {
     private int applied;
     private long checked;
     private int number;
-    private int expiries;
+    private final Set<String> seen = new TreeSet<>();
 
     Run(TableOptions options, Faults faults, long seed, Map<String, Integer> injected) {
       this.options = options;
@@ -139,7 +147,7 @@ class UpsertSimulationTest {
 
     void run() {
       for (int step = 0; step < STEPS_PER_TABLE; step++) {
-        if (random.nextInt(6) == 0) {
+        if (random.nextInt(4) == 0) {
           traffic();
         }
         checkpoint();
@@ -269,7 +277,10 @@ class UpsertSimulationTest {
 
     private void maintain() {
       faults.disarm();
-      faults.before("clean up", this::checkNewVersions).crashAt(random.nextInt(50));
+      faults
+          .before("clean up", this::checkNewVersions)
+          .before("free files", this::checkNewVersions)
+          .crashAt(random.nextInt(70));
       // An index that a crash left uncommitted loses to another tool's compaction, and the cycle
       // reports that.
       boolean mayLose =
@@ -334,7 +345,7 @@ class UpsertSimulationTest {
               apply(foreign.getOrDefault(checked, List.of()));
               if (entry.properties().containsKey(CommitNote.EXPIRY_KEY)) {
                 model.values().removeIf(row -> Edit.isPast(row.getOrDefault(Edit.DAY, 1)));
-                expiries++;
+                seen.add("expiry");
               }
               if (entry.kind() != HistoryEntry.Kind.METADATA) {
                 latest.withVersion(checked, this::check);
@@ -366,8 +377,12 @@ class UpsertSimulationTest {
       assertThat(Edit.rows(version)).as(where).isEqualTo(model);
       int tag = number - random.nextInt(20);
       for (TableIndex index : TableIndex.of(version)) {
+        if (index.segments().size() > 1) {
+          seen.add("segments of " + index.column());
+        }
         Scan query =
             switch (index.column()) {
+              case Edit.DAY -> new Scan().filter("day > DATE '2100-01-01'");
               case "id" -> new Scan().filter("id >= 5");
               case "tag" -> new Scan().filter("tag IN ('t" + tag + "') OR tag IS NULL");
               default -> new Scan().matching("text", "word1");
@@ -381,6 +396,8 @@ class UpsertSimulationTest {
                         id ->
                             switch (index.column()) {
                               case "id" -> id >= 5;
+                              case Edit.DAY ->
+                                  !Edit.isPast(model.get(id).getOrDefault(Edit.DAY, 0));
                               case "tag" -> model.get(id).getOrDefault("tag", tag) == tag;
                               default -> model.get(id).getOrDefault("text", 0) % 4 == 1;
                             })

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.engine.Allocators;
 import io.lancetier.engine.change.NewTable;
+import io.lancetier.engine.change.OldVersions;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
@@ -175,7 +176,7 @@ class SharedTableTest {
             running::complete,
             () -> TestSink.start(options),
             () -> Tables.maintain(options),
-            () -> Tables.with(options, latest -> latest.removeVersionsBefore(version)),
+            () -> Tables.with(options, latest -> new OldVersions(latest).removeBefore(version)),
             () -> new LanceTable(options).restore(version, 2, Map.of()),
             () ->
                 new NewTable(new LanceTable(options), Tables.SCHEMA, List.of(), FileFormat.V2_1)

@@ -17,8 +17,11 @@ import io.lancetier.engine.table.Metric;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.TableReport;
+import io.lancetier.lake.maintenance.cleanup.Thinning;
+import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.Workers;
 import io.lancetier.lake.schema.ArrowJson;
@@ -35,6 +38,8 @@ import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -268,6 +273,16 @@ public final class Tables {
 
   public static void cycle(Maintainer maintainer) {
     assertThat(maintainer.runCycle(false)).isNotEqualTo(Maintainer.Outcome.FAILED);
+  }
+
+  /** Thins out the history as a cycle would after {@code time}. */
+  public static void thinAfter(TableOptions options, Duration time) {
+    LanceTable table = new LanceTable(options);
+    try (Lease lease = Lease.acquire(table, "test").orElseThrow()) {
+      Thinning.run(
+          new Cycle(table, options, lease, Workers.INLINE, CycleListener.NONE, false),
+          Instant.now().plus(time));
+    }
   }
 
   /** The files under a folder of the table, by relative path. */

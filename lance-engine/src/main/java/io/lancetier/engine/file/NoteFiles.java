@@ -11,6 +11,7 @@ import io.lancetier.engine.table.LanceTable;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.lance.file.LanceFileWriter;
@@ -33,20 +34,31 @@ public final class NoteFiles {
     table.changeVoid(
         "write note",
         () -> {
-          try (VarCharVector value = new VarCharVector(COLUMN, Allocators.SHARED);
-              LanceFileWriter writer =
-                  LanceFileWriter.open(
-                      uri(table, name),
-                      Allocators.SHARED,
-                      null,
-                      Optional.of(FileFormat.V2_0.label()),
-                      table.location().storage())) {
-            value.setSafe(0, text.getBytes(UTF_8));
-            value.setValueCount(1);
-            writer.write(VectorSchemaRoot.of(value));
-          }
+          writeFile(table, uri(table, name), List.of(text));
           table.durability().syncFile(uri(table, name));
         });
+  }
+
+  /** Puts a file without rows in the place of any file. */
+  public static void writeEmpty(LanceTable table, String uri) throws Exception {
+    writeFile(table, uri, List.of());
+  }
+
+  private static void writeFile(LanceTable table, String uri, List<String> texts) throws Exception {
+    try (VarCharVector values = new VarCharVector(COLUMN, Allocators.SHARED);
+        LanceFileWriter writer =
+            LanceFileWriter.open(
+                uri,
+                Allocators.SHARED,
+                null,
+                Optional.of(FileFormat.V2_0.label()),
+                table.location().storage())) {
+      values.allocateNew(0, texts.size());
+      IntStream.range(0, texts.size())
+          .forEach(row -> values.setSafe(row, texts.get(row).getBytes(UTF_8)));
+      values.setValueCount(texts.size());
+      writer.write(VectorSchemaRoot.of(values));
+    }
   }
 
   /** The note, unless there is none or a power cut has torn it. */

@@ -203,6 +203,20 @@ public final class RowAccess {
     return now.keySet();
   }
 
+  /**
+   * Whether the column at a dotted path was written after the rows of any of these fragments, as an
+   * update of some columns does.
+   */
+  public boolean anyWrittenInPlace(String path, Collection<Integer> fragments) {
+    Map<Integer, Set<String>> files = filesOf(List.of(StringUtils.substringBefore(path, '.')));
+    return fragments.stream()
+        .anyMatch(
+            id ->
+                requireNonNull(snapshot.fragmentMetadata().get(id)).getFiles().stream()
+                    .skip(1)
+                    .anyMatch(file -> requireNonNull(files.get(id)).contains(file.getPath())));
+  }
+
   /** For each fragment, the files that hold any part of these top-level columns. */
   public Map<Integer, Set<String>> filesOf(List<String> columns) {
     boolean unknown = snapshot.hasDictionaries();

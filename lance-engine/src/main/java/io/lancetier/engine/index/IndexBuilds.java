@@ -2,16 +2,16 @@ package io.lancetier.engine.index;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.engine.Allocators;
 import io.lancetier.engine.LakeException;
-import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.schema.Aliases;
+import io.lancetier.engine.table.IndexKind;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -185,13 +185,16 @@ public final class IndexBuilds {
   }
 
   /**
-   * Commits {@code segment} in place of every segment of that name. Conflicts are checked from the
-   * version it was built on.
+   * Commits {@code segment} in place of the others of that name, but for those that can stand
+   * beside it. Conflicts are checked from the version it was built on.
    */
   public void commit(IndexSegment segment) {
     List<Index> replaced =
         snapshot.read(dataset::getIndexes).stream()
-            .filter(index -> index.name().equals(segment.name()))
+            .filter(
+                index ->
+                    index.name().equals(segment.name())
+                        && !standsBeside(IndexSegment.of(index), segment))
             .toList();
     table.durability().syncIndex(segment.uuid());
     table.commit(
@@ -202,6 +205,15 @@ public final class IndexBuilds {
             .withRemovedIndices(replaced)
             .build(),
         Map.of());
+  }
+
+  /** Segments of the other kinds must share their settings, which a new build does not promise. */
+  private boolean standsBeside(IndexSegment old, IndexSegment added) {
+    return (added.kind() == IndexKind.BTREE || added.kind() == IndexKind.ZONEMAP)
+        && old.kind() == added.kind()
+        && old.fieldIds().equals(added.fieldIds())
+        && Collections.disjoint(old.fragments(), added.fragments())
+        && !Collections.disjoint(old.fragments(), snapshot.fragmentIds());
   }
 
   /**
@@ -240,20 +252,6 @@ public final class IndexBuilds {
             .withRemovedIndices(segments.stream().map(IndexSegment::toEngine).toList())
             .build(),
         Map.of());
-  }
-
-  /** The centroids of a vector index's partitions; none if the engine does not tell them. */
-  public List<float[]> centroids(TableIndex index) {
-    JsonNode statistics =
-        StoredJson.MAPPER.valueToTree(
-            snapshot.read(() -> dataset.getIndexStatistics(index.name())));
-    return statistics
-        .path("indices")
-        .path(0)
-        .path("centroids")
-        .valueStream()
-        .map(centroid -> StoredJson.MAPPER.convertValue(centroid, float[].class))
-        .toList();
   }
 
   private static IndexOptions.Builder options(

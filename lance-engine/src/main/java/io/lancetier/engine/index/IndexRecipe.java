@@ -12,6 +12,7 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
+import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -70,9 +71,7 @@ public record IndexRecipe(
     if (index.kind() != IndexKind.VECTOR && index.kind() != IndexKind.INVERTED) {
       return scalar(index.name(), index.column(), index.kind());
     }
-    JsonNode statistics =
-        StoredJson.MAPPER.valueToTree(
-            snapshot.read(() -> snapshot.dataset().getIndexStatistics(index.name())));
+    JsonNode statistics = statistics(snapshot, index);
     JsonNode first = statistics.path("indices").path(0);
     if (index.kind() == IndexKind.INVERTED) {
       return new IndexRecipe(
@@ -100,5 +99,21 @@ public record IndexRecipe(
         statistics.path("index_type").asText().toLowerCase(Locale.ROOT),
         "{}",
         vector);
+  }
+
+  /** The centroids of a vector index's partitions; none if the engine does not tell them. */
+  public static List<float[]> centroids(Snapshot snapshot, TableIndex index) {
+    return statistics(snapshot, index)
+        .path("indices")
+        .path(0)
+        .path("centroids")
+        .valueStream()
+        .map(centroid -> StoredJson.MAPPER.convertValue(centroid, float[].class))
+        .toList();
+  }
+
+  private static JsonNode statistics(Snapshot snapshot, TableIndex index) {
+    return StoredJson.MAPPER.valueToTree(
+        snapshot.read(() -> snapshot.dataset().getIndexStatistics(index.name())));
   }
 }

@@ -13,7 +13,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** Commits a segment that was built on an earlier version, in place of the index of that name. */
+/** Commits a segment that was built on an earlier version, in place of those that it covers. */
 public final class SegmentCommit {
   private SegmentCommit() {}
 

@@ -42,15 +42,13 @@ public record TextIndex(Snapshot snapshot, TableIndex index, @Nullable String sc
    */
   public List<Hit> find(
       TextQuery query, Supplier<Scan> scans, long limit, Optional<ObjectNode> mended) {
-    // With a filter, the engine searches only the first of the segments that another tool has left.
-    Set<Integer> usable = mended.isEmpty() ? index.segments().get(0).fragments() : Set.of();
+    Set<Integer> usable = mended.isEmpty() ? index.fragments() : Set.of();
     List<Integer> indexed = snapshot.fragmentIds().stream().filter(usable::contains).toList();
     List<Integer> others =
         snapshot.fragmentIds().stream().filter(id -> !usable.contains(id)).toList();
     List<Hit> hits = new ArrayList<>();
     if (!indexed.isEmpty()) {
-      Scan scan = others.isEmpty() ? scans.get() : scans.get().fragments(indexed);
-      hits.addAll(query.hits(snapshot, index.column(), scan.limit(limit)));
+      hits.addAll(amongIndexed(query, scans.get(), limit, indexed));
     }
     if (!others.isEmpty()) {
       try (ScratchText texts =
@@ -66,6 +64,23 @@ public record TextIndex(Snapshot snapshot, TableIndex index, @Nullable String sc
         .sorted(Comparator.comparing(Hit::score).reversed().thenComparing(Hit::id))
         .limit(limit)
         .toList();
+  }
+
+  /**
+   * Before a search, the engine looks for the rows of a filter, or of a list of fragments, in the
+   * first segment alone. With more segments the filter is therefore applied to all matches.
+   */
+  private List<Hit> amongIndexed(TextQuery query, Scan scan, long limit, List<Integer> indexed) {
+    Scan search =
+        index.segments().size() > 1 && scan.hasFilter()
+            ? scan.filteredAfterSearch()
+            : scan.limit(limit);
+    if (indexed.size() == snapshot.fragmentIds().size()) {
+      return query.hits(snapshot, index.column(), search);
+    }
+    try (Snapshot view = snapshot.view(snapshot.manifest().withFragments(Set.copyOf(indexed)))) {
+      return query.hits(view, index.column(), search);
+    }
   }
 
   private void read(Scan scan, BiConsumer<Long, Object> texts) {

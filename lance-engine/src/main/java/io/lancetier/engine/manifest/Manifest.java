@@ -188,6 +188,14 @@ public record Manifest(Proto.Manifest message, Proto.IndexList indexList) {
     return new Manifest(edited.build(), indexList);
   }
 
+  public Manifest withFragments(Set<Integer> ids) {
+    return with(
+        message.toBuilder(),
+        fragmentsSince(EMPTY)
+            .filter(fragment -> ids.contains((int) fragment.getId()))
+            .map(Proto.Fragment::toBuilder));
+  }
+
   /** With every deleted row back in place. */
   public Manifest withoutDeletions() {
     return with(

@@ -1,6 +1,8 @@
 package io.lancetier.engine.table;
 
+import java.time.Instant;
 import java.util.Map;
+import org.lance.Dataset;
 import org.lance.Transaction;
 import org.lance.operation.Operation;
 import org.lance.operation.Restore;
@@ -12,7 +14,7 @@ import org.lance.operation.Restore;
  * @param properties the transaction's properties
  */
 public record HistoryEntry(
-    long version, Kind kind, long restoredVersion, Map<String, String> properties) {
+    long version, Instant time, Kind kind, long restoredVersion, Map<String, String> properties) {
   /** The kinds of change that callers tell apart. */
   public enum Kind {
     /** Rows were added, changed or deleted, or the change is unknown. */
@@ -27,11 +29,28 @@ public record HistoryEntry(
     METADATA
   }
 
-  static HistoryEntry of(long version, Kind kind) {
-    return new HistoryEntry(version, kind, 0, Map.of());
+  static HistoryEntry of(long version, Instant time, Kind kind) {
+    return new HistoryEntry(version, time, kind, 0, Map.of());
   }
 
-  static HistoryEntry of(long version, Transaction transaction) {
+  static HistoryEntry of(Dataset dataset) {
+    long version = dataset.version();
+    Instant time = dataset.getVersion().getDataTime().toInstant();
+    try {
+      return dataset
+          .readTransaction()
+          .map(transaction -> of(version, time, transaction))
+          .orElse(of(version, time, Kind.ROWS));
+    } catch (RuntimeException e) {
+      // The SDK cannot read back a Rewrite that remapped indexes inline.
+      if (String.valueOf(e.getMessage()).contains("Invalid number or type of arguments")) {
+        return of(version, time, Kind.LAYOUT);
+      }
+      throw e;
+    }
+  }
+
+  private static HistoryEntry of(long version, Instant time, Transaction transaction) {
     Operation operation = transaction.operation();
     Kind kind =
         switch (operation.name()) {
@@ -44,6 +63,7 @@ public record HistoryEntry(
         };
     return new HistoryEntry(
         version,
+        time,
         kind,
         operation instanceof Restore restore ? restore.version() : 0,
         transaction.transactionProperties().orElse(Map.of()));

@@ -76,6 +76,12 @@ public final class LanceTable {
     this.durability = new Durability(location);
   }
 
+  /** A table of bookkeeping, in a folder of this one. */
+  public LanceTable inside(String relativePath) {
+    return new LanceTable(
+        new TableLocation(fileUri(relativePath), location.storage()), retryTimeout);
+  }
+
   public Durability durability() {
     return durability;
   }

@@ -71,6 +71,16 @@ public final class Scan {
     return this;
   }
 
+  public boolean hasFilter() {
+    return !filter.isEmpty();
+  }
+
+  /** Applies the filter to what a search has found, and so after any limit. */
+  public Scan filteredAfterSearch() {
+    options.prefilter(false);
+    return this;
+  }
+
   public Scan limit(long rows) {
     options.limit(rows);
     return this;

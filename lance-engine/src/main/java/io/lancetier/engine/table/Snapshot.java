@@ -21,6 +21,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -31,9 +32,7 @@ import org.lance.Dataset;
 import org.lance.Fragment;
 import org.lance.FragmentMetadata;
 import org.lance.ReadOptions;
-import org.lance.Tag;
 import org.lance.Version;
-import org.lance.cleanup.CleanupPolicy;
 import org.lance.fragment.DataFile;
 import org.lance.index.Index;
 import org.lance.ipc.LanceScanner;
@@ -248,21 +247,17 @@ public final class Snapshot implements AutoCloseable {
   public Optional<HistoryEntry> historyAt(long otherVersion) {
     if (otherVersion == 1) {
       // The first version may be a clone, whose transaction the SDK cannot represent.
-      return Optional.of(HistoryEntry.of(1, HistoryEntry.Kind.OVERWRITE));
+      return Optional.of(
+          HistoryEntry.of(
+              1,
+              withVersion(1, Snapshot::time).orElse(Instant.EPOCH),
+              HistoryEntry.Kind.OVERWRITE));
     }
+
     return unlessGone(
         () -> {
           try (Dataset other = dataset.checkoutVersion(otherVersion)) {
-            return other
-                .readTransaction()
-                .map(transaction -> HistoryEntry.of(otherVersion, transaction))
-                .orElse(HistoryEntry.of(otherVersion, HistoryEntry.Kind.ROWS));
-          } catch (RuntimeException e) {
-            // The SDK cannot read back a Rewrite that remapped indexes inline.
-            if (String.valueOf(e.getMessage()).contains("Invalid number or type of arguments")) {
-              return HistoryEntry.of(otherVersion, HistoryEntry.Kind.LAYOUT);
-            }
-            throw e;
+            return HistoryEntry.of(other);
           }
         });
   }
@@ -270,18 +265,6 @@ public final class Snapshot implements AutoCloseable {
   /** The number of the table's latest version, which may be later than this one. */
   public long latestVersion() {
     return read(dataset::latestVersion);
-  }
-
-  /** Tags and branches keep old versions' files from cleanup. */
-  public boolean hasTagsOrBranches() {
-    return read(() -> !dataset.tags().list().isEmpty() || !dataset.branches().list().isEmpty());
-  }
-
-  public Optional<Long> versionOfTag(String tag) {
-    return read(() -> dataset.tags().list()).stream()
-        .filter(each -> each.getName().equals(tag))
-        .map(Tag::getVersion)
-        .findFirst();
   }
 
   /** Runs a scan, without the indexes that another tool may have damaged. */
@@ -312,15 +295,18 @@ public final class Snapshot implements AutoCloseable {
             .setVersion(version())
             .setSerializedManifest(ByteBuffer.allocateDirect(bytes.length).put(bytes).flip())
             .build();
-    return new Snapshot(
-        table,
-        read(
-            () ->
-                Dataset.open()
-                    .allocator(Allocators.SHARED)
-                    .uri(table.location().uri())
-                    .readOptions(options)
-                    .build()));
+    Snapshot view =
+        new Snapshot(
+            table,
+            read(
+                () ->
+                    Dataset.open()
+                        .allocator(Allocators.SHARED)
+                        .uri(table.location().uri())
+                        .readOptions(options)
+                        .build()));
+    view.manifest = edited;
+    return view;
   }
 
   public Batches scanAsNamed(Scan scan) {
@@ -361,21 +347,6 @@ public final class Snapshot implements AutoCloseable {
   }
 
   /**
-   * Removes the untagged versions below {@code version} and returns the bytes freed. Files that no
-   * version has ever named go after the engine's fixed seven days; taking them sooner would take
-   * the files of pending commits.
-   */
-  public long removeVersionsBefore(long version) {
-    requireKnownFeatures();
-    CleanupPolicy policy =
-        CleanupPolicy.builder()
-            .withBeforeVersion(version)
-            .withErrorIfTaggedOldVersions(false)
-            .build();
-    return table.change("clean up", () -> dataset.cleanupWithPolicy(policy).getBytesRemoved());
-  }
-
-  /**
    * The segments that are too new for the engine to list. None once the version has been cleaned
    * up.
    */
@@ -385,11 +356,17 @@ public final class Snapshot implements AutoCloseable {
   }
 
   public Manifest manifest() {
-    if (manifest == null) {
-      manifest =
-          Manifest.find(table.store(), version()).orElseThrow(() -> table.cleanedUp(version()));
-    }
-    return manifest;
+    return findManifest().orElseThrow(() -> table.cleanedUp(version()));
+  }
+
+  /** The size of each index segment whose files the manifest lists, while that is there. */
+  public Map<UUID, Long> segmentBytes() {
+    return findManifest().map(Manifest::segmentBytes).orElse(Map.of());
+  }
+
+  private Optional<Manifest> findManifest() {
+    manifest = manifest != null ? manifest : Manifest.find(table.store(), version()).orElse(null);
+    return Optional.ofNullable(manifest);
   }
 
   public Dataset dataset() {

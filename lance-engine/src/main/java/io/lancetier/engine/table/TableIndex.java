@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
-import io.lancetier.engine.manifest.Manifest;
 import java.io.Serializable;
 import java.util.Collection;
 import java.util.Collections;
@@ -90,13 +89,6 @@ public record TableIndex(
     return snapshot.columnPaths().getOrDefault(segment.fieldIds().get(0), "");
   }
 
-  /** The size of each segment whose files the manifest lists. */
-  public static Map<UUID, Long> segmentBytes(Snapshot snapshot) {
-    return Manifest.find(snapshot.table().store(), snapshot.version())
-        .map(Manifest::segmentBytes)
-        .orElse(Map.of());
-  }
-
   public boolean isMaintained() {
     return objection == null;
   }
@@ -115,6 +107,20 @@ public record TableIndex(
 
   public Set<UUID> uuids() {
     return segments.stream().map(IndexSegment::uuid).collect(toSet());
+  }
+
+  public TableIndex without(List<IndexSegment> some) {
+    return new TableIndex(
+        name,
+        column,
+        segments.stream().filter(segment -> !some.contains(segment)).toList(),
+        objection);
+  }
+
+  /** The fragments of {@code snapshot} that no segment claims. */
+  public List<Integer> unindexed(Snapshot snapshot) {
+    Set<Integer> covered = fragments();
+    return snapshot.fragmentIds().stream().filter(id -> !covered.contains(id)).toList();
   }
 
   public boolean coversAny(Collection<Integer> ids) {

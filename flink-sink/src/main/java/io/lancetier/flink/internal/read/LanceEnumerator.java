@@ -1,10 +1,15 @@
 package io.lancetier.flink.internal.read;
 
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.read.ReaderPin;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
@@ -21,8 +26,21 @@ import org.jspecify.annotations.Nullable;
 public final class LanceEnumerator implements SplitEnumerator<LanceSplit, PendingSplits> {
   private static final long NONE = Long.MAX_VALUE;
 
+  /** A query without checkpoints that ends sooner writes nothing to the store. */
+  private static final long PIN_AFTER_MILLIS = 60_000;
+
   private final SplitEnumeratorContext<LanceSplit> context;
   private final boolean bounded;
+  private final String name;
+  private final ReaderPin pin;
+
+  /** The version of the snapshot; 0 once its splits and the changes have all been handed out. */
+  private final long version;
+
+  private final Set<Integer> done = new HashSet<>();
+  private volatile boolean changesTaken;
+  private volatile boolean pinned;
+  private boolean saved;
   private final Deque<LanceSplit> snapshot = new ArrayDeque<>();
   private final SortedSet<Integer> waiting = new TreeSet<>();
   private @Nullable LanceSplit changes;
@@ -34,13 +52,24 @@ public final class LanceEnumerator implements SplitEnumerator<LanceSplit, Pendin
   public LanceEnumerator(
       SplitEnumeratorContext<LanceSplit> context,
       PendingSplits pending,
-      boolean bounded,
+      TableOptions options,
       boolean restored) {
     this.context = context;
-    this.bounded = bounded;
+    this.bounded = !options.followsChanges();
+    List<LanceSplit> splits = pending.splits().stream().map(LanceSplit::named).toList();
+    name =
+        Stream.concat(
+                Stream.ofNullable(pending.reader()),
+                splits.stream().flatMap(split -> Stream.ofNullable(split.reader())))
+            .findFirst()
+            .orElseGet(() -> UUID.randomUUID().toString());
+    pin = new ReaderPin(options, name);
+    version = splits.isEmpty() ? 0 : splits.get(0).version().version();
+    pinned = restored;
+    saved = restored;
     checkpointed = restored;
     shared = restored;
-    pending.splits().forEach(this::add);
+    splits.forEach(this::add);
   }
 
   private void add(LanceSplit split) {
@@ -52,7 +81,18 @@ public final class LanceEnumerator implements SplitEnumerator<LanceSplit, Pendin
   }
 
   @Override
-  public void start() {}
+  public void start() {
+    context.callAsync(this::keepVersion, (kept, failure) -> {}, PIN_AFTER_MILLIS, PIN_AFTER_MILLIS);
+  }
+
+  /** The reader that has taken the changes moves the pin on from there. */
+  private boolean keepVersion() {
+    pinned = true;
+    if (version > 0 && !changesTaken) {
+      pin.moveTo(version);
+    }
+    return true;
+  }
 
   @Override
   public void handleSplitRequest(int reader, @Nullable String host) {
@@ -70,6 +110,7 @@ public final class LanceEnumerator implements SplitEnumerator<LanceSplit, Pendin
         context.assignSplit(snapshot.remove(), reader);
       } else if (bounded) {
         waiting.remove(reader);
+        done.add(reader);
         context.signalNoMoreSplits(reader);
       }
     }
@@ -78,6 +119,7 @@ public final class LanceEnumerator implements SplitEnumerator<LanceSplit, Pendin
         && waiting.contains(0)
         && (!shared || completed >= barrier)) {
       waiting.remove(0);
+      changesTaken = true;
       context.assignSplit(changes, 0);
       changes = null;
     }
@@ -87,6 +129,7 @@ public final class LanceEnumerator implements SplitEnumerator<LanceSplit, Pendin
   @Override
   public void addSplitsBack(List<LanceSplit> splits, int reader) {
     waiting.remove(reader);
+    done.remove(reader);
     barrier = NONE;
     splits.forEach(this::add);
     assign();
@@ -100,7 +143,10 @@ public final class LanceEnumerator implements SplitEnumerator<LanceSplit, Pendin
     if (snapshot.isEmpty() && waiting.size() == context.currentParallelism()) {
       barrier = Math.min(barrier, checkpoint);
     }
-    return new PendingSplits(Stream.concat(snapshot.stream(), Stream.ofNullable(changes)).toList());
+    saved = true;
+    keepVersion();
+    return new PendingSplits(
+        Stream.concat(snapshot.stream(), Stream.ofNullable(changes)).toList(), name);
   }
 
   @Override
@@ -111,5 +157,10 @@ public final class LanceEnumerator implements SplitEnumerator<LanceSplit, Pendin
   }
 
   @Override
-  public void close() {}
+  public void close() {
+    // A job with a checkpoint may be restored, however it has ended.
+    if (pinned && (!saved || done.size() >= context.currentParallelism())) {
+      pin.release();
+    }
+  }
 }

@@ -6,6 +6,7 @@ import io.lancetier.engine.Parallel;
 import io.lancetier.lake.config.Property;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -23,17 +24,21 @@ public final class LanceSourceReader
     extends SingleThreadMultiplexSourceReaderBase<
         Chunk, RowData, LanceSplit, AtomicReference<LanceSplit>> {
   private final OpenVersion open;
+  private final ChangesPin pin;
 
   public static LanceSourceReader of(SourceSpec spec, SourceReaderContext context) {
-    return new LanceSourceReader(spec, context, new OpenVersion(spec.selection().table()));
+    return new LanceSourceReader(
+        spec, context, new OpenVersion(spec.selection().table()), new ChangesPin(spec.options()));
   }
 
-  private LanceSourceReader(SourceSpec spec, SourceReaderContext context, OpenVersion open) {
+  private LanceSourceReader(
+      SourceSpec spec, SourceReaderContext context, OpenVersion open, ChangesPin pin) {
     super(
         () -> new Fetcher(spec, open),
         (chunk, output, state) -> {
           chunk.rows().forEach(output::collect);
           state.set(chunk.rest());
+          pin.reached(chunk.rest().version().version());
           // Flink counts one record for each chunk.
           context
               .metricGroup()
@@ -44,6 +49,20 @@ public final class LanceSourceReader
         context.getConfiguration(),
         context);
     this.open = open;
+    this.pin = pin;
+  }
+
+  @Override
+  public List<LanceSplit> snapshotState(long checkpoint) {
+    List<LanceSplit> splits = super.snapshotState(checkpoint);
+    pin.checkpointBegins(checkpoint, splits);
+    return splits;
+  }
+
+  @Override
+  public void notifyCheckpointComplete(long checkpoint) throws Exception {
+    super.notifyCheckpointComplete(checkpoint);
+    pin.checkpointCompletes(checkpoint);
   }
 
   @Override
@@ -64,7 +83,10 @@ public final class LanceSourceReader
 
   @Override
   protected AtomicReference<LanceSplit> initializedState(LanceSplit split) {
-    return new AtomicReference<>(split);
+    if (split.fragments() == null) {
+      pin.begin(split);
+    }
+    return new AtomicReference<>(split.named());
   }
 
   @Override

@@ -13,18 +13,32 @@ import org.jspecify.annotations.Nullable;
  * @param position how many of the fragments' rows, or of the next version's changes, have been
  *     emitted
  * @param paired whether those changes have paired old and new rows, once that is settled
+ * @param reader names the source to the table, for the split of changes
  */
 public record LanceSplit(
     @JsonProperty("version") VersionMark version,
     @JsonProperty("fragments") @Nullable List<Integer> fragments,
     @JsonProperty("position") long position,
-    @JsonProperty("paired") @Nullable Boolean paired)
+    @JsonProperty("paired") @Nullable Boolean paired,
+    @JsonProperty("reader") @Nullable String reader)
     implements SourceSplit {
   public static final StoredJson<LanceSplit> JSON =
       new StoredJson<>("split of a source", LanceSplit.class, 1);
 
-  static LanceSplit changesAfter(VersionMark version) {
-    return new LanceSplit(version, null, 0, null);
+  static LanceSplit rowsOf(VersionMark version, List<Integer> fragments) {
+    return new LanceSplit(version, fragments, 0, null, null);
+  }
+
+  static LanceSplit changesAfter(VersionMark version, @Nullable String reader) {
+    return new LanceSplit(version, null, 0, null, reader);
+  }
+
+  /** Gives a name to the changes of a state that has none. It is the same at each restore. */
+  LanceSplit named() {
+    return fragments != null || reader != null
+        ? this
+        : new LanceSplit(
+            version, null, position, paired, version.version() + "-" + version.madeAt());
   }
 
   @Override
@@ -35,6 +49,6 @@ public record LanceSplit(
   }
 
   LanceSplit after(int more) {
-    return new LanceSplit(version, fragments, position + more, paired);
+    return new LanceSplit(version, fragments, position + more, paired, reader);
   }
 }

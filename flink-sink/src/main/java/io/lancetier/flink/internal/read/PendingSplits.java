@@ -8,9 +8,17 @@ import io.lancetier.lake.config.Property;
 import io.lancetier.lake.read.VersionMark;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
-/** The enumerator's state: the splits that no reader has yet. */
-public record PendingSplits(@JsonProperty("splits") List<LanceSplit> splits) {
+/**
+ * The enumerator's state: the splits that no reader has yet.
+ *
+ * @param reader names the source to the table
+ */
+public record PendingSplits(
+    @JsonProperty("splits") List<LanceSplit> splits,
+    @JsonProperty("reader") @Nullable String reader) {
   public static final StoredJson<PendingSplits> JSON =
       new StoredJson<>("state of a source", PendingSplits.class, 1);
   private static final int SPLITS_PER_READER = 4;
@@ -19,10 +27,11 @@ public record PendingSplits(@JsonProperty("splits") List<LanceSplit> splits) {
   /** Plans a source's start. Small fragments share a split, since each costs a round trip. */
   public static PendingSplits plan(SourceSpec spec, int readers) {
     List<LanceSplit> splits = new ArrayList<>();
+    String reader = UUID.randomUUID().toString();
     try (Snapshot start = spec.open()) {
       VersionMark version = VersionMark.of(start);
       if (spec.counts()) {
-        return new PendingSplits(List.of(new LanceSplit(version, List.of(), 0, null)));
+        return new PendingSplits(List.of(LanceSplit.rowsOf(version, List.of())), reader);
       }
       List<FragmentInfo> fragments =
           spec.options().get(Property.READ_MODE) == Property.ReadMode.CHANGES
@@ -43,15 +52,15 @@ public record PendingSplits(@JsonProperty("splits") List<LanceSplit> splits) {
         group.add(fragments.get(i).id());
         rows += fragments.get(i).rows();
         if (rows >= target || i == fragments.size() - 1) {
-          splits.add(new LanceSplit(version, List.copyOf(group), 0, null));
+          splits.add(LanceSplit.rowsOf(version, List.copyOf(group)));
           group.clear();
           rows = 0;
         }
       }
       if (spec.options().followsChanges()) {
-        splits.add(LanceSplit.changesAfter(version));
+        splits.add(LanceSplit.changesAfter(version, reader));
       }
     }
-    return new PendingSplits(splits);
+    return new PendingSplits(splits, reader);
   }
 }

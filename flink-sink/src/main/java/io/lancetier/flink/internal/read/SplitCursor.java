@@ -32,7 +32,7 @@ final class SplitCursor implements AutoCloseable {
   SplitCursor(SourceSpec spec, OpenVersion open, LanceSplit split) {
     this.spec = spec;
     this.open = open;
-    this.split = split;
+    this.split = split.named();
   }
 
   String id() {
@@ -97,7 +97,9 @@ final class SplitCursor implements AutoCloseable {
               split.paired(),
               spec.decoder());
       skip = split.position();
-      split = new LanceSplit(split.version(), null, split.position(), changes.isPaired());
+      split =
+          new LanceSplit(
+              split.version(), null, split.position(), changes.isPaired(), split.reader());
     }
     List<ChangeRows.Change<RowData>> batch = changes.next();
     if (batch == null) {
@@ -105,7 +107,7 @@ final class SplitCursor implements AutoCloseable {
       following = null;
       close();
       open.set(done);
-      split = LanceSplit.changesAfter(VersionMark.of(done));
+      split = LanceSplit.changesAfter(VersionMark.of(done), split.reader());
       return List.of(new Chunk(List.of(), split));
     }
     int first = (int) Math.min(skip, batch.size());

@@ -1,5 +1,6 @@
 package io.lancetier.lake.maintenance.cleanup;
 
+import io.lancetier.engine.change.OldVersions;
 import io.lancetier.engine.table.HistoryEntry;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Lineage;
@@ -9,9 +10,10 @@ import io.lancetier.lake.history.CleanupRecord;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.maintenance.cycle.Task;
-import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.metadata.Retention;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -19,7 +21,6 @@ import java.util.Optional;
  * stay, and so does the one that Fluss points at.
  */
 public final class Cleanup {
-  private static final Duration OWN_TABLES_RETAIN_FOR = Duration.ofDays(7);
 
   /**
    * Cleanup reads every manifest, so a running job lets this share of the retention pile up between
@@ -31,18 +32,20 @@ public final class Cleanup {
     @Override
     public Long run(LanceTable table, TableOptions options) {
       try (Snapshot latest = table.retry(table::latest)) {
-        return latest.removeVersionsBefore(before);
+        OldVersions old = new OldVersions(latest);
+        // The engine passes over all files that are younger than a tagged version.
+        if (old.tags().values().stream().anyMatch(version -> version < before)) {
+          old.freeFiles(old.below(before), List.of(), before);
+        }
+        return old.removeBefore(before);
       }
     }
   }
 
   private Cleanup() {}
 
-  /** Someone else's table keeps its history unless the properties say otherwise. */
   private static Optional<Duration> retention(Snapshot snapshot, TableOptions options) {
-    return Declarations.of(snapshot)
-        .retention(options)
-        .or(() -> snapshot.createdBySink() ? Optional.of(OWN_TABLES_RETAIN_FOR) : Optional.empty());
+    return Retention.of(snapshot, options).map(Retention::some);
   }
 
   /**
@@ -59,21 +62,26 @@ public final class Cleanup {
                       snapshot,
                       now.minus(retain)
                           .minus(thorough ? Duration.ZERO : retain.dividedBy(SLACK_DIVISOR)));
-              for (long version = horizon,
-                      floor = Math.max(1, CleanupRecord.of(snapshot.metadata()).removedBelow());
-                  version > floor;
-                  version--) {
-                Optional<HistoryEntry> entry = snapshot.historyAt(version);
-                if (entry.isEmpty() || entry.get().kind() != HistoryEntry.Kind.METADATA) {
-                  return entry.isPresent();
-                }
-              }
-              return false;
+              long floor = Math.max(1, CleanupRecord.of(snapshot.metadata()).removedBelow());
+              return lastChange(snapshot, floor, horizon) > floor;
             })
         .isPresent();
   }
 
-  private static long horizon(Snapshot snapshot, Instant time) {
+  /**
+   * The newest version up to {@code limit} that is more than bookkeeping; {@code floor} at least.
+   */
+  static long lastChange(Snapshot snapshot, long floor, long limit) {
+    for (long version = limit; version > floor; version--) {
+      Optional<HistoryEntry> entry = snapshot.historyAt(version);
+      if (entry.isEmpty() || entry.get().kind() != HistoryEntry.Kind.METADATA) {
+        return entry.isPresent() ? version : floor;
+      }
+    }
+    return floor;
+  }
+
+  static long horizon(Snapshot snapshot, Instant time) {
     return Math.min(snapshot.versionAt(time), TieredVersions.oldestInUse(snapshot));
   }
 
@@ -111,8 +119,8 @@ public final class Cleanup {
    */
   public static void collectLeftovers(Snapshot snapshot, TableOptions options) {
     if (retention(snapshot, options).isPresent()) {
-      snapshot.removeVersionsBefore(
-          Math.max(1, CleanupRecord.of(snapshot.metadata()).removedBelow()));
+      new OldVersions(snapshot)
+          .removeBefore(Math.max(1, CleanupRecord.of(snapshot.metadata()).removedBelow()));
     }
   }
 }

@@ -31,7 +31,7 @@ public record TableShape(
         snapshot.version(),
         snapshot.sizedFragments(),
         indexes,
-        indexes.isEmpty() ? Map.of() : TableIndex.segmentBytes(snapshot),
+        indexes.isEmpty() ? Map.of() : snapshot.segmentBytes(),
         snapshot.hasStableRowIds(),
         FileLimit.of(snapshot),
         RewritableColumns.objection(snapshot).orElse(null));

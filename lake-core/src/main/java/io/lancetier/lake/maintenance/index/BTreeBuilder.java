@@ -49,8 +49,23 @@ final class BTreeBuilder {
    * Builds from {@code source} in as many key ranges as {@code record} asks for and the keys allow.
    */
   UUID build(IndexRecipe recipe, BTreeSource source, IndexRecord record, long createdAt) {
+    // Ranges share out the work of a large build, and would only split a small segment's files.
+    boolean small =
+        cycle
+            .table()
+            .withVersion(
+                source.version(),
+                snapshot -> {
+                  Set<Integer> ids = source.coverage(snapshot);
+                  return 2
+                          * snapshot.fragments().stream()
+                              .filter(fragment -> ids.contains(fragment.id()))
+                              .mapToLong(FragmentInfo::rows)
+                              .sum()
+                      < snapshot.countRows();
+                });
     Optional<BTreeTasks.Ranges> sampled =
-        record.ranges() < 2
+        record.ranges() < 2 || small
             ? Optional.empty()
             : Optional.of(cycle.run(new BTreeTasks.Sample(source, record.ranges())));
     List<KeyRange> ranges = sampled.map(BTreeTasks.Ranges::ranges).orElse(List.of(KeyRange.ALL));

@@ -1,16 +1,13 @@
 package io.lancetier.lake.maintenance.index;
 
-import io.lancetier.engine.Spelling;
 import io.lancetier.engine.file.LegacyFileException;
+import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.index.BTreeFiles;
-import io.lancetier.engine.index.FullTextFiles;
 import io.lancetier.engine.index.IndexBuilds;
 import io.lancetier.engine.index.IndexRecipe;
-import io.lancetier.engine.index.SegmentCommit;
 import io.lancetier.engine.index.UnusableIndexException;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.store.EngineException;
-import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.IndexKind;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.Snapshot;
@@ -21,15 +18,14 @@ import io.lancetier.lake.maintenance.btree.BTreeSource;
 import io.lancetier.lake.maintenance.btree.BTreeTasks;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.schema.DeclarationChecks;
-import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
-import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,10 +42,12 @@ public final class IndexBuilder {
 
   private final Cycle cycle;
   private final BTreeBuilder btrees;
+  private final WholeBuilds whole;
 
   public IndexBuilder(Cycle cycle) {
     this.cycle = cycle;
     this.btrees = new BTreeBuilder(cycle);
+    this.whole = new WholeBuilds(cycle);
   }
 
   /** Commits the BTrees whose shards an earlier cycle built. */
@@ -89,12 +87,21 @@ public final class IndexBuilder {
             return;
           }
           IndexRecord record = record(fresh, index).refreshed(now);
+          // A segment keeps the old values of a fragment that it has stopped claiming, and the
+          // engine
+          // finds them again once another segment claims it.
+          boolean outdated =
+              new RowAccess(fresh).anyWrittenInPlace(index.column(), index.unindexed(fresh));
           if (isOwnBTree(fresh, index)) {
-            updateBTree(fresh, index, record, true);
+            List<IndexSegment> picked =
+                outdated
+                    ? index.segments()
+                    : SegmentPolicy.of(fresh, index, cycle.options()).toRewrite();
+            updateBTree(fresh, index, picked, record, true);
           } else {
-            if (!update(fresh, index)) {
+            if (outdated || !new EngineSegments(cycle).update(fresh, index)) {
               cycle.onFresh(latest -> rebuild(latest, index));
-              noteFit(index.name());
+              VectorFit.note(cycle, index.name());
             }
             cycle
                 .lease()
@@ -105,74 +112,14 @@ public final class IndexBuilder {
   }
 
   /**
-   * Makes one segment of the unindexed rows and those that {@link SegmentPolicy} picks. Returns
-   * false if the index must be built again instead.
+   * Rewrites the {@code stale} segments of an index so that they need no reuse entry. Returns the
+   * segments that now need none.
    */
-  private boolean update(Snapshot fresh, TableIndex index) {
-    SegmentPolicy policy = new SegmentPolicy(index, fresh.fragments());
-    List<IndexSegment> all = index.segments();
-    List<IndexSegment> picked = policy.toRewrite();
-    if (index.kind() == IndexKind.VECTOR && VectorFit.hasDrifted(cycle, fresh, index)) {
-      cycle
-          .listener()
-          .progress(
-              "train the index '"
-                  + index.name()
-                  + "' again, as its vectors have drifted from its partitions");
-      return false;
-    }
-    // The engine merges only the last segments. It would take dead fragments out of their coverage,
-    // and leave those rows in the data.
-    if (picked.equals(all.subList(all.size() - picked.size(), all.size()))
-        && picked.stream().noneMatch(policy::hasDeadFragments)
-        && (index.kind() != IndexKind.INVERTED || FullTextFiles.canMerge(cycle.table(), picked))) {
-      return extend(fresh, index, picked.size());
-    }
-    if (picked.size() == all.size()) {
-      return false;
-    }
-    // Their rows are scanned until the new segment has taken them from the table.
-    new IndexBuilds(fresh).remove(picked);
-    return cycle.fresh(
-        latest ->
-            TableIndex.named(latest, index.name())
-                .map(rest -> rest.unindexedRows(latest.fragments()) == 0 || extend(latest, rest, 0))
-                .orElse(false));
-  }
-
-  /**
-   * Returns whether the engine took in the unindexed rows, together with the last {@code merged}
-   * segments. It can report success without that, and cannot extend the files of some older
-   * releases.
-   */
-  private boolean extend(Snapshot fresh, TableIndex index, int merged) {
-    String why;
-    try {
-      long missing =
-          cycle
-              .run(new EngineTasks.Optimize(fresh.version(), index, merged))
-              .unindexedRows(fresh.fragments());
-      if (missing == 0) {
-        return true;
-      }
-      why = "extending it left " + Spelling.count(missing, "row", "rows") + " out";
-    } catch (EngineException e) {
-      if (e.kind() != EngineException.Kind.REFUSED) {
-        throw e;
-      }
-      why = "it cannot be extended: " + e.getMessage();
-    }
-    cycle.listener().progress("build the index '" + index.name() + "' again, as " + why);
-    return false;
-  }
-
-  /**
-   * Rewrites an index's data so that it needs no reuse entry. Returns the segments that this has
-   * made.
-   */
-  public Set<UUID> catchUp(Snapshot fresh, TableIndex index) {
+  public Set<UUID> catchUp(Snapshot fresh, TableIndex index, List<IndexSegment> stale) {
     if (isOwnBTree(fresh, index)) {
-      return Set.of(updateBTree(fresh, index, record(fresh, index), false));
+      Set<UUID> caughtUp = new HashSet<>(index.without(stale).uuids());
+      updateBTree(fresh, index, stale, record(fresh, index), false).ifPresent(caughtUp::add);
+      return caughtUp;
     }
     // The engine's own update of a BTree loses the compacted rows.
     if (index.kind() != IndexKind.BTREE && index.deadFragments(fresh.fragments()) == 0) {
@@ -210,7 +157,7 @@ public final class IndexBuilder {
 
   /** Builds an existing index again from the table. Nothing of its old data is used. */
   public UUID rebuild(Snapshot fresh, TableIndex index) {
-    return fromTable(
+    return whole.fromTable(
         fresh,
         cycle.run(new EngineTasks.Describe(fresh.version(), index)),
         record(fresh, index),
@@ -229,27 +176,34 @@ public final class IndexBuilder {
         : record;
   }
 
-  private UUID updateBTree(Snapshot fresh, TableIndex index, IndexRecord record, boolean extend) {
+  /** Puts one segment in the place of {@code picked}, or none if no row is left for it. */
+  private Optional<UUID> updateBTree(
+      Snapshot fresh,
+      TableIndex index,
+      List<IndexSegment> picked,
+      IndexRecord record,
+      boolean extend) {
     IndexRecipe recipe = IndexRecipe.of(fresh, index);
-    Set<Integer> covered = index.fragments();
-    List<Integer> scanned =
-        fresh.fragmentIds().stream().filter(id -> extend && !covered.contains(id)).toList();
     if (!index.coversAny(fresh.fragmentIds())) {
-      return fromTable(fresh, recipe, record, 1);
+      return Optional.of(whole.fromTable(fresh, recipe, record, 1));
+    }
+    BTreeSource source =
+        new BTreeSource(
+            fresh.version(), index.column(), picked, extend ? index.unindexed(fresh) : List.of());
+    if (source.coverage(fresh).isEmpty()) {
+      new IndexBuilds(fresh).remove(picked);
+      return Optional.empty();
     }
     try {
-      return btrees.build(
-          recipe,
-          new BTreeSource(fresh.version(), index.column(), index.segments(), scanned),
-          record,
-          extend ? record.refreshedAt() : index.createdAt());
+      return Optional.of(
+          btrees.build(recipe, source, record, extend ? record.refreshedAt() : index.createdAt()));
     } catch (UnusableIndexException | LegacyFileException e) {
       LOG.warn(
           "Building the index '{}' of {} from the table, because {}",
           index.name(),
           cycle.table(),
           e.getMessage());
-      return fromTable(fresh, recipe, record, 1);
+      return Optional.of(whole.fromTable(fresh, recipe, record, 1));
     }
   }
 
@@ -298,88 +252,10 @@ public final class IndexBuilder {
       // A crash right after the build must not leave an index that looks like someone else's.
       record.store(cycle, create.name());
     }
-    fromTable(fresh, recipe, record, shards);
-    noteFit(create.name());
+    whole.fromTable(fresh, recipe, record, shards);
+    VectorFit.note(cycle, create.name());
     cycle
         .lease()
         .storeOnRelease(IndexRecord.KEY_PREFIX + create.name(), IndexRecord.JSON.write(record));
-  }
-
-  private void noteFit(String name) {
-    cycle.onFresh(
-        latest ->
-            TableIndex.named(latest, name)
-                .filter(index -> index.kind() == IndexKind.VECTOR)
-                .ifPresent(index -> VectorFit.hasDrifted(cycle, latest, index)));
-  }
-
-  private UUID fromTable(Snapshot fresh, IndexRecipe recipe, IndexRecord record, int shards) {
-    List<FragmentInfo> fragments = fresh.fragments();
-    boolean btree = recipe.type().equals(IndexKind.BTREE.label());
-    long now = System.currentTimeMillis();
-    if (btree
-        && record.ranges() > 1
-        && !fragments.isEmpty()
-        && BTreeBuilder.handles(fresh, recipe.column())) {
-      return btrees.build(
-          recipe,
-          new BTreeSource(
-              fresh.version(), recipe.column(), List.of(), List.copyOf(fresh.fragmentIds())),
-          record,
-          now);
-    }
-    if (Math.min(shards, fragments.size()) < 2 || fresh.hasStableRowIds()) {
-      return cycle.run(new EngineTasks.Build(fresh.version(), recipe));
-    }
-    float[] centroids =
-        recipe.vector() == null ? null : cycle.run(new EngineTasks.Train(fresh.version(), recipe));
-    UUID shared = UUID.randomUUID();
-    List<IndexSegment> built =
-        cycle.runAll(
-            recipe.name(),
-            spread(fragments, shards).stream()
-                .map(
-                    ids ->
-                        new EngineTasks.Shard(
-                            fresh.version(),
-                            recipe,
-                            centroids == null ? shared : UUID.randomUUID(),
-                            ids,
-                            centroids))
-                .toList());
-    if (btree) {
-      return btrees.commit(built.get(0).covering(fresh.fragmentIds(), now), record);
-    }
-    IndexSegment merged;
-    try {
-      merged = cycle.run(new EngineTasks.Merge(fresh.version(), built));
-    } catch (EngineException e) {
-      // The shards of a column without a word have no files. A single build makes an empty index.
-      if (String.valueOf(e.getMessage()).contains("No partition metadata files")) {
-        return fromTable(fresh, recipe, record, 1);
-      }
-      throw e;
-    }
-    IndexSegment segment = merged.covering(fresh.fragmentIds(), now);
-    cycle.onFresh(latest -> SegmentCommit.run(latest, segment));
-    return merged.uuid();
-  }
-
-  /**
-   * Deals the fragments out, the largest first, each to the shard that has the fewest rows so far.
-   */
-  private static List<List<Integer>> spread(List<FragmentInfo> fragments, int shards) {
-    List<List<FragmentInfo>> hands =
-        Stream.<List<FragmentInfo>>generate(ArrayList::new)
-            .limit(Math.min(shards, fragments.size()))
-            .toList();
-    Comparator<List<FragmentInfo>> byRows =
-        Comparator.comparingLong(hand -> hand.stream().mapToLong(FragmentInfo::physicalRows).sum());
-    fragments.stream()
-        .sorted(Comparator.comparingLong(FragmentInfo::rows).reversed())
-        .forEach(fragment -> Collections.min(hands, byRows).add(fragment));
-    return hands.stream()
-        .map(hand -> hand.stream().map(FragmentInfo::id).sorted().toList())
-        .toList();
   }
 }

@@ -81,11 +81,15 @@ public final class IndexPlanner {
                   || unindexed
                       >= options.get(Property.UNINDEXED_RATIO) * index.indexedRows(fragments));
       long dead = index.deadFragments(fragments);
-      boolean spent = new SegmentPolicy(index, fragments).hasSpentSegments();
+      boolean spent = SegmentPolicy.of(snapshot, index, options).hasSpentSegments();
       if (spent && (extend || idle || thorough) && canRebuild(index)) {
         work.put(index.name(), new IndexWork.Purge(index.name(), dead));
       } else if (extend && !spent) {
         work.put(index.name(), new IndexWork.Extend(index.name(), unindexed));
+      } else if (!spent
+          && index.segments().size() > 1
+          && SegmentPolicy.isDeclaredWhole(snapshot, index, options)) {
+        work.put(index.name(), new IndexWork.Join(index.name(), index.segments().size()));
       }
     }
     return List.copyOf(work.values());

@@ -44,4 +44,12 @@ public sealed interface IndexWork {
       return "remove %d dead fragments from the index '%s'".formatted(deadFragments, name);
     }
   }
+
+  /** Makes one segment of an index that is declared to have no more. */
+  record Join(String name, int segments) implements IndexWork {
+    @Override
+    public String describe() {
+      return "merge the %d segments of the index '%s'".formatted(segments, name);
+    }
+  }
 }

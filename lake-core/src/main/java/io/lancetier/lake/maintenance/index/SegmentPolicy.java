@@ -5,12 +5,17 @@ import static java.util.stream.Collectors.toMap;
 import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.IndexKind;
 import io.lancetier.engine.table.IndexSegment;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
+import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.SizeTiers;
+import io.lancetier.lake.metadata.Declarations;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -23,19 +28,36 @@ import java.util.stream.Stream;
 final class SegmentPolicy {
   private static final int SEGMENTS_PER_MERGE = 4;
 
+  private static final Set<IndexKind> SEGMENTED =
+      EnumSet.of(IndexKind.VECTOR, IndexKind.INVERTED, IndexKind.BTREE, IndexKind.ZONEMAP);
+
   private final TableIndex index;
   private final Map<Integer, FragmentInfo> live;
+  private final boolean segmented;
 
-  SegmentPolicy(TableIndex index, List<FragmentInfo> fragments) {
+  SegmentPolicy(TableIndex index, List<FragmentInfo> fragments, boolean segmented) {
     this.index = index;
     this.live = fragments.stream().collect(toMap(FragmentInfo::id, fragment -> fragment));
+    this.segmented = segmented;
   }
 
-  /**
-   * The engine can add one to a full-text index too, but a filtered search then misses its rows.
-   */
-  static boolean growsBySegments(IndexKind kind) {
-    return kind == IndexKind.VECTOR;
+  static SegmentPolicy of(Snapshot snapshot, TableIndex index, TableOptions options) {
+    return new SegmentPolicy(
+        index,
+        snapshot.fragments(),
+        SEGMENTED.contains(index.kind())
+            && (index.kind() != IndexKind.BTREE || BTreeBuilder.handles(snapshot, index.column()))
+            && (index.kind() != IndexKind.ZONEMAP || !snapshot.hasStableRowIds())
+            && !isDeclaredWhole(snapshot, index, options));
+  }
+
+  static boolean isDeclaredWhole(Snapshot snapshot, TableIndex index, TableOptions options) {
+    return Declarations.of(snapshot).indexes(options).stream()
+        .anyMatch(
+            spec ->
+                !spec.segments()
+                    && spec.column().equals(index.column())
+                    && spec.type().kind() == index.kind());
   }
 
   /** Whether some of its data is worth removing even without new rows. */
@@ -45,7 +67,7 @@ final class SegmentPolicy {
 
   /** The segments that become one with the unindexed rows, in the index's order. */
   List<IndexSegment> toRewrite() {
-    if (!growsBySegments(index.kind())) {
+    if (!segmented) {
       return index.segments();
     }
     List<IndexSegment> spent = index.segments().stream().filter(this::isSpent).toList();
@@ -75,7 +97,7 @@ final class SegmentPolicy {
   /** The size of a fragment that is gone is not known, so they are counted. */
   private boolean isSpent(IndexSegment segment) {
     long dead = segment.fragments().stream().filter(id -> !live.containsKey(id)).count();
-    return dead > 0 && (!growsBySegments(index.kind()) || 2 * dead >= segment.fragments().size());
+    return dead > 0 && (!segmented || 2 * dead >= segment.fragments().size());
   }
 
   private long rows(IndexSegment segment) {

@@ -3,7 +3,8 @@ package io.lancetier.lake.maintenance.index;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.file.RowSample;
-import io.lancetier.engine.index.IndexBuilds;
+import io.lancetier.engine.index.IndexRecipe;
+import io.lancetier.engine.table.IndexKind;
 import io.lancetier.engine.table.IndexSummary;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Metric;
@@ -45,20 +46,38 @@ public record VectorFit(
     }
   }
 
-  /** Whether the index should be trained again. The first call after a training notes its fit. */
+  /**
+   * Whether the index should be trained again. One that another tool has trained is noted first.
+   */
   static boolean hasDrifted(Cycle cycle, Snapshot fresh, TableIndex index) {
     VectorFit now = cycle.run(new Measure(fresh.version(), index));
-    String key = KEY_PREFIX + index.name();
     Optional<VectorFit> trained =
-        JSON.findUnlessNewer(fresh.metadata(), key).filter(fit -> fit.centroids == now.centroids);
-    if (trained.isEmpty() && !now.equals(UNKNOWN)) {
-      cycle.lease().storeOnRelease(key, JSON.write(now));
+        JSON.findUnlessNewer(fresh.metadata(), KEY_PREFIX + index.name())
+            .filter(fit -> fit.centroids == now.centroids);
+    if (trained.isEmpty()) {
+      now.store(cycle, index);
     }
     return trained.filter(fit -> now.distance > DRIFTED * fit.distance).isPresent();
   }
 
+  /** Notes the fit of an index that has just been built, if it is one of vectors. */
+  static void note(Cycle cycle, String name) {
+    cycle.onFresh(
+        latest ->
+            TableIndex.named(latest, name)
+                .filter(index -> index.kind() == IndexKind.VECTOR)
+                .ifPresent(
+                    index -> cycle.run(new Measure(latest.version(), index)).store(cycle, index)));
+  }
+
+  private void store(Cycle cycle, TableIndex index) {
+    if (!equals(UNKNOWN)) {
+      cycle.lease().storeOnRelease(KEY_PREFIX + index.name(), JSON.write(this));
+    }
+  }
+
   private static VectorFit of(Snapshot snapshot, TableIndex index) {
-    List<float[]> centroids = new IndexBuilds(snapshot).centroids(index);
+    List<float[]> centroids = IndexRecipe.centroids(snapshot, index);
     boolean byAngle = IndexSummary.of(snapshot, index).metric() == Metric.COSINE;
     double[] distances =
         new RowSample(snapshot)

@@ -117,7 +117,7 @@ public final class ReuseKeeper implements Compactor.Reuse {
       for (TableIndex index : indexes) {
         if (!rebuilt.contains(index.name())
             && (status.stale().contains(index) || owed.concerns(index))) {
-          caughtUp.addAll(catchUp(index, owed));
+          caughtUp.addAll(catchUp(index, owed, status.fragments()));
         }
       }
       trim(status, caughtUp, counted);
@@ -148,12 +148,22 @@ public final class ReuseKeeper implements Compactor.Reuse {
     return ifUnchanged(index, builder::isProvenComplete).orElse(true);
   }
 
-  private Set<UUID> catchUp(TableIndex seen, Withdrawal owed) {
+  private Set<UUID> catchUp(TableIndex seen, Withdrawal owed, Set<Integer> moved) {
     cycle.listener().progress("catch the index '" + seen.name() + "' up with compaction");
     return ifUnchanged(
             seen,
-            (fresh, index) ->
-                builder.catchUp(fresh, owed.concerns(index) ? owed.restore(fresh, index) : index))
+            (fresh, index) -> {
+              TableIndex held = owed.concerns(index) ? owed.restore(fresh, index) : index;
+              return builder.catchUp(
+                  fresh,
+                  held,
+                  held.segments().stream()
+                      .filter(
+                          segment ->
+                              owed.fragments().containsKey(segment.uuid())
+                                  || !Collections.disjoint(segment.fragments(), moved))
+                      .toList());
+            })
         .orElse(Set.of());
   }
 

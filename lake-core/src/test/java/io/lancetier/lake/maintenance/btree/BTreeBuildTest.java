@@ -14,6 +14,7 @@ import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.Maintainer;
+import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.schema.JsonOutput;
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.sort.KeySorter;
@@ -222,8 +223,16 @@ class BTreeBuildTest {
   @Test
   void aRangeBuildKeepsItsLayoutThroughExtensionCatchUpAndRebuild(@TempDir Path dir) {
     TableOptions declared =
-        Tables.options(dir, "index.key.type", "btree", "index.key.range_partitions", "3");
+        Tables.options(
+            dir,
+            "index.key.type",
+            "btree",
+            "index.key.range_partitions",
+            "3",
+            "index.key.segments",
+            "false");
     TableOptions plain = Tables.options(dir, "compaction.min_fragments", "2");
+
     List<String> layout =
         List.of(
             "page_lookup.lance",
@@ -231,6 +240,7 @@ class BTreeBuildTest {
             "part_N_page_data.lance",
             "part_N_page_data.lance");
     append(declared, KeyType.INTEGER, IntStream.range(0, 900).boxed().toList(), 0);
+    Declarations.store(declared, false);
     Tables.maintain(declared);
     assertThat(indexFiles(declared)).isEqualTo(layout);
     append(declared, KeyType.INTEGER, IntStream.range(900, 1800).boxed().toList(), 900);

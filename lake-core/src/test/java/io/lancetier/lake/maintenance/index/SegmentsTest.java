@@ -12,6 +12,7 @@ import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.compact.TableShape;
+import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
@@ -37,12 +38,16 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Vector indexes cost what has changed. */
+/** Indexes cost what has changed. */
 class SegmentsTest {
   @TempDir Path dir;
 
-  private TableOptions table(String vectorType) {
-    return Tables.options(dir, "index.vector.type", vectorType, "index.vector.num_partitions", "8");
+  private TableOptions table(String type) {
+    return switch (type) {
+      case "btree", "zonemap" -> Tables.options(dir, "index.id.type", type);
+      case "inverted" -> Tables.options(dir, "index.text.type", type);
+      default -> Tables.options(dir, "index.vector.type", type, "index.vector.num_partitions", "8");
+    };
   }
 
   private void maintain(TableOptions options) {
@@ -78,9 +83,9 @@ class SegmentsTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"ivf_flat", "ivf_pq", "ivf_hnsw_sq"})
+  @ValueSource(strings = {"ivf_flat", "ivf_pq", "ivf_hnsw_sq", "inverted", "btree", "zonemap"})
   void eightRoundsOfOnePercentLeaveTheFirstSegmentAsItIs(String type) throws IOException {
-    int rows = type.equals("ivf_flat") ? 20_000 : 2_000;
+    int rows = List.of("ivf_flat", "inverted", "btree").contains(type) ? 20_000 : 2_000;
     TableOptions options = table(type);
     Tables.append(options, 0, rows);
     maintain(options);
@@ -105,17 +110,20 @@ class SegmentsTest {
     }
 
     // In a small quantized index, the codebook that each segment repeats outweighs its rows.
-    if (type.equals("ivf_flat")) {
-      assertThat(indexBytes() - whole).isLessThan(whole / 4);
+    if (rows == 20_000) {
+      assertThat(indexBytes() - whole).isLessThan(type.equals("ivf_flat") ? whole / 4 : whole);
     }
     assertThat(segments(options)).containsAll(first).hasSize(3);
-    assertThat(Tables.<Double>with(options, latest -> IndexOracle.recall(latest, 20, true)))
+    assertThat(
+            Tables.<Double>with(
+                options, latest -> IndexOracle.recall(latest, 20, type.startsWith("ivf"))))
         .isGreaterThanOrEqualTo(0.95);
   }
 
-  @Test
-  void aCompactionOrADeadFragmentTouchesOnlyItsOwnSegments() {
-    TableOptions options = table("ivf_flat");
+  @ParameterizedTest
+  @ValueSource(strings = {"ivf_flat", "inverted", "btree", "zonemap"})
+  void aCompactionOrADeadFragmentTouchesOnlyItsOwnSegments(String type) {
+    TableOptions options = table(type);
     Tables.appendFragments(options, 0, 3, 1000);
     maintain(options);
     Set<UUID> base = segments(options);
@@ -192,7 +200,8 @@ class SegmentsTest {
       Set<Integer> covered = new HashSet<>(Set.of(id));
       if (id > 0) {
         List<IndexSegment> merged =
-            new SegmentPolicy(new TableIndex("i", "c", segments, null), fragments).toRewrite();
+            new SegmentPolicy(new TableIndex("i", "c", segments, null), fragments, true)
+                .toRewrite();
         merged.forEach(segment -> covered.addAll(segment.fragments()));
         segments.removeAll(merged);
       }
@@ -203,5 +212,52 @@ class SegmentsTest {
       assertThat(segments).hasSizeLessThanOrEqualTo(13);
     }
     assertThat(written).isLessThan(7 * 1000);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"ivf_flat", "inverted", "btree", "zonemap"})
+  void anIndexThatIsDeclaredWholeIsMergedAndStaysSo(String type) {
+    TableOptions options = table(type);
+    Tables.append(options, 0, 1000);
+    maintain(options);
+    Tables.append(options, 1000, 1100);
+    maintain(options);
+    assertThat(segments(options)).hasSize(2);
+    IndexSpec spec = options.indexes().get(0);
+    Declarations.store(
+        Tables.options(dir, spec.key("type"), type, spec.key("segments"), "false"), false);
+
+    for (long from = 1100; from <= 1200; from += 100) {
+      Tables.maintain(Tables.options(dir));
+      assertThat(segments(options)).hasSize(1);
+      IndexOracle.check(options);
+      Tables.append(options, from, from + 100);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"vector,ivf_flat", "tag,inverted", "tag,btree", "tag,zonemap"})
+  void noSegmentAnswersFromValuesThatAnotherToolHasReplaced(
+      String column, String type, @TempDir Path scratch) throws Exception {
+    TableOptions options = Tables.options(dir, "index." + column + ".type", type);
+    Tables.append(options, 0, 100);
+    Tables.append(options, 100, 1000);
+    Tables.maintain(options);
+
+    new Outside(options).updateColumn(scratch, 5, column, 8);
+    Tables.maintain(options);
+
+    Scan old =
+        switch (type) {
+          case "ivf_flat" ->
+              new Scan()
+                  .nearest(column, Tables.vector(5), 2, new Scan.Ranking(Metric.L2, 20, 0, 0));
+          case "inverted" -> new Scan().matching(column, "t0");
+          default -> new Scan().filter("tag = 't0'");
+        };
+    assertThat(Tables.<List<Long>>with(options, latest -> Tables.idsByAnyReader(latest, old, true)))
+        .isNotEmpty()
+        .doesNotHaveDuplicates()
+        .doesNotContain(5L);
   }
 }
