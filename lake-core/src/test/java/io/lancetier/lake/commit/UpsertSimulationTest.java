@@ -53,15 +53,15 @@ class UpsertSimulationTest {
     Set<String> seen = new TreeSet<>();
     for (long seed = Long.getLong("simulation.seed", 1);
         injected.values().stream().mapToInt(count -> count).sum()
-            < Integer.getInteger("simulation.faults", 250);
+            < Integer.getInteger("simulation.faults", 200);
         seed++) {
       TableOptions options =
           Tables.options(
               dir.resolve("seed-" + seed),
-              seed % 5 < 2 ? "cleanup.retain_all_for" : "cleanup.retain_for",
+              seed % 5 < 3 ? "cleanup.retain_all_for" : "cleanup.retain_for",
               "0s",
               "index.day.type",
-              seed % 3 == 1 ? "zonemap" : "none",
+              seed % 3 != 0 ? "zonemap" : "none",
               "compaction.min_fragments",
               "3",
               "index.id.type",
@@ -69,7 +69,7 @@ class UpsertSimulationTest {
               "index.tag.type",
               "bitmap",
               "index.text.type",
-              seed % 3 == 0 ? "inverted" : "none",
+              seed % 3 == 1 ? "inverted" : "none",
               "expiry.column",
               Edit.DAY,
               "expiry.after",
@@ -280,7 +280,7 @@ class UpsertSimulationTest {
       faults
           .before("clean up", this::checkNewVersions)
           .before("free files", this::checkNewVersions)
-          .crashAt(random.nextInt(70));
+          .crashAt(random.nextInt(40));
       // An index that a crash left uncommitted loses to another tool's compaction, and the cycle
       // reports that.
       boolean mayLose =
@@ -295,6 +295,9 @@ class UpsertSimulationTest {
         count("crash inside maintenance");
         // The dead maintainer's pause would otherwise last for its term, since its process lives.
         Lease.acquire(new LanceTable(options), "test").orElseThrow().close();
+        if (random.nextInt(4) > 0) {
+          maintain();
+        }
       }
       faults.disarm();
     }
