@@ -78,7 +78,7 @@ public final class InspectCommand implements Callable<Integer> {
                 report.reuseIndexEntries(), "fragment reuse entry", "fragment reuse entries"),
         report.indexes(),
         index ->
-            "%s: %s on %s, %,d rows indexed, %,d unindexed, %d dead fragments%s%s"
+            "%s: %s on %s, %,d rows indexed, %,d unindexed, %d dead fragments, %s%s%s"
                 .formatted(
                     index.name(),
                     index.type(),
@@ -86,6 +86,7 @@ public final class InspectCommand implements Callable<Integer> {
                     index.indexedRows(),
                     index.unindexedRows(),
                     index.deadFragments(),
+                    Spelling.count(index.segments(), "segment", "segments"),
                     index.awaitsRepair() ? "; may lack rows until maintenance has checked it" : "",
                     index.maintained() ? "" : "; not maintained, as " + index.reason()));
     List<String> declared = new ArrayList<>();
@@ -99,10 +100,30 @@ public final class InspectCommand implements Callable<Integer> {
                         declared.add(IndexSpec.key(column, setting) + " = " + value)));
     Optional.ofNullable(report.declared().retainFor())
         .ifPresent(time -> declared.add("cleanup.retain_for = " + time));
+    Optional.ofNullable(report.history().retainAllFor())
+        .ifPresent(time -> declared.add("cleanup.retain_all_for = " + time));
     Optional.ofNullable(report.expiry())
         .ifPresent(
             rule -> rule.properties().forEach((key, value) -> declared.add(key + " = " + value)));
     section(lines, "Declared in the table", declared, line -> line);
+    List<String> history = new ArrayList<>();
+    if (report.history().thinnedBelow() > 0) {
+      history.add(
+          "thinned out below version %d, but for %s and tags"
+              .formatted(report.history().thinnedBelow(), report.history().kept()));
+    }
+    report
+        .history()
+        .readers()
+        .forEach(
+            (reader, pin) ->
+                history.add(
+                    "the reader %s keeps version %d%s"
+                        .formatted(
+                            reader, pin.version(), pin.follows() ? " and all later ones" : "")));
+    if (!history.isEmpty()) {
+      section(lines, "History", history, line -> line);
+    }
     section(
         lines,
         "Sinks",

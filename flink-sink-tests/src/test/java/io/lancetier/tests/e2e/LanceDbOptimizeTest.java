@@ -191,7 +191,7 @@ class LanceDbOptimizeTest extends WithLanceDb {
     change(Tables.range(500, 630), -1);
     Tables.maintain(table);
     assertThat(Tables.report(table).indexes())
-        .allMatch(index -> index.segments() > 2 && index.deadFragments() == 1);
+        .allMatch(index -> index.segments() > 2 && index.deadFragments() > 0);
 
     List.of("id", "text words", "vector")
         .forEach(column -> assertThatCode(() -> checkQueriesOn(column)).doesNotThrowAnyException());

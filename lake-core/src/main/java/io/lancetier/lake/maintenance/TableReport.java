@@ -12,6 +12,7 @@ import io.lancetier.engine.table.ReuseStatus;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.history.CleanupRecord;
 import io.lancetier.lake.history.SinkPosition;
 import io.lancetier.lake.lease.LeaseRecord;
 import io.lancetier.lake.maintenance.compact.CompactionPlanner;
@@ -21,6 +22,9 @@ import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.metadata.ExpiryRule;
 import io.lancetier.lake.metadata.PrimaryKey;
+import io.lancetier.lake.metadata.Retention;
+import io.lancetier.lake.metadata.Thinned;
+import io.lancetier.lake.read.Pins;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -46,6 +50,7 @@ public record TableReport(
     List<String> primaryKey,
     Declarations declared,
     @Nullable ExpiryRule expiry,
+    History history,
     List<Index> indexes,
     List<Sink> sinks,
     Maintenance maintenance) {
@@ -80,6 +85,30 @@ public record TableReport(
 
   /** A step that failed at a cost, and when it is tried again. */
   public record WaitingStep(String step, int failures, String retryAt, String reason) {}
+
+  /**
+   * Which old versions can be read.
+   *
+   * @param thinnedBelow below this version, only those that are {@code kept} or tagged
+   */
+  public record History(
+      @Nullable String retainAllFor,
+      long thinnedBelow,
+      List<Long> kept,
+      Map<String, Pins.Pin> readers) {
+    static History of(Snapshot snapshot) {
+      Thinned thinned = Thinned.of(snapshot.table());
+      long removedBelow = CleanupRecord.of(snapshot.metadata()).removedBelow();
+      return new History(
+          Retention.stored(snapshot).orElse(null),
+          thinned.below(),
+          thinned.kept().stream()
+              .map(Thinned.Kept::version)
+              .filter(version -> version >= removedBelow)
+              .toList(),
+          new Pins(snapshot.table()).all());
+    }
+  }
 
   /** A sink's last commit. */
   public record Sink(String id, long sequence, long version, String time) {}
@@ -138,6 +167,7 @@ public record TableReport(
         PrimaryKey.of(snapshot),
         Declarations.of(snapshot),
         ExpiryRule.stored(snapshot).orElse(null),
+        History.of(snapshot),
         shape.indexes().stream()
             .map(
                 index ->

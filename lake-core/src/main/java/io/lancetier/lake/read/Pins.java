@@ -33,7 +33,9 @@ public final class Pins {
 
   /** One version or, if the reader {@code follows} the changes, all from it on. */
   public record Pin(
-      @JsonProperty("version") long version, @JsonProperty("follows") boolean follows) {}
+      @JsonProperty("version") long version, @JsonProperty("follows") boolean follows) {
+    public static final Pin ALL = new Pin(0, true);
+  }
 
   private final LanceTable store;
 
@@ -41,13 +43,16 @@ public final class Pins {
     store = table.inside("_lance_tier/pins");
   }
 
-  /** By reader. One of a newer format fails, since it is unknown what it needs. */
+  /** By reader. One of a newer format counts as needing every version. */
   public Map<String, Pin> all() {
     try (Snapshot latest = store.retry(store::find).orElse(null)) {
       return latest == null
           ? Map.of()
-          : latest.metadata().entrySet().stream()
-              .collect(toMap(Map.Entry::getKey, entry -> JSON.read(entry.getValue())));
+          : latest.metadata().keySet().stream()
+              .collect(
+                  toMap(
+                      reader -> reader,
+                      reader -> JSON.findUnlessNewer(latest.metadata(), reader).orElse(Pin.ALL)));
     }
   }
 

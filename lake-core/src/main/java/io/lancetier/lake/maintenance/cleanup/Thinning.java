@@ -128,7 +128,7 @@ public final class Thinning {
 
   /** A reader whose version is gone fails anyway. */
   private boolean isAlive(Pins.Pin pin) {
-    return pin.version() >= (pin.follows() ? floor() : removedBelow);
+    return pin.equals(Pins.Pin.ALL) || pin.version() >= (pin.follows() ? floor() : removedBelow);
   }
 
   private Map<String, Pins.Pin> pins() {
