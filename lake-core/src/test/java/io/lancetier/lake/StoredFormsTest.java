@@ -18,6 +18,7 @@ import io.lancetier.lake.commit.Commit;
 import io.lancetier.lake.commit.Receipt;
 import io.lancetier.lake.commit.SinkState;
 import io.lancetier.lake.commit.TableState;
+import io.lancetier.lake.embed.FillNote;
 import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.history.CleanupRecord;
 import io.lancetier.lake.history.CommitId;
@@ -41,6 +42,8 @@ import io.lancetier.lake.metadata.PromisedDigits;
 import io.lancetier.lake.metadata.Retention;
 import io.lancetier.lake.metadata.Thinned;
 import io.lancetier.lake.read.Pins;
+import io.lancetier.lake.schema.ChunkRule;
+import io.lancetier.lake.schema.EmbeddedColumn;
 import io.lancetier.lake.write.WriterOutput;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -111,6 +114,13 @@ class StoredFormsTest {
             new Thinned(
                 20, List.of(new Thinned.Kept(7, 1_700_000_000_000L, 1_700_000_060_000L, true)))),
         Arguments.of("pin", Pins.JSON, new Pins.Pin(7, true)),
+        Arguments.of("embed", EmbeddedColumn.JSON, new EmbeddedColumn.Source("text", "all-minilm")),
+        Arguments.of("chunk", ChunkRule.JSON, new ChunkRule("text", 1000, 100)),
+        Arguments.of(
+            "vectors",
+            FillNote.JSON,
+            new FillNote(
+                Map.of("1f", new FillNote.Settled(2, 1)), new FillNote.Counts(3, 40, 5, 1))),
         Arguments.of("fit", VectorFit.JSON, new VectorFit(7, 0.5)),
         Arguments.of("origin", Origin.JSON, new Origin("public.docs", "shop/postgres")),
         Arguments.of("receipt", Receipt.JSON, new Receipt(MARK, CHANGES.rows())),

@@ -15,6 +15,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 import org.apache.commons.lang3.exception.ExceptionUtils;
@@ -84,12 +85,29 @@ public final class Parallel {
     }
   }
 
+  /** Whether it has ended by then, in any way. */
+  public static boolean endsWithin(Future<?> future, Duration time) {
+    try {
+      future.get(time.toMillis(), TimeUnit.MILLISECONDS);
+      return true;
+    } catch (ExecutionException | TimeoutException e) {
+      return future.isDone();
+    } catch (InterruptedException e) {
+      throw cancelled(e);
+    }
+  }
+
   /**
    * Interrupts a pool's threads, and returns whether they end in time. It waits even if the caller
    * has been interrupted before.
    */
   public static boolean stop(ExecutorService pool, Duration wait) {
     pool.shutdownNow();
+    return awaitEnd(pool, wait);
+  }
+
+  /** The same for a pool that has been told to end. */
+  public static boolean awaitEnd(ExecutorService pool, Duration wait) {
     boolean interrupted = Thread.interrupted();
     try {
       return pool.awaitTermination(wait.toMillis(), TimeUnit.MILLISECONDS);

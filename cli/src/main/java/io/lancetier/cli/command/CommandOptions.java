@@ -1,7 +1,10 @@
 package io.lancetier.cli.command;
 
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import io.lancetier.cli.job.JobFile;
 import io.lancetier.cli.job.UsageException;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.OptionKey;
 import java.util.Collection;
 import java.util.List;
@@ -80,6 +83,9 @@ enum CommandOptions {
   }
 
   private boolean obeys(String key) {
+    if (EmbedSpec.isKey(key)) {
+      return this == WRITE || this == MAINTAIN || (this == SCAN && !key.endsWith(".from"));
+    }
     // Such a key starts with a column's name, which may well be "vector".
     boolean ofColumn =
         key.endsWith(OptionKey.VECTOR_SUFFIX) || key.endsWith(OptionKey.COMPRESSION_SUFFIX);

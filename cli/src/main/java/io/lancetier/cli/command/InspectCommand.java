@@ -6,6 +6,7 @@ import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.embed.VectorReport;
 import io.lancetier.lake.maintenance.TableReport;
 import java.util.ArrayList;
 import java.util.List;
@@ -105,6 +106,12 @@ public final class InspectCommand implements Callable<Integer> {
     Optional.ofNullable(report.expiry())
         .ifPresent(
             rule -> rule.properties().forEach((key, value) -> declared.add(key + " = " + value)));
+    Optional.ofNullable(report.chunks())
+        .ifPresent(
+            rule -> rule.properties().forEach((key, value) -> declared.add(key + " = " + value)));
+    if (!report.embeddings().isEmpty()) {
+      section(lines, "Embeddings", report.embeddings(), VectorReport::describe);
+    }
     section(lines, "Declared in the table", declared, line -> line);
     List<String> history = new ArrayList<>();
     if (report.history().thinnedBelow() > 0) {

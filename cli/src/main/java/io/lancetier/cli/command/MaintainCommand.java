@@ -7,6 +7,8 @@ import io.lancetier.cli.run.Progress;
 import io.lancetier.cli.run.StopSignal;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.embed.Filler;
+import io.lancetier.lake.embed.ModelCheck;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.metadata.Declarations;
@@ -14,6 +16,7 @@ import io.lancetier.lake.schema.DeclarationChecks;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -22,7 +25,7 @@ import picocli.CommandLine.ParentCommand;
 /** Runs maintenance as a bounded job. */
 @Command(
     name = "maintain",
-    description = "Compact, index and clean up a table until nothing is left to do.")
+    description = "Embed, compact, index and clean up a table until nothing is left to do.")
 public final class MaintainCommand implements Callable<Integer> {
   @SuppressWarnings("NullAway.Init") // picocli sets it.
   @ParentCommand
@@ -41,7 +44,16 @@ public final class MaintainCommand implements Callable<Integer> {
     try (Snapshot latest = TableArguments.open(options)) {
       latest.requireKnownFeatures();
       DeclarationChecks.check(latest.schema(), options);
-      plan = MaintenancePlan.of(latest, options, true, true, Instant.now()).describe();
+      if (!dryRun && !ClusterRun.isActive()) {
+        ModelCheck.run(options, true);
+      }
+      plan =
+          Stream.concat(
+                  Filler.plan(latest, options).stream(),
+                  MaintenancePlan.of(latest, options, true, true, Instant.now())
+                      .describe()
+                      .stream())
+              .toList();
       if (dryRun || plan.isEmpty()) {
         TableReport.leftAlone(latest).forEach(console::note);
       }

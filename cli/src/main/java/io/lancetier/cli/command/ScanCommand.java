@@ -1,31 +1,27 @@
 package io.lancetier.cli.command;
 
 import io.lancetier.cli.job.UsageException;
-import io.lancetier.engine.Spelling;
 import io.lancetier.engine.filter.FilterSql;
-import io.lancetier.engine.index.TextQuery;
 import io.lancetier.engine.index.TextQuery.Hit;
-import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
-import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.read.TextSearch;
-import io.lancetier.lake.read.VectorSearch;
+import io.lancetier.lake.read.RankFusion;
 import io.lancetier.lake.read.Versions;
+import io.lancetier.lake.schema.EmbeddedColumn;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
-import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -72,6 +68,14 @@ public final class ScanCommand implements Callable<Integer> {
   private @Nullable String nearest;
 
   @Option(
+      names = "--similar",
+      paramLabel = "COLUMN=TEXT",
+      description =
+          "Order by distance from this text's vector, and add _distance. With --search, fuse both"
+              + " rankings.")
+  private @Nullable String similar;
+
+  @Option(
       names = "--search",
       paramLabel = "COLUMN=WORDS",
       description =
@@ -108,6 +112,9 @@ public final class ScanCommand implements Callable<Integer> {
     if (search != null && (nearest != null || noIndex)) {
       throw new UsageException("--search goes with neither --nearest nor --no-index.");
     }
+    if (similar != null && nearest != null) {
+      throw new UsageException("Give --similar or --nearest, not both.");
+    }
     TableOptions options = options();
     try (Snapshot latest = TableArguments.open(options)) {
       long rows =
@@ -127,13 +134,14 @@ public final class ScanCommand implements Callable<Integer> {
               + " follow a table's changes.");
     }
     if (nearest == null
+        && similar == null
         && Stream.of(
                 Property.VECTOR_METRIC,
                 Property.VECTOR_PROBES,
                 Property.VECTOR_REFINE,
                 Property.VECTOR_EF)
             .anyMatch(given::isSet)) {
-      throw new UsageException("The vector.* properties apply only with --nearest.");
+      throw new UsageException("The vector.* properties apply only with --nearest or --similar.");
     }
     if (!columns.isEmpty() && given.isSet(Property.READ_COLUMNS)) {
       throw new UsageException("Give --columns or 'read.columns', not both.");
@@ -158,16 +166,30 @@ public final class ScanCommand implements Callable<Integer> {
     Optional<String> condition = condition(latest, options);
     UnaryOperator<Scan> filtered = scan -> condition.map(scan::filter).orElse(scan);
     RowPrinter printer = new RowPrinter(main.console().out());
+    long wanted = search != null && similar != null ? RankFusion.depth(rows) : rows;
+    // The engine takes a limit of 0 for none.
+    int fetched = (int) Math.min(Math.max(1, wanted), Integer.MAX_VALUE / 16);
+    Optional<Consumer<Scan>> byMeaning =
+        Optional.ofNullable(similar)
+            .map(query -> Searches.byMeaning(latest, options, query, fetched));
     if (search != null) {
-      List<Hit> hits = search(latest, options, search, () -> filtered.apply(new Scan()), rows);
+      List<Hit> hits =
+          Searches.byWords(latest, options, search, () -> filtered.apply(new Scan()), wanted);
+      if (byMeaning.isPresent()) {
+        Scan near = filtered.apply(new Scan()).limit(fetched);
+        byMeaning.get().accept(near);
+        hits =
+            RankFusion.fuse(
+                List.of(RankFusion.ranking(latest, near), hits.stream().map(Hit::id).toList()),
+                rows);
+      }
       printer.print(latest, hits, projected, batchRows);
       return;
     }
-    // The engine takes a limit of 0 for none.
-    long fetched = Math.max(1, rows);
-    Scan scan = filtered.apply(projected.get()).limit(fetched);
+    Scan scan = filtered.apply(projected.get()).limit(Math.max(1, rows));
+    byMeaning.ifPresent(ranking -> ranking.accept(scan));
     if (nearest != null) {
-      nearest(latest, options, nearest, scan, (int) Math.min(fetched, Integer.MAX_VALUE / 16));
+      Searches.byVector(latest, options, nearest, scan, fetched);
     }
     try (Batches batches = latest.scan(noIndex ? scan.withoutIndexes() : scan)) {
       if (rows > 0) {
@@ -186,8 +208,16 @@ public final class ScanCommand implements Callable<Integer> {
                     .map(String::strip)
                     .distinct()
                     .filter(name -> search == null || !name.equals(Scan.SCORE))
-                    .peek(name -> field(fields, name, origin))
-                    .toList());
+                    .peek(name -> Searches.field(fields, name, origin))
+                    .toList())
+        .or(
+            () ->
+                Optional.of(
+                        fields.stream()
+                            .filter(field -> !EmbeddedColumn.isHidden(field))
+                            .map(Field::getName)
+                            .toList())
+                    .filter(shown -> shown.size() < fields.size()));
   }
 
   /** Both {@code --filter} and {@code read.filter} must hold. */
@@ -209,93 +239,5 @@ public final class ScanCommand implements Callable<Integer> {
               .formatted(e.getMessage(), filter != null ? "--filter" : "read.filter"));
     }
     return condition;
-  }
-
-  private static List<Hit> search(
-      Snapshot latest, TableOptions options, String query, Supplier<Scan> scans, long rows) {
-    int equals = query.indexOf('=');
-    String words = query.substring(equals + 1).strip();
-    if (equals < 1 || words.isEmpty()) {
-      throw new UsageException("--search takes COLUMN=WORDS, such as text='red wine'.");
-    }
-    String column = query.substring(0, equals);
-    field(latest.schema().getFields(), column, "--search");
-    if (rows == 0) {
-      return List.of();
-    }
-    String cure =
-        "Build it with: lance-tier maintain %s -o %s=inverted"
-            .formatted(latest.table(), IndexSpec.key(column, "type"));
-    TextSearch index =
-        TextSearch.of(latest, column, options)
-            .orElseThrow(
-                () ->
-                    new UsageException(
-                        "--search needs a full-text index on '" + column + "'. " + cure));
-    boolean phrase = words.matches("\"[^\"]+\"");
-    if (phrase && !index.findsPhrases()) {
-      throw new UsageException(
-          "A phrase needs an index with positions. %s -o %s=true"
-              .formatted(cure, IndexSpec.key(column, "with_position")));
-    }
-    return index.find(
-        new TextQuery(phrase ? words.substring(1, words.length() - 1) : words, phrase),
-        scans,
-        rows);
-  }
-
-  private static void nearest(
-      Snapshot latest, TableOptions options, String query, Scan scan, int rows) {
-    int equals = query.lastIndexOf('=');
-    if (equals < 1) {
-      throw new UsageException("--nearest takes COLUMN=V1,V2,.., such as embedding=0.1,0.2,0.3.");
-    }
-    String column = query.substring(0, equals);
-    Field field = field(latest.schema().getFields(), column, "--nearest");
-    VectorSearch.of(latest, column, options)
-        .nearest(scan, vector(query.substring(equals + 1), field), rows);
-  }
-
-  private static Field field(List<Field> fields, String name, String flag) {
-    return Fields.atPath(fields, name)
-        .orElseThrow(
-            () ->
-                new UsageException(
-                    flag
-                        + " names '"
-                        + name
-                        + "', which is not a column."
-                        + Spelling.suggest(name, Fields.names(fields))));
-  }
-
-  private static float[] vector(String text, Field field) {
-    if (!(field.getType() instanceof ArrowType.FixedSizeList type)
-        || !(Fields.element(field).getType() instanceof ArrowType.FloatingPoint)) {
-      throw new UsageException(
-          "--nearest needs a vector of floats, but column '"
-              + field.getName()
-              + "' is "
-              + Fields.describe(field)
-              + ".");
-    }
-    String[] parts = text.strip().replaceAll("^\\[|]$", "").split(",", -1);
-    if (parts.length != type.getListSize()) {
-      throw new UsageException(
-          "--nearest has "
-              + parts.length
-              + " values, but column '"
-              + field.getName()
-              + "' has "
-              + type.getListSize()
-              + ".");
-    }
-    float[] vector = new float[parts.length];
-    for (int i = 0; i < parts.length; i++) {
-      vector[i] = org.apache.commons.lang3.math.NumberUtils.toFloat(parts[i], Float.NaN);
-      if (!Float.isFinite(vector[i])) {
-        throw new UsageException("--nearest has '" + parts[i] + "', which is not a finite number.");
-      }
-    }
-    return vector;
   }
 }

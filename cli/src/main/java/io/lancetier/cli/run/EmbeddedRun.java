@@ -14,8 +14,8 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.LanceJobs;
 import io.lancetier.flink.LanceTypes;
 import io.lancetier.lake.commit.BatchId;
-import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.embed.MissingVectorsException;
 import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.write.TableTarget;
 import java.io.IOException;
@@ -37,6 +37,7 @@ import org.apache.flink.core.execution.JobStatusHook;
 import org.apache.flink.runtime.jobgraph.SavepointRestoreSettings;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamGraph;
+import org.apache.flink.util.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -119,10 +120,14 @@ public final class EmbeddedRun {
           return;
         }
       }
-      boolean maintained = maintain(stop, progress);
+      List<MissingVectorsException> missing = new ArrayList<>();
+      boolean maintained = maintain(stop, progress, missing);
       summarize(progress);
       if (maintained) {
         state.complete();
+      }
+      if (!missing.isEmpty()) {
+        throw missing.get(0);
       }
     }
   }
@@ -304,14 +309,15 @@ public final class EmbeddedRun {
   }
 
   /**
-   * The rows are committed, so a failure here is reported and does not fail the run. Returns false
-   * after a stop.
+   * The rows are committed, so a failure here is reported, and only {@code missing} vectors fail
+   * the run. Returns false after a stop.
    */
-  private boolean maintain(StopSignal stop, Progress progress) {
+  private boolean maintain(
+      StopSignal stop, Progress progress, List<MissingVectorsException> missing) {
     List<Callable<Boolean>> passes = new ArrayList<>();
     job.tables().stream()
         .flatMap(each -> each.sink().tables().stream())
-        .filter(each -> each.get(Property.MAINTENANCE_ENABLED))
+        .filter(TableOptions::needsUpkeep)
         .forEach(table -> passes.add(() -> MaintenancePass.run(table, stop, progress)));
     job.mirrors()
         .forEach(
@@ -322,7 +328,9 @@ public final class EmbeddedRun {
           return false;
         }
       } catch (Exception e) {
-        console.note("warning: " + Console.explain(e));
+        ExceptionUtils.findSerializedThrowable(
+                e, MissingVectorsException.class, getClass().getClassLoader())
+            .ifPresentOrElse(missing::add, () -> console.note("warning: " + Console.explain(e)));
       }
     }
     return true;

@@ -5,6 +5,7 @@ import io.lancetier.flink.LanceJobs;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
+import io.lancetier.lake.embed.Filler;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.cleanup.Cleanup;
 import java.time.Instant;
@@ -28,10 +29,7 @@ public final class MaintenancePass {
   static boolean run(Warehouse warehouse, StopSignal stop, Progress progress) throws Exception {
     List<String> ids =
         progress.tablesOf(warehouse).stream()
-            .filter(
-                id ->
-                    warehouse.byId(id).get(Property.MAINTENANCE_ENABLED)
-                        && hasWork(warehouse.forMaintenance(id)))
+            .filter(id -> warehouse.byId(id).needsUpkeep() && hasWork(warehouse.forMaintenance(id)))
             .toList();
     return ids.isEmpty()
         || run(env -> LanceJobs.addMaintenance(env, warehouse, ids), stop, progress);
@@ -41,9 +39,13 @@ public final class MaintenancePass {
     return new LanceTable(options)
         .withLatest(
             latest -> {
+              boolean enabled = options.get(Property.MAINTENANCE_ENABLED);
               boolean work =
-                  MaintenancePlan.of(latest, options, true, true, Instant.now()).hasWork();
-              if (!work) {
+                  !Filler.plan(latest, options).isEmpty()
+                      || (enabled
+                          && MaintenancePlan.of(latest, options, true, true, Instant.now())
+                              .hasWork());
+              if (!work && enabled) {
                 Cleanup.collectLeftovers(latest, options);
               }
               return work;

@@ -7,6 +7,7 @@ import io.lancetier.cli.job.JobFile;
 import io.lancetier.engine.Spelling;
 import io.lancetier.engine.store.Retry;
 import io.lancetier.engine.table.LanceTable;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
@@ -244,12 +245,27 @@ public final class Progress {
   public static String describe(TableOptions options) {
     TableReport report =
         new LanceTable(options).withLatest(latest -> TableReport.of(latest, options, false));
-    return "%s (version %d: %s, %s, %s)"
+    return "%s (version %d: %s, %s, %s)%s"
         .formatted(
             report.path(),
             report.version(),
             count(report.rows(), "row", "rows"),
             count(report.fragments(), "fragment", "fragments"),
-            count(report.indexes().size(), "index", "indexes"));
+            count(report.indexes().size(), "index", "indexes"),
+            report.embeddings().stream()
+                .map(
+                    column ->
+                        "\n  "
+                            + column.describe()
+                            + (column.waitingRows() > 0
+                                    && options
+                                        .embedding(column.column())
+                                        .filter(EmbedSpec::reachesModel)
+                                        .isEmpty()
+                                ? "\n  To fill them, run maintain with -o "
+                                    + EmbedSpec.key(column.column(), "endpoint")
+                                    + "=URL"
+                                : ""))
+                .collect(Collectors.joining()));
   }
 }

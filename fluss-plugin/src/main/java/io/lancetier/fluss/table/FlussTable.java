@@ -8,6 +8,7 @@ import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.SchemaEvolution;
@@ -91,9 +92,23 @@ public record FlussTable(
           "'expiry.column' cannot be set, since Fluss would never hear of the rows that it"
               + " deletes.");
     }
+    if (options.isSet(Property.CHUNK_COLUMN)) {
+      throw new ConfigException(
+          Property.CHUNK_COLUMN.key(),
+          "'chunk.column' cannot be set, since Fluss reads each of its rows back from the table.");
+    }
     Schema arrow = FlussTypes.schemaOf(columns(), options.vectorSizes(), true);
     DeclarationChecks.checkPrimaryKey(arrow, key());
-    options.indexes().forEach(index -> DeclarationChecks.checkIndex(arrow, index));
+    for (EmbedSpec spec : options.embeddings()) {
+      if (spec.from() != null && Fields.named(arrow.getFields(), spec.column()).isPresent()) {
+        throw new ConfigException(
+            spec.key("from"),
+            "Fluss has the column '"
+                + spec.column()
+                + "' itself. Embed into one that only the Lance table has.");
+      }
+    }
+    DeclarationChecks.check(arrow, options);
     options.formatFor(arrow);
     return arrow;
   }

@@ -2,6 +2,7 @@ package io.lancetier.fluss.table;
 
 import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.store.TableLocation;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
@@ -154,8 +155,9 @@ public final class LakeOptions implements Serializable {
   }
 
   private static String canonical(String typed, String key, String value) {
-    if (CLUSTER_ONLY.matcher(OptionKey.of(key).canonical()).matches()
-        && !key.endsWith(OptionKey.VECTOR_SUFFIX)) {
+    if ((CLUSTER_ONLY.matcher(OptionKey.of(key).canonical()).matches()
+            && !key.endsWith(OptionKey.VECTOR_SUFFIX))
+        || EmbedSpec.isAccess(OptionKey.of(key).canonical())) {
       throw new ConfigException(
           typed,
           "'"

@@ -7,6 +7,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.embed.Filler;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.MaintenanceScheduler;
@@ -62,7 +63,7 @@ final class Housekeeper implements AutoCloseable {
         options = latest;
         unschedule();
       }
-      if (schedule == null && options.get(Property.MAINTENANCE_ENABLED)) {
+      if (schedule == null && options.needsUpkeep()) {
         schedule = scheduler.add(declared(options), workers, this);
       }
       if (schedule != null) {
@@ -105,7 +106,7 @@ final class Housekeeper implements AutoCloseable {
 
   /** Each table has stored the declarations of those indexes whose columns it has. */
   private static TableOptions declared(TableOptions options) {
-    return options.withDeclarationsOf(column -> false);
+    return options.withoutDeclarations();
   }
 
   private Table of(TableOptions options) {
@@ -149,14 +150,16 @@ final class Housekeeper implements AutoCloseable {
 
   /** Whether waiting would make nothing due, such as the cleanup of its old versions. */
   private static boolean isAtRest(TableOptions options) {
-    if (!options.get(Property.MAINTENANCE_ENABLED)) {
+    if (!options.needsUpkeep()) {
       return true;
     }
     try (Snapshot latest = new LanceTable(options).find().orElse(null)) {
       return latest == null
-          || !MaintenancePlan.of(
-                  latest, declared(options), false, true, Instant.now().plus(FAR_AHEAD))
-              .hasWork();
+          || (Filler.plan(latest, declared(options)).isEmpty()
+              && !(options.get(Property.MAINTENANCE_ENABLED)
+                  && MaintenancePlan.of(
+                          latest, declared(options), false, true, Instant.now().plus(FAR_AHEAD))
+                      .hasWork()));
     } catch (RuntimeException e) {
       LOG.warn("Could not look after {}", options.location(), e);
       return false;

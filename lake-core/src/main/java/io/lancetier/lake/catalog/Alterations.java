@@ -7,12 +7,15 @@ import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.maintenance.index.IndexRecord;
 import io.lancetier.lake.maintenance.index.VectorFit;
 import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.metadata.EmbedRules;
+import io.lancetier.lake.schema.ChunkRule;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.schema.Widening;
 import java.util.List;
@@ -57,10 +60,12 @@ public record Alterations(TableOptions options) {
   }
 
   public void drop(String name) {
+    refuseIfRuled(name);
     evolution().drop(name);
   }
 
   public void rename(String name, String newName) {
+    refuseIfRuled(name);
     evolution().rename(name, newName);
   }
 
@@ -118,5 +123,28 @@ public record Alterations(TableOptions options) {
                               VectorFit.KEY_PREFIX + index.name())));
     }
     return indexes.stream().map(TableIndex::name).toList();
+  }
+
+  private void refuseIfRuled(String name) {
+    table()
+        .withLatest(EmbedRules::of)
+        .forEach(
+            (column, source) -> {
+              if (name.equals(column) || name.equals(source.from())) {
+                throw new LakeException(
+                    "A model fills '%s' from '%s'. First reset '%s' and '%s'."
+                        .formatted(
+                            column,
+                            source.from(),
+                            EmbedSpec.key(column, "from"),
+                            EmbedSpec.key(column, "model")));
+              }
+            });
+    if (ChunkRule.of(table().withLatest(Snapshot::schema))
+        .filter(rule -> name.equals(rule.column()) || name.equals(ChunkRule.NUMBER))
+        .isPresent()) {
+      throw new LakeException(
+          "The table " + table() + " needs the column '" + name + "' for its chunks.");
+    }
   }
 }

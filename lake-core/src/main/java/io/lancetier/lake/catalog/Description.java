@@ -5,13 +5,17 @@ import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.metadata.EmbedRules;
 import io.lancetier.lake.metadata.ExpiryRule;
 import io.lancetier.lake.metadata.Retention;
+import io.lancetier.lake.schema.ChunkRule;
+import io.lancetier.lake.schema.EmbeddedColumn;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
@@ -42,6 +46,9 @@ public record Description(
   public static Description of(Snapshot table) {
     Description stored = JSON.find(table.metadata(), KEY).orElse(NONE);
     Map<String, String> properties = new TreeMap<>(stored.properties);
+    properties.keySet().removeIf(EmbedSpec::isAccess);
+    properties.putAll(EmbedRules.properties(table));
+    ChunkRule.of(table.schema()).ifPresent(rule -> properties.putAll(rule.properties()));
     Declarations declared = Declarations.of(table);
     declared
         .indexes()
@@ -54,7 +61,9 @@ public record Description(
     }
     Retention.stored(table).ifPresent(time -> properties.put(Property.RETAIN_ALL_FOR.key(), time));
     ExpiryRule.stored(table).ifPresent(rule -> properties.putAll(rule.properties()));
-    table.schema().getFields().forEach(column -> addVectors(column, column.getName(), properties));
+    table.schema().getFields().stream()
+        .filter(column -> !EmbeddedColumn.isDerived(column))
+        .forEach(column -> addVectors(column, column.getName(), properties));
     return new Description(stored.comment, new TreeMap<>(stored.columnComments), properties);
   }
 
@@ -94,6 +103,9 @@ public record Description(
                     ? columns.contains(StringUtils.substringBefore(key, '.'))
                     : key.startsWith("index.")
                         || key.startsWith("expiry.")
+                        || key.startsWith("chunk.")
+                        || key.endsWith(".embed.from")
+                        || key.endsWith(".embed.model")
                         || key.startsWith("cleanup."));
     Map<String, Map<String, String>> indexes = options.indexSettings();
     indexes.values().removeIf(IndexSpec::isWithdrawn);
@@ -102,8 +114,12 @@ public record Description(
             indexes, options.find(Property.RETAIN_FOR).map(Duration::toString).orElse(null));
     ExpiryRule.store(options);
     Retention.store(options);
-    Description kept = new Description(comment, columnComments, plain);
     LanceTable table = new LanceTable(options);
+    table.withLatest(EmbedRules::of).keySet().stream()
+        .filter(column -> !properties.containsKey(EmbedSpec.key(column, "model")))
+        .forEach(column -> EmbedRules.withdraw(table, column));
+    Declarations.storeDerived(options.withDeclarationsOf(columns::contains));
+    Description kept = new Description(comment, columnComments, plain);
     table.withLatest(
         latest -> {
           // These fail on the record of a newer release, which must not be written over.

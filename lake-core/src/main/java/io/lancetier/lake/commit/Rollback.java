@@ -56,10 +56,12 @@ record Rollback(LanceTable table, String sink, long target) {
         .filter(
             entry ->
                 switch (entry.kind()) {
-                  // Rows that have expired will do so again.
+                  // Rows that have expired, or have got their vectors, will do so again.
+
                   case ROWS ->
                       CommitNote.of(entry, sink).isEmpty()
-                          && !entry.properties().containsKey(CommitNote.EXPIRY_KEY);
+                          && !entry.properties().containsKey(CommitNote.EXPIRY_KEY)
+                          && !entry.properties().containsKey(CommitNote.VECTORS_KEY);
                   case OVERWRITE -> true;
                   // A column that was added without files holds nothing yet, and a widened one
                   // nothing new.

@@ -6,15 +6,18 @@ import io.lancetier.engine.LakeException;
 import io.lancetier.engine.change.RowUpdate;
 import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
-import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.embed.KeptVectors;
 import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.read.SplitReader;
 import io.lancetier.lake.read.VersionMark;
+import io.lancetier.lake.schema.EmbeddedColumn;
+import io.lancetier.lake.upsert.RowLocator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +25,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Predicate;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -35,12 +39,15 @@ public final class RowStatements {
   private RowStatements() {}
 
   /** Rows to delete by their addresses, and files to add. */
-  private record ByAddress(Map<Integer, RoaringBitmap> offsets, List<WrittenFile> files)
+  private record ByAddress(
+      Map<Integer, RoaringBitmap> offsets, List<WrittenFile> files, @Nullable KeptVectors vectors)
       implements FencedCommit.Changes {
     @Override
     public FencedCommit.Effect applyTo(Snapshot base, RowUpdate update) {
       update.delete(offsets);
-      update.add(files);
+      if (vectors != null) {
+        vectors.add(base, update, files);
+      }
       return new FencedCommit.Effect(files, count(), 0, List.of());
     }
 
@@ -72,7 +79,7 @@ public final class RowStatements {
                               latest, new Scan().fragments(List.of(fragment)).filter(filter)));
                     }
                     offsets.values().removeIf(RoaringBitmap::isEmpty);
-                    return new ByAddress(offsets, List.of());
+                    return new ByAddress(offsets, List.of(), null);
                   })
               .orElse(null);
       count = matches == null ? latest.countRows() : matches.count();
@@ -111,29 +118,40 @@ public final class RowStatements {
    * id} has. It fails if another writer has moved or changed any of those rows since.
    */
   public static void change(
-      LanceTable table,
+      TableOptions options,
       String id,
       VersionMark read,
       Map<Integer, RoaringBitmap> offsets,
       List<WrittenFile> files) {
-    land(
-        new FencedCommit(FencedCommit.UPSERT_FENCE, new ByAddress(offsets, files), true),
-        table,
-        id,
-        read.version(),
-        latest -> {
-          if (latest.version() != read.version()) {
-            try (Snapshot earlier = read.open(table)) {
-              requireUnchanged(earlier, latest, offsets, files.isEmpty());
+    LanceTable table = new LanceTable(options);
+    try (RowLocator locator = new RowLocator(options)) {
+      land(
+          new FencedCommit(
+              FencedCommit.UPSERT_FENCE,
+              new ByAddress(offsets, files, new KeptVectors(locator)),
+              true),
+          table,
+          id,
+          read.version(),
+          latest -> {
+            if (latest.version() != read.version()) {
+              try (Snapshot earlier = read.open(table)) {
+                requireUnchanged(earlier, latest, offsets, files.isEmpty());
+              }
             }
-          }
-          return !offsets.isEmpty();
-        });
+            return !offsets.isEmpty();
+          });
+    }
   }
 
   private static void requireUnchanged(
       Snapshot earlier, Snapshot latest, Map<Integer, RoaringBitmap> offsets, boolean onlyDeletes) {
-    List<String> columns = Fields.names((onlyDeletes ? earlier : latest).schema().getFields());
+    List<String> columns =
+        (onlyDeletes ? earlier : latest)
+            .schema().getFields().stream()
+                .filter(field -> !EmbeddedColumn.isDerived(field))
+                .map(Field::getName)
+                .toList();
     Map<Integer, Set<String>> before = new RowAccess(earlier).filesOf(columns);
     Map<Integer, Set<String>> now = new RowAccess(latest).filesOf(columns);
     if (offsets.keySet().stream()

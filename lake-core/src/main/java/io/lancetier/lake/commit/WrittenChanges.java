@@ -12,8 +12,10 @@ import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.chunk.ChunkFiles;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.embed.KeptVectors;
 import io.lancetier.lake.evolve.FileAlignment;
 import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.fence.FencedCommit;
@@ -46,6 +48,8 @@ public final class WrittenChanges implements FencedCommit.Changes {
   private final RowLocator locator;
   private final List<String> declaredKey;
   private final PartialUpdates.Resolver partialUpdates;
+  private final ChunkFiles chunks;
+  private final KeptVectors vectors;
   private final boolean truncates;
   private final boolean overwrite;
   private final Map<WrittenFile, List<String>> columns = new ConcurrentHashMap<>();
@@ -73,6 +77,8 @@ public final class WrittenChanges implements FencedCommit.Changes {
     this.options = options;
     this.locator = locator;
     this.partialUpdates = new PartialUpdates.Resolver(locator, options);
+    this.chunks = new ChunkFiles(options);
+    this.vectors = new KeptVectors(locator);
     this.declaredKey = key;
     this.outputs = WriterOutput.sinceTruncate(outputs);
     this.files = WriterOutput.rowsOf(this.outputs);
@@ -122,7 +128,8 @@ public final class WrittenChanges implements FencedCommit.Changes {
                 key,
                 overwrite ? List.of() : alignment.alignRetracted(base, retracted.apply(base)))
             : whole(base, key);
-    update.add(result.rows());
+    List<WrittenFile> rows = chunks.of(base, result.rows());
+    vectors.add(base, update, rows);
     locator.delete(base, update, result.replaced());
     if (!key.isEmpty() || overwrite) {
       update.fence(FencedCommit.UPSERT_FENCE);
@@ -131,7 +138,7 @@ public final class WrittenChanges implements FencedCommit.Changes {
       update.deleteAll();
     }
     return new FencedCommit.Effect(
-        result.rows(),
+        rows,
         truncates
             ? base.countRows()
             : result.replaced().values().stream()

@@ -28,7 +28,12 @@ public record OneTable(TableOptions shared) implements SinkTables {
   }
 
   @Override
+  public List<TableOptions> variants() {
+    return List.of(shared);
+  }
+
+  @Override
   public boolean maintainsAny() {
-    return shared.get(Property.MAINTENANCE_ENABLED);
+    return shared.needsUpkeep();
   }
 }

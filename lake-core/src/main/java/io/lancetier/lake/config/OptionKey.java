@@ -1,10 +1,14 @@
 package io.lancetier.lake.config;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.Spelling;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
+import java.util.regex.MatchResult;
 
 /**
  * A key as a user typed it, resolved to its one canonical spelling.
@@ -47,6 +51,14 @@ public record OptionKey(String canonical, Function<String, ?> parser) {
           key.substring(0, key.length() - vectorSuffix.length()) + VECTOR_SUFFIX,
           Values.intFrom(1));
     }
+    Optional<MatchResult> embed = EmbedSpec.parse(key);
+    Optional<String> setting =
+        embed.map(match -> Values.fold(match.group(2))).filter(EmbedSpec.SETTINGS::containsKey);
+    if (setting.isPresent()) {
+      return new OptionKey(
+          EmbedSpec.key(embed.orElseThrow().group(1), setting.get()),
+          requireNonNull(EmbedSpec.SETTINGS.get(setting.get())));
+    }
     if (BARE_STORAGE_KEYS.contains(folded)) {
       return storage(folded);
     }
@@ -68,11 +80,13 @@ public record OptionKey(String canonical, Function<String, ?> parser) {
       if (parser != null) {
         return new OptionKey(prefix + folded.substring(lastDot + 1), parser);
       }
-      IndexSpec.SETTINGS.keySet().forEach(setting -> known.add(prefix + setting));
+      IndexSpec.SETTINGS.keySet().forEach(each -> known.add(prefix + each));
     } else if (folded.startsWith(INDEX_PREFIX)) {
       known.add(key + ".type");
     } else if (lastDot > 0) {
-      known.add(key.substring(0, key.indexOf('.')) + VECTOR_SUFFIX);
+      String column = key.substring(0, key.indexOf('.'));
+      known.add(column + VECTOR_SUFFIX);
+      EmbedSpec.SETTINGS.keySet().forEach(each -> known.add(EmbedSpec.key(column, each)));
     }
     throw new ConfigException(
         typed, "Unknown property '" + typed + "'." + Spelling.suggest(key, known));

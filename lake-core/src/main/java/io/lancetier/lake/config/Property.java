@@ -100,6 +100,10 @@ public final class Property<T> {
   public static final Property<String> EXPIRY_COLUMN = of("expiry.column", null, Values::text);
   public static final Property<Duration> EXPIRY_AFTER = of("expiry.after", null, Values::age);
 
+  public static final Property<String> CHUNK_COLUMN = of("chunk.column", null, Values::text);
+  public static final Property<Integer> CHUNK_SIZE = of("chunk.size", "1000", Values.intFrom(8));
+  public static final Property<Integer> CHUNK_OVERLAP = of("chunk.overlap", "0", Values.intFrom(0));
+
   public static final Property<Long> READ_VERSION = of("read.version", null, Values::version);
   public static final Property<Instant> READ_TIMESTAMP =
       of("read.as_of_timestamp", null, Values::instant);

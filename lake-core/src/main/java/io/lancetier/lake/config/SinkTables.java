@@ -27,6 +27,11 @@ public sealed interface SinkTables extends Serializable permits OneTable, Wareho
   /** The properties by which a table is maintained. */
   TableOptions forMaintenance(String id);
 
+  /**
+   * Each set of properties that a table of rows can have. Only a declared table's has its place.
+   */
+  List<TableOptions> variants();
+
   /** Whether any table can want maintenance. */
   boolean maintainsAny();
 

@@ -10,6 +10,7 @@ import io.lancetier.engine.store.TableSettings;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,7 +40,9 @@ public final class TableOptions implements TableSettings, Serializable {
     Map<String, String> storage = new HashMap<>();
     values.forEach(
         (key, value) -> {
-          if (key.startsWith(OptionKey.STORAGE_PREFIX) && !key.endsWith(OptionKey.VECTOR_SUFFIX)) {
+          if (key.startsWith(OptionKey.STORAGE_PREFIX)
+              && !key.endsWith(OptionKey.VECTOR_SUFFIX)
+              && !EmbedSpec.isKey(key)) {
             storage.put(key.substring(OptionKey.STORAGE_PREFIX.length()), value);
           }
         });
@@ -57,7 +60,7 @@ public final class TableOptions implements TableSettings, Serializable {
    */
   public static TableOptions parse(Map<String, String> typed) {
     TableOptions options = new TableOptions(canonical(typed));
-    options.checkCombinations();
+    Combinations.check(options);
     return options;
   }
 
@@ -170,7 +173,11 @@ public final class TableOptions implements TableSettings, Serializable {
     Map<String, String> kept = new TreeMap<>(values);
     kept.keySet()
         .removeIf(
-            key -> key.startsWith(OptionKey.INDEX_PREFIX) || key.endsWith(OptionKey.VECTOR_SUFFIX));
+            key ->
+                key.startsWith(OptionKey.INDEX_PREFIX)
+                    || key.endsWith(OptionKey.VECTOR_SUFFIX)
+                    || key.startsWith("chunk.")
+                    || EmbedSpec.isKey(key));
     Stream.of(
             Property.WAREHOUSE,
             Property.WRITE_MODE,
@@ -191,9 +198,38 @@ public final class TableOptions implements TableSettings, Serializable {
     return new TableOptions(changed);
   }
 
-  /** These properties without the indexes and the expiry of other columns. */
-  public TableOptions withDeclarationsOf(Predicate<String> columns) {
+  /**
+   * For a table that has stored its own declarations. The names of models stay, since they say
+   * which columns an endpoint may fill.
+   */
+  public TableOptions withoutDeclarations() {
+    Map<String, String> kept = new TreeMap<>(withDeclarationsOf(column -> false).values);
+    embeddings().stream()
+        .filter(EmbedSpec::reachesModel)
+        .forEach(
+            spec ->
+                Optional.ofNullable(spec.model())
+                    .ifPresent(model -> kept.put(spec.key("model"), model)));
+    return new TableOptions(kept);
+  }
+
+  /** These properties without the indexes, embeddings, chunks and expiry of other columns. */
+  public TableOptions withDeclarationsOf(Predicate<String> present) {
     Map<String, String> kept = new TreeMap<>(values);
+    Set<String> embedded = new HashSet<>();
+    for (EmbedSpec spec : embeddings()) {
+      if (present.test(Objects.requireNonNullElse(spec.from(), spec.column()))) {
+        embedded.add(spec.column());
+      } else {
+        kept.remove(spec.key("from"));
+        kept.remove(spec.key("model"));
+      }
+    }
+    Predicate<String> columns = present.or(embedded::contains);
+    if (find(Property.CHUNK_COLUMN).filter(columns.negate()).isPresent()) {
+      Stream.of(Property.CHUNK_COLUMN, Property.CHUNK_SIZE, Property.CHUNK_OVERLAP)
+          .forEach(property -> kept.remove(property.key()));
+    }
     indexSettings()
         .forEach(
             (column, settings) -> {
@@ -232,7 +268,30 @@ public final class TableOptions implements TableSettings, Serializable {
     return get(Property.WRITE_MODE) == Property.WriteMode.OVERWRITE;
   }
 
-  /** The vector length of each column path that has one. */
+  public List<EmbedSpec> embeddings() {
+    return EmbedSpec.allOf(values);
+  }
+
+  public Optional<EmbedSpec> embedding(String column) {
+    return embeddings().stream().filter(spec -> spec.column().equals(column)).findFirst();
+  }
+
+  public TableOptions withoutModels() {
+    Map<String, String> kept = new TreeMap<>(values);
+    kept.keySet().removeIf(EmbedSpec::isAccess);
+    return new TableOptions(kept);
+  }
+
+  public boolean reachesModel() {
+    return embeddings().stream().anyMatch(EmbedSpec::reachesModel);
+  }
+
+  /** Whether a job has any work on the table beside its commits. */
+  public boolean needsUpkeep() {
+    return get(Property.MAINTENANCE_ENABLED) || reachesModel();
+  }
+
+  /** The vector length of each column path that has one, and is not a model's to fill. */
   public Map<String, Integer> vectorSizes() {
     Map<String, Integer> sizes = new TreeMap<>();
     values.forEach(
@@ -243,6 +302,7 @@ public final class TableOptions implements TableSettings, Serializable {
                 Integer.valueOf(value));
           }
         });
+    embeddings().forEach(spec -> sizes.remove(spec.column()));
     return sizes;
   }
 
@@ -272,6 +332,7 @@ public final class TableOptions implements TableSettings, Serializable {
     values.forEach(
         (key, value) -> {
           if (key.startsWith(OptionKey.INDEX_PREFIX)
+              && !EmbedSpec.isKey(key)
               && !key.endsWith(OptionKey.VECTOR_SUFFIX)
               && !key.endsWith(OptionKey.COMPRESSION_SUFFIX)) {
             int dot = key.lastIndexOf('.');
@@ -317,41 +378,6 @@ public final class TableOptions implements TableSettings, Serializable {
           "'%s' must be a plain name, but is '%s'.".formatted(property.key(), name));
     }
     return name;
-  }
-
-  private void checkCombinations() {
-    indexes();
-    boolean hasAge = find(Property.EXPIRY_AFTER).filter(age -> !age.isZero()).isPresent();
-    if (isSet(Property.EXPIRY_COLUMN) ? !isSet(Property.EXPIRY_AFTER) : hasAge) {
-      throw new ConfigException(
-          Property.EXPIRY_AFTER.key(), "Set 'expiry.column' and 'expiry.after' together.");
-    }
-    if (Stream.of(Property.READ_VERSION, Property.READ_TIMESTAMP, Property.READ_TAG)
-            .filter(this::isSet)
-            .count()
-        > 1) {
-      throw new ConfigException(
-          Property.READ_VERSION.key(),
-          "Set only one of 'read.version', 'read.as-of-timestamp' and 'read.tag'.");
-    }
-    if (isSet(Property.READ_LIMIT) && followsChanges()) {
-      throw new ConfigException(
-          Property.READ_LIMIT.key(), "'read.limit' applies only where 'read.mode' is snapshot.");
-    }
-    if (get(Property.ON_BAD_ROW) == Property.OnBadRow.DEAD_LETTER && deadLetters == null) {
-      throw new ConfigException(
-          Property.ON_BAD_ROW.key(),
-          "'on_bad_row' = dead_letter needs 'dead_letter_path' as well.");
-    }
-    if (deadLetters != null
-        && (deadLetters.equals(location)
-            || location.encloses(deadLetters)
-            || deadLetters.encloses(location))) {
-      throw new ConfigException(
-          Property.DEAD_LETTER_PATH.key(),
-          "'dead_letter_path' must be a table of its own, neither inside the sink's table nor"
-              + " around it.");
-    }
   }
 
   @Override

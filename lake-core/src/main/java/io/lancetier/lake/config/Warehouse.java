@@ -124,9 +124,14 @@ public final class Warehouse implements SinkTables {
 
   @Override
   public boolean maintainsAny() {
-    return shared.get(Property.MAINTENANCE_ENABLED)
-        || overrides.values().stream()
-            .anyMatch(own -> options(ANY, own).get(Property.MAINTENANCE_ENABLED));
+    return variants().stream().anyMatch(TableOptions::needsUpkeep);
+  }
+
+  @Override
+  public List<TableOptions> variants() {
+    return Stream.concat(
+            Stream.of(shared), overrides.values().stream().map(own -> options(ANY, own)))
+        .toList();
   }
 
   /** The name of the table with this id, if it is one of a warehouse that has rows. */
@@ -144,7 +149,7 @@ public final class Warehouse implements SinkTables {
   /** Each table has stored the declarations of those indexes whose columns it has. */
   @Override
   public TableOptions forMaintenance(String id) {
-    return byId(id).withDeclarationsOf(column -> false);
+    return byId(id).withoutDeclarations();
   }
 
   /** The name of the table at an address, if this warehouse can have it. */

@@ -16,6 +16,7 @@ import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.metadata.PromisedDigits;
 import io.lancetier.lake.schema.DeclarationChecks;
+import io.lancetier.lake.schema.EmbeddedColumn;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.schema.SchemaMatch;
 import io.lancetier.lake.schema.Widening;
@@ -133,7 +134,8 @@ public final class EvolvingTarget {
                 .orElse(List.of());
     for (IndexSpec index : indexes) {
       try {
-        if (!stored.contains(StringUtils.substringBefore(index.column(), '.'))) {
+        if (!stored.contains(StringUtils.substringBefore(index.column(), '.'))
+            && options.embedding(index.column()).isEmpty()) {
           DeclarationChecks.checkIndex(stream, index);
         }
       } catch (ConfigException e) {
@@ -164,7 +166,9 @@ public final class EvolvingTarget {
     Schema file =
         new Schema(
             PrimaryKey.notNull(requireNonNull(view).getFields(), keyInForce).stream()
-                .filter(column -> columns.contains(column.getName()))
+                .filter(
+                    column ->
+                        columns.contains(column.getName()) && !EmbeddedColumn.isDerived(column))
                 .toList());
     return new TableTarget(table, options, format, new SchemaMatch(file, List.of()));
   }

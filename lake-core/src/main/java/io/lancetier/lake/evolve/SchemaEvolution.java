@@ -9,6 +9,7 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.lease.Lease;
+import io.lancetier.lake.metadata.ChunkDeclaration;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.schema.MissingColumns;
 import io.lancetier.lake.schema.SchemaChange;
@@ -63,6 +64,7 @@ public final class SchemaEvolution {
     PrimaryKey.check(table, declared);
     List<String> key = PrimaryKey.forWriter(table, declared);
     PrimaryKey.requireColumns(table.table(), key, columns);
+    ChunkDeclaration.checkKey(table.schema(), options.withDeclarationsOf(columns::contains), key);
     if (!key.isEmpty()) {
       MissingColumns.check(table.schema(), columns, options);
     }

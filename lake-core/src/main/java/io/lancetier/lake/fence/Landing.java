@@ -8,6 +8,7 @@ import io.lancetier.engine.table.HistoryEntry;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Lineage;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.schema.ChunkRule;
 import io.lancetier.lake.schema.Widening;
 import io.lancetier.lake.write.ColumnDefaults;
 import java.util.List;
@@ -77,13 +78,14 @@ public record Landing(Snapshot latest, Lineage since) {
     }
   }
 
-  /** A file is written again if the table has a wider type, or a default that it lacks. */
+  /** A file is written again for chunks, a wider type, or a default that it lacks. */
   private boolean landsAsCopy(List<Field> written) {
-    return latest.schema().getFields().stream()
-        .anyMatch(
-            column ->
-                Fields.named(written, column.getName())
-                    .map(field -> Widening.leadsTo(field, column))
-                    .orElse(ColumnDefaults.has(column)));
+    return ChunkRule.of(latest.schema()).isPresent()
+        || latest.schema().getFields().stream()
+            .anyMatch(
+                column ->
+                    Fields.named(written, column.getName())
+                        .map(field -> Widening.leadsTo(field, column))
+                        .orElse(ColumnDefaults.has(column)));
   }
 }

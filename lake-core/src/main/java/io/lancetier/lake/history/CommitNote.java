@@ -28,6 +28,9 @@ public record CommitNote(
    */
   public static final String SAVEPOINT_KEY = "lance_tier.savepoint";
 
+  /** The transaction property that marks a version in which rows have only got their vectors. */
+  public static final String VECTORS_KEY = "lance_tier.embedded";
+
   /** The note of any sink, unless a newer release wrote it in a newer format. */
   public static Optional<CommitNote> of(HistoryEntry entry) {
     return JSON.findUnlessNewer(entry.properties(), KEY);

@@ -2,6 +2,7 @@ package io.lancetier.lake.maintenance;
 
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.change.AutoCleanup;
+import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.store.Retry;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.ReuseIndex;
@@ -9,6 +10,8 @@ import io.lancetier.engine.table.ReuseStatus;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.embed.Filler;
+import io.lancetier.lake.embed.MissingVectorsException;
 import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.maintenance.cleanup.Cleanup;
 import io.lancetier.lake.maintenance.cleanup.Thinning;
@@ -99,6 +102,22 @@ public final class Maintainer {
 
   /** Runs cycles until nothing is left to do, waiting for the lease if it has to. */
   public void runToCompletion() {
+    // Vectors come first, since their indexes wait for them. The other steps need none.
+    try (Filler filler = new Filler(options, owner, listener)) {
+      if (steps.contains(MaintenancePlan.Step.EMBED)) {
+        filler.runToCompletion();
+      }
+    } catch (MissingVectorsException e) {
+      runCycles();
+      throw e;
+    }
+    runCycles();
+  }
+
+  private void runCycles() {
+    if (steps.equals(Set.of(MaintenancePlan.Step.EMBED))) {
+      return;
+    }
     boolean waiting = false;
     int races = 0;
     for (int complete = 0; complete < MOST_COMPLETE_CYCLES; ) {
@@ -141,6 +160,9 @@ public final class Maintainer {
   }
 
   private Outcome runCycle(boolean thorough, CycleLog log) {
+    if (steps.contains(MaintenancePlan.Step.EMBED)) {
+      emptyStaleVectors(log);
+    }
     Instant now = Instant.now();
     MaintenancePlan plan;
     boolean idle;
@@ -189,6 +211,15 @@ public final class Maintainer {
     }
     restingVersion = table.withLatest(Snapshot::version);
     return plan.compaction().truncated() && log.compactedAny() ? Outcome.MORE_TO_DO : Outcome.DONE;
+  }
+
+  /** That needs no model. It also notes which fragments are filled, so that no plan reads them. */
+  private void emptyStaleVectors(CycleLog log) {
+    try (Filler filler = new Filler(options.withoutModels(), owner + " without a model", log)) {
+      filler.runTurn();
+    } catch (EngineException | LakeException e) {
+      log.failed("check the vectors", e);
+    }
   }
 
   private void work(Cycle cycle, MaintenancePlan first, boolean thorough, boolean idle) {

@@ -141,6 +141,7 @@ public record MaintenancePlan(
    * any case.
    */
   public enum Step {
+    EMBED,
     EXPIRE,
     COMPACT,
     INDEX,

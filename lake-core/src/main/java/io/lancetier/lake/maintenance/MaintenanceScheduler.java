@@ -3,6 +3,7 @@ package io.lancetier.lake.maintenance;
 import io.lancetier.engine.Parallel;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.embed.Filler;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.cycle.Workers;
 import java.time.Duration;
@@ -45,6 +46,7 @@ public final class MaintenanceScheduler {
   }
 
   private final String owner;
+  private final FillScheduler fills = new FillScheduler();
   private final Set<Schedule> schedules = ConcurrentHashMap.newKeySet();
   private final ScheduledThreadPoolExecutor thread =
       new ScheduledThreadPoolExecutor(
@@ -67,6 +69,7 @@ public final class MaintenanceScheduler {
     private final Maintainer maintainer;
     private final Listener listener;
     private final Duration interval;
+    private final boolean enabled;
     private Instant due;
     private Duration patience = Duration.ZERO;
     private @Nullable Future<?> timer;
@@ -74,6 +77,7 @@ public final class MaintenanceScheduler {
     private Schedule(TableOptions options, Workers workers, Listener listener) {
       this.maintainer = new Maintainer(options, owner, workers, listener);
       this.listener = listener;
+      this.enabled = options.get(Property.MAINTENANCE_ENABLED);
       this.interval = options.get(Property.MAINTENANCE_INTERVAL);
       this.due = Instant.now().plus(Collections.min(List.of(LATEST_FIRST_CYCLE, interval)));
     }
@@ -103,7 +107,7 @@ public final class MaintenanceScheduler {
       if (timer != null) {
         timer.cancel(false);
       }
-      if (!schedules.contains(this)) {
+      if (!enabled || !schedules.contains(this)) {
         return;
       }
       try {
@@ -128,10 +132,16 @@ public final class MaintenanceScheduler {
     }
   }
 
-  /** Maintains a table until the scheduler stops. A repair does not wait for the first cycle. */
+  /**
+   * Maintains a table and fills in its vectors, as its properties say, until the scheduler stops. A
+   * repair does not wait for the first cycle.
+   */
   public Schedule add(TableOptions options, Workers workers, Listener listener) {
     Schedule schedule = new Schedule(options, workers, listener);
     schedules.add(schedule);
+    if (options.reachesModel()) {
+      fills.add(new Filler(options, owner, listener), listener, () -> schedules.contains(schedule));
+    }
     thread.execute(() -> schedule.runIf(schedule.maintainer::needsRepair));
     return schedule;
   }
@@ -154,6 +164,7 @@ public final class MaintenanceScheduler {
   /** Interrupts the running cycle, and starts no other. */
   public void interrupt() {
     thread.shutdownNow();
+    fills.interrupt();
   }
 
   /**
@@ -164,7 +175,9 @@ public final class MaintenanceScheduler {
    *     attempt may hold the lease already
    */
   public boolean stop(boolean settle) {
+    fills.interrupt();
     boolean ended = Parallel.stop(thread, STOP_WAIT);
+    fills.stop(STOP_WAIT);
     for (Schedule schedule : ended && settle ? schedules : Set.<Schedule>of()) {
       try {
         schedule.maintainer.stop();

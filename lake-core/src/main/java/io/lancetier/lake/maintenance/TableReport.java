@@ -12,6 +12,7 @@ import io.lancetier.engine.table.ReuseStatus;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.embed.VectorReport;
 import io.lancetier.lake.history.CleanupRecord;
 import io.lancetier.lake.history.SinkPosition;
 import io.lancetier.lake.lease.LeaseRecord;
@@ -25,6 +26,7 @@ import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.metadata.Retention;
 import io.lancetier.lake.metadata.Thinned;
 import io.lancetier.lake.read.Pins;
+import io.lancetier.lake.schema.ChunkRule;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -51,6 +53,8 @@ public record TableReport(
     Declarations declared,
     @Nullable ExpiryRule expiry,
     History history,
+    @Nullable ChunkRule chunks,
+    List<VectorReport> embeddings,
     List<Index> indexes,
     List<Sink> sinks,
     Maintenance maintenance) {
@@ -168,6 +172,8 @@ public record TableReport(
         Declarations.of(snapshot),
         ExpiryRule.stored(snapshot).orElse(null),
         History.of(snapshot),
+        ChunkRule.of(snapshot.schema()).orElse(null),
+        VectorReport.of(snapshot),
         shape.indexes().stream()
             .map(
                 index ->

@@ -49,10 +49,11 @@ public record Declarations(
   }
 
   /**
-   * Stores the indexes and the expiry of {@code options} and, for a sink, their retention. What
-   * they do not mention stays.
+   * Stores the indexes, embeddings, chunks and expiry of {@code options} and, for a sink, their
+   * retention. What they do not mention stays.
    */
   public static void store(TableOptions options, boolean withRetention) {
+    storeDerived(options);
     if (options.isSet(Property.EXPIRY_AFTER)) {
       ExpiryRule.store(options);
     }
@@ -81,6 +82,11 @@ public record Declarations(
           }
           return true;
         });
+  }
+
+  public static void storeDerived(TableOptions options) {
+    ChunkDeclaration.store(options);
+    EmbedRules.store(options);
   }
 
   /**

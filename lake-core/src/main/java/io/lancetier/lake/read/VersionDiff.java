@@ -48,10 +48,11 @@ record VersionDiff(SortedMap<Integer, RoaringBitmap> deleted, List<FragmentInfo>
     Map<Integer, Set<String>> newFiles = later.filesOf(columns);
     List<String> left = Fields.names(after.schema().getFields());
     if (Fields.names(before.schema().getFields()).stream()
-            .anyMatch(column -> columns.contains(column) && !left.contains(column))
-        || kept.stream().anyMatch(id -> !Objects.equals(oldFiles.get(id), newFiles.get(id)))) {
-      throw unknowable(after, "updated, renamed or dropped a column that the query reads");
+        .anyMatch(column -> columns.contains(column) && !left.contains(column))) {
+      throw unknowable(after, "widened, renamed or dropped a column that the query reads");
     }
+    // Where one of those columns was written in place, all rows of the fragment count as changed.
+    kept.removeIf(id -> !Objects.equals(oldFiles.get(id), newFiles.get(id)));
     Map<Integer, Long> oldDeletions = earlier.deletionFiles();
     Map<Integer, Long> newDeletions = later.deletionFiles();
     SortedMap<Integer, RoaringBitmap> deleted =

@@ -4,11 +4,14 @@ import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.Spelling;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.SchemaException;
+import io.lancetier.engine.schema.SchemaRules;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import java.util.List;
+import java.util.Optional;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -39,11 +42,18 @@ public final class DeclarationChecks {
     }
   }
 
-  /**
-   * Refuses the indexes and the expiry that {@code options} declare, unless they suit the columns.
-   */
+  /** Refuses what {@code options} declare, unless it suits the columns. */
   public static void check(Schema schema, TableOptions options) {
-    options.indexes().forEach(index -> checkIndex(schema, index));
+    options.embeddings().forEach(spec -> checkEmbedding(schema, spec));
+    options
+        .find(Property.CHUNK_COLUMN)
+        .ifPresent(column -> requireText(schema, Property.CHUNK_COLUMN.key(), column));
+    for (IndexSpec index : options.indexes()) {
+      // A model has yet to give the column its length.
+      if (!index.type().isVector() || options.embedding(index.column()).isEmpty()) {
+        checkIndex(schema, index);
+      }
+    }
     if (options.find(Property.EXPIRY_AFTER).filter(age -> !age.isZero()).isPresent()) {
       checkExpiry(schema, options.get(Property.EXPIRY_COLUMN));
     }
@@ -141,6 +151,58 @@ public final class DeclarationChecks {
                 + "' must name a top-level column."
                 + Spelling.suggest(column, Fields.names(schema.getFields())));
       }
+    }
+  }
+
+  public static void checkEmbedding(Schema schema, EmbedSpec spec) {
+    String from = spec.from();
+    if (from == null || spec.withdraws()) {
+      return;
+    }
+    requireText(schema, spec.key("from"), from);
+    SchemaRules.check(new Schema(List.of(Field.nullable(spec.column(), ArrowType.Utf8.INSTANCE))));
+    for (Field field : schema.getFields()) {
+      boolean suits =
+          field.getName().equals(spec.column())
+              ? field.isNullable()
+                  && (Fields.isList(field.getType())
+                      || field.getType() instanceof ArrowType.FixedSizeList)
+                  && Fields.element(field).getType() instanceof ArrowType.FloatingPoint
+              : EmbeddedColumn.isDerived(field)
+                  || !(field.getName().startsWith(spec.column() + "__")
+                      || field.getName().equalsIgnoreCase(spec.column()));
+      if (!suits) {
+        throw new ConfigException(
+            spec.key("from"),
+            "The column '%s' is %s%s, and is in the way of '%s'. Embed into a new column, or into a nullable one of floats."
+                .formatted(
+                    field.getName(),
+                    Fields.describe(field),
+                    field.isNullable() ? "" : " NOT NULL",
+                    spec.key("from")));
+      }
+    }
+  }
+
+  private static void requireText(Schema schema, String key, String column) {
+    Optional<Field> field = Fields.named(schema.getFields(), column);
+    if (field
+        .filter(found -> Fields.isText(found.getType()) && found.getDictionary() == null)
+        .isEmpty()) {
+      throw new ConfigException(
+          key,
+          field
+              .map(
+                  found ->
+                      "'%s' needs a STRING, but column '%s' is %s."
+                          .formatted(key, column, Fields.describe(found)))
+              .orElseGet(
+                  () ->
+                      "'%s' is '%s', which is not a top-level column.%s"
+                          .formatted(
+                              key,
+                              column,
+                              Spelling.suggest(column, Fields.names(schema.getFields())))));
     }
   }
 }

@@ -15,12 +15,16 @@ import org.apache.arrow.vector.types.pojo.Schema;
 public final class MissingColumns {
   private MissingColumns() {}
 
-  /** A column of the null type has nothing to lose. */
+  /**
+   * A column of the null type has nothing to lose, and the commit makes vectors and chunks anew.
+   */
   public static List<Field> of(Schema table, Collection<String> carried) {
     return table.getFields().stream()
         .filter(
             column ->
                 !carried.contains(column.getName())
+                    && !EmbeddedColumn.isDerived(column)
+                    && !ChunkRule.isNumber(column)
                     && !(column.getType() instanceof ArrowType.Null))
         .toList();
   }

@@ -34,6 +34,9 @@ public record SchemaMatch(Schema fileSchema, List<Field> newColumns) {
     List<Field> written = new ArrayList<>();
     for (Field column : table.getFields()) {
       Optional<Field> given = Fields.named(stream.getFields(), column.getName());
+      if (EmbeddedColumn.isDerived(column)) {
+        continue;
+      }
       if (given.isPresent()) {
         compare(column.getName(), given.get(), column, differences);
         written.add(column);

@@ -84,7 +84,10 @@ final class KeyReader implements AutoCloseable {
     }
   }
 
-  /** A null number in another writer's row matches no key, and is left out. */
+  /**
+   * A null in a key of one column, as another writer's rows can have it, matches no key, and is
+   * left out.
+   */
   boolean next() {
     do {
       row++;
@@ -127,7 +130,7 @@ final class KeyReader implements AutoCloseable {
     int first = Fields.width(vectors[0].getField().getType());
     width = vectors.length == 1 && (first == Long.BYTES || first == Integer.BYTES) ? first : 0;
     numbers = vectors[0].getDataBufferAddress();
-    hasNulls = width > 0 && vectors[0].getNullCount() > 0;
+    hasNulls = vectors.length == 1 && vectors[0].getNullCount() > 0;
   }
 
   /**

@@ -8,6 +8,7 @@ import io.lancetier.engine.file.PendingFiles;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.chunk.Documents;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.write.WriterOutput;
@@ -52,6 +53,7 @@ public final class PartialUpdates {
   private final StagedRows rows;
   private final List<StagedRows.Part> earlier = new ArrayList<>();
   private final Map<WrittenFile, StagedRows.Part> parts = new HashMap<>();
+  private final Documents documents = new Documents();
   private final RoaringBitmap survivors = new RoaringBitmap();
   private final LongStream.Builder unclaimed = LongStream.builder();
 
@@ -100,11 +102,19 @@ public final class PartialUpdates {
                 outputs,
                 key,
                 options.get(Property.MAX_KEY_MEMORY),
-                (keys, addresses) -> {
-                  if (overwrite) {
-                    Arrays.fill(addresses, StagedRows.NONE);
+                new ReplacedRows.Slices() {
+                  @Override
+                  public void visit(KeyTable keys, long[] addresses) {
+                    if (overwrite) {
+                      Arrays.fill(addresses, StagedRows.NONE);
+                    }
+                    updates.new Replay(keys, addresses).run(outputs);
                   }
-                  updates.new Replay(keys, addresses).run(outputs);
+
+                  @Override
+                  public void repeats(long first, long other) {
+                    updates.documents.add(first, other);
+                  }
                 });
         return updates.write(options, composed, overwrite ? Map.of() : replaced);
       }
@@ -268,7 +278,7 @@ public final class PartialUpdates {
         (row, link) -> rows.follow(row, firstHalves.getOrDefault(link, rows.parent(row))));
     secondHalves.values().forEach(firstHalves::remove);
     firstHalves.values().removeIf(source -> !isWorthKeeping(source));
-    RowComposer composer = new RowComposer(base, options, rows);
+    RowComposer composer = new RowComposer(base, options, rows, documents);
     List<WrittenFile> whole = composed.write(composer, survivors);
     List<WrittenFile> waiting =
         composer.write(

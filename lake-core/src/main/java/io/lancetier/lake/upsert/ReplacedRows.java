@@ -20,6 +20,9 @@ public final class ReplacedRows {
   /** Sees one slice of the commit's keys, with the address of each entry's row or -1. */
   interface Slices {
     void visit(KeyTable keys, long[] addresses);
+
+    /** Hears of a further row with the key of the one whose address the entry has. */
+    default void repeats(long first, long other) {}
   }
 
   private ReplacedRows() {}
@@ -66,7 +69,12 @@ public final class ReplacedRows {
               key,
               keys,
               (entry, address) -> {
-                addresses[entry] = address;
+                if (addresses[entry] < 0) {
+                  addresses[entry] = address;
+                } else {
+                  slices.repeats(addresses[entry], address);
+                }
+
                 replaced
                     .computeIfAbsent(RowAccess.fragment(address), id -> new RoaringBitmap())
                     .add((int) address);

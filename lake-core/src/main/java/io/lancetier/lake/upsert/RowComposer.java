@@ -9,8 +9,13 @@ import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.chunk.Documents;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.schema.ChunkRule;
+import io.lancetier.lake.schema.Digests;
+import io.lancetier.lake.schema.EmbeddedColumn;
 import io.lancetier.lake.schema.MissingColumns;
+import io.lancetier.lake.write.BytesColumn;
 import io.lancetier.lake.write.ColumnBuilder;
 import io.lancetier.lake.write.ColumnCopier;
 import io.lancetier.lake.write.ColumnDefaults;
@@ -18,7 +23,6 @@ import io.lancetier.lake.write.RowWriter;
 import io.lancetier.lake.write.WriteListener;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collections;
@@ -27,6 +31,7 @@ import java.util.HexFormat;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
@@ -76,20 +81,24 @@ final class RowComposer {
   private final Snapshot base;
   private final TableOptions options;
   private final StagedRows rows;
+  private final Documents documents;
+  private final Optional<ChunkRule> chunks;
   private final List<Field> columns;
   private final Map<Integer, Set<String>> committedFiles;
   private long unresolved;
 
-  RowComposer(Snapshot base, TableOptions options, StagedRows rows) {
+  RowComposer(Snapshot base, TableOptions options, StagedRows rows, Documents documents) {
+    this.documents = documents;
     this.base = base;
     this.options = options;
     this.rows = rows;
     Schema schema = base.schema();
+    this.chunks = ChunkRule.of(schema);
     Set<String> carried = new HashSet<>();
     for (StagedRows.Part part : rows.parts()) {
       for (Field field : part.fields()) {
         if (Fields.named(schema.getFields(), field.getName())
-            .filter(column -> ColumnCopier.fits(field, column))
+            .filter(column -> ColumnCopier.fits(field, column) || EmbeddedColumn.isDerived(column))
             .isEmpty()) {
           throw new LakeException(
               "The table %s changed after rows were written for it: column '%s' is gone, or is no longer %s. Undo that change and restart the job, or start it without its state."
@@ -105,18 +114,14 @@ final class RowComposer {
     this.columns =
         schema.getFields().stream()
             .filter(column -> carried.contains(column.getName()) || kept.contains(column))
+            .filter(column -> !EmbeddedColumn.isDerived(column))
             .toList();
     this.committedFiles = new RowAccess(base).filesOf(Fields.names(columns));
   }
 
   /** Reads no row. */
   Sources sourcesOf(RoaringBitmap staged) {
-    MessageDigest digest;
-    try {
-      digest = MessageDigest.getInstance("SHA-256");
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException(e);
-    }
+    MessageDigest digest = Digests.sha256();
     ByteBuffer numbers = ByteBuffer.allocate(columns.size() * Long.BYTES);
     RoaringBitmap fragments = new RoaringBitmap();
     unresolved = 0;
@@ -174,6 +179,14 @@ final class RowComposer {
       VectorSchemaRoot defaults = ColumnDefaults.of(columns);
       held.add(defaults);
       Map<Long, Loaded> loaded = load(origins, held);
+      int text = chunks.map(rule -> Fields.names(columns).indexOf(rule.column())).orElse(-1);
+      Map<Long, String> wholeTexts =
+          text < 0
+              ? Map.of()
+              : documents.texts(
+                  base,
+                  chunks.orElseThrow(),
+                  origins.stream().map(sources -> sources[text]).toList());
       List<ColumnBuilder> targets = writer.columns();
       List<ColumnCopier> copiers =
           targets.subList(0, columns.size()).stream().map(ColumnCopier::to).toList();
@@ -189,7 +202,10 @@ final class RowComposer {
                         ? from
                         : loaded.get(sources[column]);
                 FieldVector values = from == null ? null : from.columns[column];
-                if (from == null || values == null) {
+                String wholeText = column == text ? wholeTexts.get(sources[column]) : null;
+                if (wholeText != null) {
+                  ((BytesColumn) targets.get(column)).append(wholeText);
+                } else if (from == null || values == null) {
                   ColumnDefaults.append(defaults, targets.get(column));
                 } else {
                   copiers.get(column).copyValue(values, from.row);
@@ -201,9 +217,10 @@ final class RowComposer {
             });
       }
       return held.stream()
-          .flatMap(batch -> batch.getFieldVectors().stream())
-          .mapToLong(FieldVector::getBufferSize)
-          .sum();
+              .flatMap(batch -> batch.getFieldVectors().stream())
+              .mapToLong(FieldVector::getBufferSize)
+              .sum()
+          + wholeTexts.values().stream().mapToLong(String::length).sum();
     } finally {
       held.forEach(VectorSchemaRoot::close);
     }

@@ -9,11 +9,14 @@ import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.schema.KeyBuffer;
+import io.lancetier.lake.schema.KeyCodec;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Iterator;
@@ -22,7 +25,10 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.IntFunction;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.FieldVector;
 import org.roaringbitmap.RoaringBitmap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -49,6 +55,8 @@ public final class RowLocator implements AutoCloseable {
 
   private record DeletionFile(int fragment, long id) {}
 
+  private final TableOptions options;
+  private final Map<String, RowLocator> others = new HashMap<>();
   private final Path folder;
   private final long memory;
   private final Map<String, List<LookupFile>> lookups = new HashMap<>();
@@ -57,6 +65,7 @@ public final class RowLocator implements AutoCloseable {
   private volatile long diskBytes;
 
   public RowLocator(TableOptions options) {
+    this.options = options;
     this.folder =
         options.find(Property.SPILL_DIR).map(Path::of).orElseGet(Scratch::temporaryFolder);
     this.memory = options.get(Property.MAX_KEY_MEMORY);
@@ -125,6 +134,46 @@ public final class RowLocator implements AutoCloseable {
 
   private static Scan keysOf(List<String> key) {
     return new Scan().columns(key).withAddresses().batchRows(KeyReader.BATCH_ROWS);
+  }
+
+  /**
+   * One for each of these other keys, which is closed with this one or once its key is left out.
+   */
+  public synchronized Map<String, RowLocator> others(Set<String> names) {
+    others.entrySet().stream()
+        .filter(other -> !names.contains(other.getKey()))
+        .forEach(other -> other.getValue().close());
+    others.keySet().retainAll(names);
+    names.forEach(name -> others.computeIfAbsent(name, same -> new RowLocator(options)));
+    return Map.copyOf(others);
+  }
+
+  /** For each of the values, the address of some live row that has it in this column, or -1. */
+  public long[] anyWith(Snapshot snapshot, String column, FieldVector values) {
+    long[] addresses = new long[values.getValueCount()];
+    KeyCodec codec = new KeyCodec(values.getField());
+    KeyBuffer buffer = new KeyBuffer();
+    IntFunction<KeyBuffer> keyAt =
+        row -> {
+          buffer.clear();
+          codec.encode(values, row, buffer);
+          return buffer;
+        };
+    KeyTable.inSlices(
+        addresses.length,
+        memory,
+        keys ->
+            IntStream.range(0, addresses.length).forEach(row -> keys.putMax(keyAt.apply(row), 0)),
+        keys -> {
+          long[] found = new long[keys.size()];
+          Arrays.fill(found, -1);
+          locate(snapshot, List.of(column), keys, (entry, address) -> found[entry] = address);
+          for (int row = 0; row < addresses.length; row++) {
+            int entry = keys.entry(keyAt.apply(row));
+            addresses[row] = entry < 0 ? addresses[row] : found[entry];
+          }
+        });
+    return addresses;
   }
 
   synchronized void locate(Snapshot snapshot, List<String> key, KeyTable keys, Hits hits) {
@@ -217,6 +266,7 @@ public final class RowLocator implements AutoCloseable {
 
   @Override
   public synchronized void close() {
+    others(Set.of());
     retainOnly(Set.of());
     diskBytes = 0;
   }

@@ -50,7 +50,7 @@ class RowStatementsTest {
   private void update() {
     int fragment = table.withLatest(latest -> latest.fragmentIds().iterator().next());
     RowStatements.change(
-        table, "statement", read, Map.of(fragment, RoaringBitmap.bitmapOf(0)), files);
+        options, "statement", read, Map.of(fragment, RoaringBitmap.bitmapOf(0)), files);
   }
 
   @Test

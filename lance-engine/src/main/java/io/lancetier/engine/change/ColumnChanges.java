@@ -1,6 +1,7 @@
 package io.lancetier.engine.change;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
 
 import io.lancetier.engine.file.FileMapping;
 import io.lancetier.engine.file.WrittenFile;
@@ -221,9 +222,40 @@ public final class ColumnChanges {
   }
 
   public static void rename(Snapshot latest, String column, String name) {
-    List<ColumnAlteration> change =
-        List.of(new ColumnAlteration.Builder(FilterSql.quote(column)).rename(name).build());
-    commit(latest, "rename column", () -> latest.dataset().alterColumns(change));
+    renameAll(latest, List.of(Map.entry(column, name)));
+  }
+
+  /** Gives several columns other names in one version. */
+  public static void renameAll(Snapshot latest, List<Map.Entry<String, String>> names) {
+    List<ColumnAlteration> changes =
+        names.stream()
+            .map(
+                name ->
+                    new ColumnAlteration.Builder(FilterSql.quote(name.getKey()))
+                        .rename(name.getValue())
+                        .build())
+            .toList();
+    commit(latest, "rename column", () -> latest.dataset().alterColumns(changes));
+  }
+
+  /** Keeps these columns alone, in this order and with this metadata. No file changes. */
+  public static void keep(Snapshot latest, List<Field> columns) {
+    Map<String, LanceField> stored =
+        latest.fields().stream().collect(toMap(LanceField::getName, field -> field));
+    List<Field> fields = new ArrayList<>();
+    for (Field column : columns) {
+      LanceField shape = requireNonNull(stored.get(column.getName()));
+      fields.add(withIds(column, shape, ids(shape).iterator()));
+    }
+    latest
+        .table()
+        .commit(
+            "keep columns",
+            latest.version(),
+            Project.builder()
+                .schema(new Schema(fields, latest.schema().getCustomMetadata()))
+                .build(),
+            Map.of());
   }
 
   /** Removes an index, whoever has made it. */

@@ -1,6 +1,7 @@
 package io.lancetier.engine.change;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import io.lancetier.engine.Parallel;
 import io.lancetier.engine.disk.TableFolder;
@@ -12,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -20,9 +22,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import org.apache.commons.lang3.Validate;
 import org.jspecify.annotations.Nullable;
 import org.lance.Fragment;
 import org.lance.FragmentMetadata;
+import org.lance.fragment.DataFile;
 import org.lance.fragment.DeletionFile;
 import org.lance.fragment.DeletionFileType;
 import org.lance.operation.Update;
@@ -47,7 +51,11 @@ public final class RowUpdate {
    */
   private static final int MANY_ROWS = 1000;
 
+  /** Lance's mark for a column of a data file that another file has replaced. */
+  private static final int REPLACED_FIELD = -2;
+
   private final Snapshot base;
+  private final Set<Long> modified = new LinkedHashSet<>();
   private final Set<Long> removed = new LinkedHashSet<>();
   private final List<FragmentMetadata> updated = new ArrayList<>();
   private final List<FragmentMetadata> added = new ArrayList<>();
@@ -62,8 +70,59 @@ public final class RowUpdate {
   }
 
   public void add(List<WrittenFile> files) {
+    add(files, Set.of(), Map.of());
+  }
+
+  /** Adds rows without their columns {@code leftOut}, and with those of the files beside them. */
+  public void add(
+      List<WrittenFile> files, Set<String> leftOut, Map<WrittenFile, List<WrittenFile>> beside) {
     FileMapping mapping = new FileMapping(base);
-    added.addAll(Parallel.map(files, base.table().width(), mapping::fragment));
+    added.addAll(
+        Parallel.map(
+            files,
+            base.table().width(),
+            file -> mapping.fragment(file, leftOut, beside.getOrDefault(file, List.of()))));
+  }
+
+  /**
+   * Has a fragment read some columns from a file that has them for all its rows, deleted ones too.
+   * Their indexes give the fragment up. It is for an update that does nothing else.
+   */
+  public void replaceColumns(int id, WrittenFile file) {
+    FragmentMetadata fragment = requireNonNull(base.fragmentMetadata().get(id));
+    Validate.isTrue(
+        file.rows() == fragment.getPhysicalRows(), "The file lacks rows of its fragment");
+    DataFile next = new FileMapping(base).ofSomeColumns(file);
+    Set<Integer> ids = Arrays.stream(next.getFields()).boxed().collect(toSet());
+    List<DataFile> files = new ArrayList<>();
+    for (DataFile old : fragment.getFiles()) {
+      int[] left =
+          Arrays.stream(old.getFields())
+              .map(field -> ids.contains(field) ? REPLACED_FIELD : field)
+              .toArray();
+      if (Arrays.stream(left).anyMatch(field -> field != REPLACED_FIELD)) {
+        files.add(
+            new DataFile(
+                old.getPath(),
+                left,
+                old.getColumnIndices(),
+                old.getFileMajorVersion(),
+                old.getFileMinorVersion(),
+                old.getFileSizeBytes(),
+                old.getBaseId().orElse(null)));
+      }
+    }
+    files.add(next);
+    ids.forEach(field -> modified.add((long) field));
+    updated.add(
+        new FragmentMetadata(
+            id,
+            files,
+            fragment.getPhysicalRows(),
+            fragment.getDeletionFile(),
+            fragment.getRowIdMeta(),
+            fragment.getCreatedAtVersionMeta(),
+            fragment.getLastUpdatedAtVersionMeta()));
   }
 
   public void deleteAll() {
@@ -167,6 +226,9 @@ public final class RowUpdate {
             .removedFragmentIds(List.copyOf(removed))
             .updatedFragments(updated)
             .newFragments(added)
+            .fieldsModified(modified.stream().mapToLong(id -> id).toArray())
+            .updateMode(
+                Optional.of(Update.UpdateMode.RewriteColumns).filter(mode -> !modified.isEmpty()))
             .build();
     return base.table().commit("commit rows", base.version(), update, properties);
   }

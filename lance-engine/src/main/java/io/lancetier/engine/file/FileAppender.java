@@ -28,6 +28,7 @@ public final class FileAppender {
   private final LanceTable table;
   private final FileFormat format;
   private final BufferAllocator allocator;
+  private final String ending;
   private final List<WrittenFile> finished = new ArrayList<>();
 
   /**
@@ -38,7 +39,7 @@ public final class FileAppender {
   private @Nullable OpenFile file;
 
   private final class OpenFile {
-    final String name = UUID.randomUUID().toString().replace("-", "") + ".lance";
+    final String name = UUID.randomUUID().toString().replace("-", "") + ending;
     final ListLayout lists = new ListLayout();
     final Set<String> fullZip = new HashSet<>(sparseColumns);
     final LanceFileWriter writer =
@@ -60,6 +61,13 @@ public final class FileAppender {
   }
 
   public FileAppender(LanceTable table, FileFormat format, BufferAllocator allocator) {
+    this(table, format, allocator, ".lance");
+  }
+
+  /** For files whose names have this ending. */
+  public FileAppender(
+      LanceTable table, FileFormat format, BufferAllocator allocator, String ending) {
+    this.ending = ending;
     this.table = table;
     this.format = format;
     this.allocator = allocator;

@@ -7,10 +7,13 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -47,7 +50,26 @@ public final class FileMapping {
    * checks none of that.
    */
   public FragmentMetadata fragment(WrittenFile file) {
+    return fragment(file, Set.of(), List.of());
+  }
 
+  /** The same without the file's columns {@code leftOut}, and with the columns of further files. */
+  public FragmentMetadata fragment(
+      WrittenFile file, Set<String> leftOut, List<WrittenFile> beside) {
+    return new FragmentMetadata(
+        0,
+        Stream.concat(Stream.of(map(file, leftOut, true)), beside.stream().map(this::ofSomeColumns))
+            .toList(),
+        file.rows(),
+        null,
+        null);
+  }
+
+  public DataFile ofSomeColumns(WrittenFile file) {
+    return map(file, Set.of(), false);
+  }
+
+  private DataFile map(WrittenFile file, Set<String> leftOut, boolean whole) {
     Schema written;
     try (LanceFile opened = PendingFiles.open(table, file)) {
       written = opened.schema();
@@ -58,14 +80,18 @@ public final class FileMapping {
     }
     for (Field column : schema.getFields()) {
       // A scan aborts the JVM when a fragment lacks a NOT NULL column.
-      if (!column.isNullable() && Fields.named(written.getFields(), column.getName()).isEmpty()) {
+      if (whole
+          && !column.isNullable()
+          && Fields.named(written.getFields(), column.getName()).isEmpty()) {
         problems.add("it has gained the NOT NULL column '" + column.getName() + "'");
       }
     }
     List<Integer> ids = new ArrayList<>();
     for (Field field : written.getFields()) {
       Optional<Field> column = Fields.named(schema.getFields(), field.getName());
-      if (column.isEmpty()) {
+      if (leftOut.contains(field.getName())) {
+        ids.addAll(Collections.nCopies(fileColumns(field), -1));
+      } else if (column.isEmpty()) {
         problems.add("column '" + field.getName() + "' is gone");
       } else if (!holds(column.get(), field)) {
         problems.add(
@@ -87,12 +113,20 @@ public final class FileMapping {
     }
     int[] columns =
         IntStream.range(0, ids.size())
+            .filter(i -> ids.get(i) >= 0)
             .boxed()
             .sorted(Comparator.comparing(ids::get))
             .mapToInt(i -> i)
             .toArray();
-    DataFile data = dataFile(table, file, Arrays.stream(columns).map(ids::get).toArray(), columns);
-    return new FragmentMetadata(0, List.of(data), file.rows(), null, null);
+    return dataFile(table, file, Arrays.stream(columns).map(ids::get).toArray(), columns);
+  }
+
+  /** How many columns a field takes in a file, as {@link #columnIds} counts them. */
+  private int fileColumns(Field field) {
+    return field.getChildren().isEmpty() || field.getType() instanceof ArrowType.FixedSizeList
+        ? 1
+        : (format == FileFormat.V2_0 ? 1 : 0)
+            + field.getChildren().stream().mapToInt(this::fileColumns).sum();
   }
 
   public static DataFile dataFile(LanceTable table, WrittenFile file, int[] ids, int[] columns) {

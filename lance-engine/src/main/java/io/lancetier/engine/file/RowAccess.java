@@ -28,6 +28,9 @@ import org.roaringbitmap.RoaringBitmap;
  * Reads one version's rows by where they lie. An address is a fragment's id above a row's offset.
  */
 public final class RowAccess {
+  /** Ends the name of a file of columns that no index has ever held for its fragment. */
+  public static final String NEVER_INDEXED = "-new.lance";
+
   private static final int ADDRESS_BATCH_ROWS = 65_536;
 
   private final Snapshot snapshot;
@@ -131,6 +134,11 @@ public final class RowAccess {
     return deleted;
   }
 
+  /** This version as if no row had been deleted. The caller closes it. */
+  public Snapshot withDeleted() {
+    return snapshot.view(snapshot.manifest().withoutDeletions());
+  }
+
   /** Scans some fragments as if none of their rows had been deleted. */
   public Batches scanWithDeleted(Scan scan, Collection<Integer> fragments) {
     scan.fragments(fragments);
@@ -205,7 +213,7 @@ public final class RowAccess {
 
   /**
    * Whether the column at a dotted path was written after the rows of any of these fragments, as an
-   * update of some columns does.
+   * update of some columns does, so that an index may hold other values of it.
    */
   public boolean anyWrittenInPlace(String path, Collection<Integer> fragments) {
     Map<Integer, Set<String>> files = filesOf(List.of(StringUtils.substringBefore(path, '.')));
@@ -214,6 +222,7 @@ public final class RowAccess {
             id ->
                 requireNonNull(snapshot.fragmentMetadata().get(id)).getFiles().stream()
                     .skip(1)
+                    .filter(file -> !file.getPath().endsWith(NEVER_INDEXED))
                     .anyMatch(file -> requireNonNull(files.get(id)).contains(file.getPath())));
   }
 

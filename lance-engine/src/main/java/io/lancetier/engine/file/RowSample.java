@@ -1,7 +1,7 @@
 package io.lancetier.engine.file;
 
-import io.lancetier.engine.schema.Aliases;
 import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.Snapshot;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,6 +12,7 @@ import org.apache.arrow.vector.FloatingPointVector;
 import org.apache.arrow.vector.complex.FixedSizeListVector;
 import org.apache.arrow.vector.complex.StructVector;
 import org.apache.commons.lang3.StringUtils;
+import org.roaringbitmap.RoaringBitmap;
 
 /** Live rows of one version, picked at random. The same version gives the same rows. */
 public record RowSample(Snapshot snapshot) {
@@ -25,14 +26,13 @@ public record RowSample(Snapshot snapshot) {
                 : random.longs(0, rows).distinct().limit(count).sorted())
             .boxed()
             .toList();
-    List<String> names = List.of(StringUtils.split(Aliases.inPath(path, Aliases::forScan), '.'));
+    List<String> names = List.of(StringUtils.split(path, '.'));
     List<float[]> vectors = new ArrayList<>();
-    try (Snapshot view = snapshot.renamed(Aliases::forScan);
-        Batches batches =
-            new Batches(
-                snapshot.table(),
-                snapshot.read(() -> view.dataset().take(positions, names.subList(0, 1))),
-                () -> {})) {
+    if (positions.isEmpty()) {
+      return vectors;
+    }
+    try (Batches batches =
+        new RowAccess(snapshot).take(addressesOf(positions), names.subList(0, 1))) {
       while (batches.next()) {
         FieldVector column = batches.batch().getVector(0);
         for (String name : names.subList(1, names.size())) {
@@ -43,6 +43,32 @@ public record RowSample(Snapshot snapshot) {
     }
 
     return vectors;
+  }
+
+  /** Among deleted rows, the engine takes seconds to find a thousand positions itself. */
+  private List<Long> addressesOf(List<Long> positions) {
+    List<Long> addresses = new ArrayList<>();
+    long before = 0;
+    for (FragmentInfo fragment : snapshot.fragments()) {
+      RoaringBitmap live = null;
+      while (addresses.size() < positions.size()
+          && positions.get(addresses.size()) < before + fragment.rows()) {
+        live = live != null ? live : liveRows(fragment);
+        addresses.add(
+            RowAccess.address(
+                fragment.id(), live.select((int) (positions.get(addresses.size()) - before))));
+      }
+      before += fragment.rows();
+    }
+    return addresses;
+  }
+
+  private RoaringBitmap liveRows(FragmentInfo fragment) {
+    RoaringBitmap live = RoaringBitmap.bitmapOfRange(0, fragment.physicalRows());
+    if (fragment.deletedRows() > 0) {
+      new RowAccess(snapshot).deletedRows(List.of(fragment.id())).values().forEach(live::andNot);
+    }
+    return live;
   }
 
   private static void add(FixedSizeListVector column, List<float[]> vectors) {

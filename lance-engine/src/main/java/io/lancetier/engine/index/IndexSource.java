@@ -51,7 +51,7 @@ final class IndexSource implements AutoCloseable {
 
   /** Makes a call that commits, and returns the new version. */
   long commit(String step, Consumer<Dataset> call) {
-    if (!view.equals(snapshot)) {
+    if (view.isView()) {
       // The engine builds a commit on its handle's manifest unless there is a newer one, and would
       // store the view.
       LanceTable table = snapshot.table();

@@ -78,7 +78,7 @@ public record TextIndex(Snapshot snapshot, TableIndex index, @Nullable String sc
     if (indexed.size() == snapshot.fragmentIds().size()) {
       return query.hits(snapshot, index.column(), search);
     }
-    try (Snapshot view = snapshot.view(snapshot.manifest().withFragments(Set.copyOf(indexed)))) {
+    try (Snapshot view = snapshot.withOnly(Set.copyOf(indexed))) {
       return query.hits(view, index.column(), search);
     }
   }

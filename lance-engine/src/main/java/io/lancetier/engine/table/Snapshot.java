@@ -49,6 +49,7 @@ public final class Snapshot implements AutoCloseable {
   private @Nullable List<LanceField> fields;
   private final UsableIndexes usableIndexes = new UsableIndexes(this);
   private @Nullable Manifest manifest;
+  private boolean isView;
   private @Nullable List<Index> hidden;
   private @Nullable SortedMap<Integer, FragmentMetadata> fragments;
 
@@ -286,6 +287,16 @@ public final class Snapshot implements AutoCloseable {
     return view(manifest().renamed(names));
   }
 
+  /** This version with these fragments alone. The caller closes it. */
+  public Snapshot withOnly(Set<Integer> fragmentIds) {
+    return view(manifest().withFragments(fragmentIds));
+  }
+
+  /** Whether it shows its version otherwise than it is stored. */
+  public boolean isView() {
+    return isView;
+  }
+
   /** This version as {@code edited} describes it. Nothing is written. */
   public Snapshot view(Manifest edited) {
     byte[] bytes = edited.message().toByteArray();
@@ -306,6 +317,7 @@ public final class Snapshot implements AutoCloseable {
                         .readOptions(options)
                         .build()));
     view.manifest = edited;
+    view.isView = true;
     return view;
   }
 

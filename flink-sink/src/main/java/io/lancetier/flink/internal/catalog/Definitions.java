@@ -5,11 +5,14 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.internal.read.FlinkTypes;
 import io.lancetier.flink.internal.sql.SqlOptions;
 import io.lancetier.lake.catalog.Description;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.read.Versions;
+import io.lancetier.lake.schema.ChunkRule;
+import io.lancetier.lake.schema.EmbeddedColumn;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -49,7 +52,8 @@ final class Definitions {
 
   static CatalogTable of(Snapshot table, Map<String, String> more) {
     Description description = Description.of(table);
-    List<Field> stored = Versions.columns(table);
+    List<Field> stored =
+        Versions.columns(table).stream().filter(field -> !EmbeddedColumn.isHidden(field)).toList();
     RowType columns = FlinkTypes.rowOf(stored);
     if (columns.getFieldCount() < stored.size()) {
       LOG.warn(
@@ -58,7 +62,11 @@ final class Definitions {
           Fields.names(stored).stream().filter(name -> columns.getFieldIndex(name) < 0).toList());
     }
     List<String> key = PrimaryKey.of(table);
-    boolean keyed = !key.isEmpty() && columns.getFieldNames().containsAll(key);
+    // The planner would take a document's key for that of a row, and drop a GROUP BY on it.
+    boolean keyed =
+        !key.isEmpty()
+            && ChunkRule.of(table.schema()).isEmpty()
+            && columns.getFieldNames().containsAll(key);
     Schema.Builder schema = Schema.newBuilder();
     for (RowType.RowField column : columns.getFields()) {
       schema
@@ -143,12 +151,14 @@ final class Definitions {
   static void refuseUnkept(Set<String> keys) {
     for (String typed : keys) {
       String key = keyOf(typed);
-      if (isStorage(key) || NOT_KEPT.stream().anyMatch(property -> property.key().equals(key))) {
+      if (isStorage(key)
+          || EmbedSpec.isAccess(key)
+          || NOT_KEPT.stream().anyMatch(property -> property.key().equals(key))) {
         throw new CatalogException(
             "A table of a Lance catalog does not keep '"
                 + typed
                 + "'. "
-                + (isStorage(key)
+                + (isStorage(key) || EmbedSpec.isAccess(key)
                     ? "Set it on the catalog."
                     : "The catalog gives it a place, and a hint can give one statement other"
                         + " options."));

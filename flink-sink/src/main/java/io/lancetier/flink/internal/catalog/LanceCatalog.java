@@ -239,7 +239,7 @@ final class LanceCatalog extends TablesOnlyCatalog implements LanceTableFactory.
                 StringUtils.substringBefore(name, '.'), StringUtils.substringAfter(name, '.'))
             : new ObjectPath(getDefaultDatabase(), name);
     try (Snapshot latest = latest(path)) {
-      return options(path, Description.of(latest).properties()).withDeclarationsOf(column -> false);
+      return options(path, Description.of(latest).properties()).withoutDeclarations();
     } catch (TableNotExistException e) {
       throw new CatalogException(
           "There is no table "

@@ -6,6 +6,7 @@ import io.lancetier.lake.catalog.Alterations;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.embed.ModelCheck;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
@@ -73,6 +74,7 @@ public final class Procedures {
               DeclarationChecks.check(latest.schema(), options);
               return true;
             });
+    ModelCheck.run(options, true);
     Declarations.store(options, false);
     List<String> lines = new CopyOnWriteArrayList<>();
     try (ProcessWorkers workers = new ProcessWorkers()) {

@@ -14,6 +14,7 @@ import io.lancetier.lake.commit.SinkState;
 import io.lancetier.lake.commit.TableCommits;
 import io.lancetier.lake.commit.TableOpener;
 import io.lancetier.lake.config.SinkTables;
+import io.lancetier.lake.embed.ModelCheck;
 import io.lancetier.lake.ingest.WriteResult;
 import java.time.InstantSource;
 import java.util.Iterator;
@@ -122,6 +123,10 @@ public final class CommitOperator extends AbstractStreamOperator<CommittableMess
         new SinkCommits.Setup(
             own, new TableObserver(sink, getMetricGroup(), this::add), InstantSource.system());
     try {
+      // After a failover, a key that has expired meanwhile must not stop the rows.
+      if (getContainingTask().getEnvironment().getTaskInfo().getAttemptNumber() == 0) {
+        sink.variants().forEach(table -> ModelCheck.run(table, !sink.declared().isEmpty()));
+      }
       if (restored) {
         String json = new String(saved.next(), UTF_8);
         if (SinkState.isFormat1(json)) {

@@ -22,7 +22,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Builds the declared indexes when a bounded job has committed its last rows.
+ * Fills in the vectors and builds the declared indexes when a bounded job has committed its last
+ * rows.
  *
  * <p>That commit follows the final checkpoint, after which no record can reach the maintenance
  * operators. So the committer does it as it closes.
@@ -44,13 +45,16 @@ public final class LastIndexing {
     try (ProcessWorkers workers = new ProcessWorkers()) {
       for (String id : ids) {
         TableOptions table = tables.byId(id);
-        if (table.get(Property.MAINTENANCE_ENABLED) && !table.indexes().isEmpty()) {
+        boolean indexes = table.get(Property.MAINTENANCE_ENABLED) && !table.indexes().isEmpty();
+        if (indexes || table.reachesModel()) {
           await(
               scheduler.runToCompletion(
                   tables.forMaintenance(id),
                   workers,
                   CycleListener.NONE,
-                  EnumSet.of(MaintenancePlan.Step.INDEX)),
+                  indexes
+                      ? EnumSet.of(MaintenancePlan.Step.EMBED, MaintenancePlan.Step.INDEX)
+                      : EnumSet.of(MaintenancePlan.Step.EMBED)),
               table,
               canceled);
         }
@@ -66,13 +70,13 @@ public final class LastIndexing {
     while (!canceled.getAsBoolean()) {
       try {
         build.get(POLL_MILLIS, TimeUnit.MILLISECONDS);
-        LOG.info("The indexes of {} have all of its rows", table.location());
+        LOG.info("The vectors and indexes of {} have all of its rows", table.location());
         return;
       } catch (TimeoutException e) {
         LOG.trace("Still indexing {}", table.location());
       } catch (ExecutionException e) {
         LOG.warn(
-            "The indexes of {} lack rows: {}\nBuild them with: lance-tier maintain {}",
+            "The vectors or indexes of {} lack rows: {}\nBuild them with: lance-tier maintain {}",
             table.location(),
             ExceptionUtils.stripExecutionException(e).getMessage(),
             table.location());

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.internal.TableMetrics;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.embed.VectorReport;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.MaintenanceScheduler;
 import io.lancetier.lake.maintenance.TableReport;
@@ -14,17 +15,22 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ToLongFunction;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.Gauge;
 import org.apache.flink.metrics.MetricGroup;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * One table's maintenance metrics. Their names are public. The gauges show the table as of the last
  * cycle.
  */
 final class MaintenanceMetrics implements MaintenanceScheduler.Listener {
+  private static final Logger LOG = LoggerFactory.getLogger(MaintenanceMetrics.class);
+
   private final MetricGroup group;
   private final TableOptions options;
   private final TableMetrics.LastStep lastStep = new TableMetrics.LastStep();
@@ -35,6 +41,7 @@ final class MaintenanceMetrics implements MaintenanceScheduler.Listener {
   private final Map<Remap, Counter> groups = new EnumMap<>(Remap.class);
   private final Set<String> indexes = new HashSet<>();
   private volatile @Nullable TableReport report;
+  private final Map<String, VectorReport> vectors = new ConcurrentHashMap<>();
   private volatile long lastSuccess;
 
   MaintenanceMetrics(MetricGroup group, TableOptions options) {
@@ -70,6 +77,7 @@ final class MaintenanceMetrics implements MaintenanceScheduler.Listener {
     TableReport latest =
         new LanceTable(options).withLatest(snapshot -> TableReport.of(snapshot, options, false));
     report = latest;
+    latest.embeddings().forEach(this::vectors);
     if (outcome != Maintainer.Outcome.BUSY && outcome != Maintainer.Outcome.FAILED) {
       lastSuccess = System.currentTimeMillis();
     }
@@ -93,6 +101,33 @@ final class MaintenanceMetrics implements MaintenanceScheduler.Listener {
   @Override
   public void progress(String message) {
     lastStep.set(message);
+  }
+
+  @Override
+  public void warn(String message) {
+    LOG.warn("{}: {}", options.location(), message);
+    progress("warning: " + message);
+  }
+
+  /** During a switch, the new model reports last. */
+  @Override
+  public synchronized void vectors(VectorReport column) {
+    String name = column.column();
+    if (vectors.put(name, column) == null) {
+      MetricGroup own = group.addGroup("column", name);
+      Map.<String, ToLongFunction<VectorReport>>of(
+              "rowsWaitingForVectors", VectorReport::waitingRows,
+              "rowsRefusedByModel", VectorReport::refusedRows,
+              "embeddingCalls", VectorReport::calls,
+              "embeddedTexts", VectorReport::texts,
+              "reusedVectors", VectorReport::reused,
+              "failedEmbeddingCalls", VectorReport::failures)
+          .forEach(
+              (metric, figure) ->
+                  own.gauge(
+                      metric,
+                      (Gauge<Long>) () -> figure.applyAsLong(requireNonNull(vectors.get(name)))));
+    }
   }
 
   @Override

@@ -71,7 +71,7 @@ final class PlannerOperator extends EmittingOperator<String> implements BoundedO
 
   private void schedule(String table) {
     TableOptions options = tables.forMaintenance(table);
-    if (options.get(Property.MAINTENANCE_ENABLED) && announced.add(table)) {
+    if (options.needsUpkeep() && announced.add(table)) {
       scheduler.add(options, workersFor(table), metricsOf(table));
     }
   }
@@ -86,7 +86,9 @@ final class PlannerOperator extends EmittingOperator<String> implements BoundedO
               tables.forMaintenance(table),
               workersFor(table),
               metricsOf(table),
-              EnumSet.allOf(MaintenancePlan.Step.class)));
+              tables.forMaintenance(table).get(Property.MAINTENANCE_ENABLED)
+                  ? EnumSet.allOf(MaintenancePlan.Step.class)
+                  : EnumSet.of(MaintenancePlan.Step.EMBED)));
     }
     CompletableFuture<Void> all =
         CompletableFuture.allOf(passes.toArray(CompletableFuture<?>[]::new));

@@ -8,6 +8,7 @@ import io.lancetier.lake.read.ChangeRows;
 import io.lancetier.lake.read.RowStream;
 import io.lancetier.lake.read.SplitReader;
 import io.lancetier.lake.read.VersionMark;
+import io.lancetier.lake.schema.ChunkRule;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -93,7 +94,8 @@ final class SplitCursor implements AutoCloseable {
               version,
               following,
               spec.selection(),
-              spec.key().isEmpty() ? PrimaryKey.of(following) : spec.key(),
+              ChunkRule.keyOfRows(
+                  following.schema(), spec.key().isEmpty() ? PrimaryKey.of(following) : spec.key()),
               split.paired(),
               spec.decoder());
       skip = split.position();

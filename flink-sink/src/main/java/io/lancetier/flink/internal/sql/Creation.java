@@ -12,7 +12,9 @@ import io.lancetier.flink.internal.sink.SinkPlan;
 import io.lancetier.flink.internal.statement.StatementCommit;
 import io.lancetier.flink.internal.statement.StatementWriter;
 import io.lancetier.lake.catalog.Description;
+import io.lancetier.lake.metadata.ChunkDeclaration;
 import io.lancetier.lake.metadata.PrimaryKey;
+import io.lancetier.lake.schema.ChunkRule;
 import java.io.Serializable;
 import java.util.List;
 import java.util.UUID;
@@ -36,6 +38,7 @@ public record Creation(SinkSpec spec, Description description, boolean replaces,
   /** Makes the table of these files. Returns false if another has taken its place. */
   public boolean commit(List<WrittenFile> files) {
     Schema schema = spec.schema();
+    ChunkDeclaration.checkKey(schema, spec.options(), spec.key());
     LanceTable table = new LanceTable(spec.options());
     if (!new NewTable(table, schema, spec.key(), spec.options().formatFor(schema))
         .commit(id, files, replaces)) {
@@ -56,6 +59,11 @@ public record Creation(SinkSpec spec, Description description, boolean replaces,
 
   /** In batch mode the table appears, or is replaced, when the job ends. */
   DataStreamSink<?> addTo(DataStream<RowData> rows) {
+    if (ChunkRule.given(spec.options()).isPresent()) {
+      throw new ValidationException(
+          "A table of chunks cannot be made from a query in batch mode. Use CREATE TABLE, and then"
+              + " INSERT INTO.");
+    }
     return StatementCommit.addTo(
         SinkPlan.<RowData>of(spec, row -> row, null).beforeWriters(rows),
         new StatementWriter(spec, true),

@@ -1,6 +1,5 @@
 package io.lancetier.flink.internal.sql;
 
-import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
@@ -12,10 +11,14 @@ import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.read.VersionMark;
+import io.lancetier.lake.schema.ChunkRule;
+import io.lancetier.lake.schema.EmbeddedColumn;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamSink;
 import org.apache.flink.table.api.DataTypes;
@@ -86,7 +89,9 @@ record RowChange(SqlTable table, VersionMark read, boolean updates) {
   void checkUpdateOf(List<Column> updated) {
     try (Snapshot version = read.open(new LanceTable(table.options()))) {
       List<String> missing =
-          Fields.names(version.schema().getFields()).stream()
+          version.schema().getFields().stream()
+              .filter(field -> !EmbeddedColumn.isDerived(field))
+              .map(Field::getName)
               .filter(name -> table.columns().getFieldIndex(name) < 0)
               .toList();
       if (!missing.isEmpty()) {
@@ -96,6 +101,21 @@ record RowChange(SqlTable table, VersionMark read, boolean updates) {
                 + " would erase the columns "
                 + missing
                 + ", which it does not declare.");
+      }
+      Schema schema = version.schema();
+      for (Column column : updated) {
+        String name = column.getName();
+        if (EmbeddedColumn.named(schema, name).isPresent()
+            || ChunkRule.of(schema)
+                .filter(rule -> name.equals(rule.column()) || name.equals(ChunkRule.NUMBER))
+                .isPresent()) {
+          throw new ValidationException(
+              "An UPDATE cannot change '"
+                  + name
+                  + "', which "
+                  + table
+                  + " derives from its texts. Insert the row or document again.");
+        }
       }
       updated.stream()
           .map(Column::getName)
@@ -122,7 +142,6 @@ record RowChange(SqlTable table, VersionMark read, boolean updates) {
         new StatementWriter(
             new SinkSpec(updates ? table.columns() : RowType.of(), List.of(), options, false),
             false),
-        (files, removed) ->
-            RowStatements.change(new LanceTable(options), id, version, removed, files));
+        (files, removed) -> RowStatements.change(options, id, version, removed, files));
   }
 }

@@ -16,10 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -109,7 +106,8 @@ public final class Cycle {
                         + fragment.physicalRows() * MILLIS_PER_ROW)
             .sum();
     Duration estimate = LEAST_TIMEOUT.plusMillis(millis).multipliedBy(backoff.timeoutFactor());
-    return workers.submit(options, task, options.find(Property.TASK_TIMEOUT).orElse(estimate));
+    return workers.submit(
+        options.withoutModels(), task, options.find(Property.TASK_TIMEOUT).orElse(estimate));
   }
 
   /** Has a worker run a task that may read the whole table, and waits for it. */
@@ -120,7 +118,7 @@ public final class Cycle {
   /** Has a worker run a task, and returns false if it had to be ended after {@code limit}. */
   public boolean runWithin(Task<?> task, Duration limit) {
     try {
-      Parallel.await(workers.submit(options, task, limit));
+      Parallel.await(workers.submit(options.withoutModels(), task, limit));
       return true;
     } catch (CostlyFailure e) {
       if (!e.timedOut()) {
@@ -177,22 +175,12 @@ public final class Cycle {
     Consumer<Set<Integer>> other = whileWaiting;
     whileWaiting = null;
     try {
-      while (other != null && !endsWithin(future, options.get(Property.MAINTENANCE_INTERVAL))) {
+      while (other != null
+          && !Parallel.endsWithin(future, options.get(Property.MAINTENANCE_INTERVAL))) {
         other.accept(inUse);
       }
     } finally {
       whileWaiting = other;
-    }
-  }
-
-  private static boolean endsWithin(Future<?> future, Duration time) {
-    try {
-      future.get(time.toMillis(), TimeUnit.MILLISECONDS);
-      return true;
-    } catch (ExecutionException | TimeoutException e) {
-      return future.isDone();
-    } catch (InterruptedException e) {
-      throw Parallel.cancelled(e);
     }
   }
 

@@ -2,10 +2,11 @@ package io.lancetier.lake.maintenance.cycle;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
+import io.lancetier.lake.embed.Filler;
 import java.util.Locale;
 
 /** Hears what maintenance does, on the thread that runs the cycle. */
-public interface CycleListener {
+public interface CycleListener extends Filler.Listener {
   CycleListener NONE = new CycleListener() {};
 
   /** How a rewritten group's indexes follow it. */
@@ -33,9 +34,6 @@ public interface CycleListener {
       @JsonProperty("bytes") long bytes,
       @JsonProperty("remap") Remap remap,
       @JsonProperty("reason") String reason) {}
-
-  /** A line for a person who is watching. */
-  default void progress(String message) {}
 
   default void compacted(Compacted group) {}
 

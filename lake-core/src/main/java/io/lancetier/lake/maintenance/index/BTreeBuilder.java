@@ -146,7 +146,7 @@ final class BTreeBuilder {
 
   private void merge(Snapshot fresh, IndexSegment segment) {
     if (BTreeFiles.pageData(cycle.table(), segment.uuid()).isEmpty()) {
-      cycle.run(new EngineTasks.Merge(fresh.version(), List.of(segment)));
+      cycle.run(new EngineTasks.Merge(Scope.of(fresh), List.of(segment)));
     }
     // A commit does not check that the files are there.
     BTreeFiles.pageData(cycle.table(), segment.uuid())

@@ -52,7 +52,12 @@ record EngineSegments(Cycle cycle) {
     return cycle.fresh(
         latest ->
             TableIndex.named(latest, index.name())
-                .map(rest -> rest.unindexedRows(latest.fragments()) == 0 || extend(latest, rest, 0))
+                .map(
+                    rest ->
+                        Scope.within(
+                            latest,
+                            index.column(),
+                            rows -> rest.unindexed(rows).isEmpty() || extend(rows, rest, 0)))
                 .orElse(false));
   }
 
@@ -66,7 +71,7 @@ record EngineSegments(Cycle cycle) {
     IndexSegment built =
         cycle.run(
             new EngineTasks.Shard(
-                fresh.version(), IndexRecipe.of(fresh, index), UUID.randomUUID(), ids, null));
+                Scope.of(fresh), IndexRecipe.of(fresh, index), UUID.randomUUID(), ids, null));
     cycle.onFresh(
         latest ->
             SegmentCommit.run(latest, built.covering(Set.copyOf(ids), System.currentTimeMillis())));
@@ -83,7 +88,7 @@ record EngineSegments(Cycle cycle) {
     try {
       long missing =
           cycle
-              .run(new EngineTasks.Optimize(fresh.version(), index, merged))
+              .run(new EngineTasks.Optimize(Scope.of(fresh), index, merged))
               .unindexedRows(fresh.fragments());
       if (missing == 0) {
         return true;

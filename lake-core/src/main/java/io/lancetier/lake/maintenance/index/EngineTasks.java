@@ -20,18 +20,18 @@ final class EngineTasks {
 
   /** A task on one version. */
   private interface OnVersion<R extends Serializable> extends Task<R> {
-    long version();
+    Scope scope();
 
     R run(Snapshot snapshot);
 
     @Override
     default R run(LanceTable table, TableOptions options) {
-      return table.withVersion(version(), this::run);
+      return scope().open(table, this::run);
     }
   }
 
   /** Finds an index's parameters, for which the engine opens its files. */
-  record Describe(long version, TableIndex index) implements OnVersion<IndexRecipe> {
+  record Describe(Scope scope, TableIndex index) implements OnVersion<IndexRecipe> {
     @Override
     public IndexRecipe run(Snapshot snapshot) {
       return IndexRecipe.of(snapshot, index);
@@ -39,7 +39,7 @@ final class EngineTasks {
   }
 
   /** Builds the whole index and commits it. The engine offers no way to part the two. */
-  record Build(long version, IndexRecipe recipe) implements OnVersion<UUID> {
+  record Build(Scope scope, IndexRecipe recipe) implements OnVersion<UUID> {
     @Override
     public UUID run(Snapshot snapshot) {
       return new IndexBuilds(snapshot).buildAndCommit(recipe);
@@ -50,7 +50,7 @@ final class EngineTasks {
    * Merges the index's last {@code merged} segments and the unindexed fragments into one segment,
    * and returns the index as that commit left it.
    */
-  record Optimize(long version, TableIndex index, int merged) implements OnVersion<TableIndex> {
+  record Optimize(Scope scope, TableIndex index, int merged) implements OnVersion<TableIndex> {
     @Override
     public TableIndex run(Snapshot snapshot) {
       long committed = new IndexBuilds(snapshot).optimize(index, merged);
@@ -60,7 +60,7 @@ final class EngineTasks {
     }
   }
 
-  record Train(long version, IndexRecipe recipe) implements OnVersion<float[]> {
+  record Train(Scope scope, IndexRecipe recipe) implements OnVersion<float[]> {
     @Override
     public float[] run(Snapshot snapshot) {
       return new IndexBuilds(snapshot).trainCentroids(recipe);
@@ -70,7 +70,7 @@ final class EngineTasks {
   /** Indexes some fragments without committing. */
   @SuppressWarnings("ArrayRecordComponent")
   record Shard(
-      long version,
+      Scope scope,
       IndexRecipe recipe,
       UUID folder,
       List<Integer> fragments,
@@ -86,7 +86,7 @@ final class EngineTasks {
    * Joins shards into one uncommitted segment. Those of a scalar index share their folder, so one
    * stands for all.
    */
-  record Merge(long version, List<IndexSegment> shards) implements OnVersion<IndexSegment> {
+  record Merge(Scope scope, List<IndexSegment> shards) implements OnVersion<IndexSegment> {
     @Override
     public IndexSegment run(Snapshot snapshot) {
       if (shards.get(0).kind() == IndexKind.VECTOR) {

@@ -73,7 +73,7 @@ public final class IndexBuilder {
     cycle.onFresh(
         fresh -> {
           if (work instanceof IndexWork.Create create) {
-            create(fresh, create, now);
+            Scope.within(fresh, create.spec().column(), rows -> create(rows, create, now));
             return;
           }
           TableIndex index =
@@ -83,32 +83,33 @@ public final class IndexBuilder {
                           new EngineException(
                               EngineException.Kind.CONFLICT,
                               "The index '" + work.name() + "' was dropped."));
-          if (!index.isMaintained()) {
-            return;
-          }
-          IndexRecord record = record(fresh, index).refreshed(now);
-          // A segment keeps the old values of a fragment that it has stopped claiming, and the
-          // engine
-          // finds them again once another segment claims it.
-          boolean outdated =
-              new RowAccess(fresh).anyWrittenInPlace(index.column(), index.unindexed(fresh));
-          if (isOwnBTree(fresh, index)) {
-            List<IndexSegment> picked =
-                outdated
-                    ? index.segments()
-                    : SegmentPolicy.of(fresh, index, cycle.options()).toRewrite();
-            updateBTree(fresh, index, picked, record, true);
-          } else {
-            if (outdated || !new EngineSegments(cycle).update(fresh, index)) {
-              cycle.onFresh(latest -> rebuild(latest, index));
-              VectorFit.note(cycle, index.name());
-            }
-            cycle
-                .lease()
-                .storeOnRelease(
-                    IndexRecord.KEY_PREFIX + index.name(), IndexRecord.JSON.write(record));
+          if (index.isMaintained()) {
+            Scope.within(
+                fresh,
+                index.column(),
+                rows -> update(rows, index, record(rows, index).refreshed(now)));
           }
         });
+  }
+
+  private boolean update(Snapshot fresh, TableIndex index, IndexRecord record) {
+    // A segment keeps the old values of a fragment that it has stopped claiming, and the engine
+    // finds them again once another segment claims it.
+    boolean outdated =
+        new RowAccess(fresh).anyWrittenInPlace(index.column(), index.unindexed(fresh));
+    if (isOwnBTree(fresh, index)) {
+      List<IndexSegment> picked =
+          outdated ? index.segments() : SegmentPolicy.of(fresh, index, cycle.options()).toRewrite();
+      return updateBTree(fresh, index, picked, record, true).isPresent();
+    }
+    if (outdated || !new EngineSegments(cycle).update(fresh, index)) {
+      cycle.onFresh(latest -> rebuild(latest, index));
+      VectorFit.note(cycle, index.name());
+    }
+    cycle
+        .lease()
+        .storeOnRelease(IndexRecord.KEY_PREFIX + index.name(), IndexRecord.JSON.write(record));
+    return true;
   }
 
   /**
@@ -125,7 +126,7 @@ public final class IndexBuilder {
     if (index.kind() != IndexKind.BTREE && index.deadFragments(fresh.fragments()) == 0) {
       Set<UUID> merged =
           cycle
-              .run(new EngineTasks.Optimize(fresh.version(), index, index.segments().size()))
+              .run(new EngineTasks.Optimize(Scope.of(fresh), index, index.segments().size()))
               .uuids();
       if (Collections.disjoint(merged, index.uuids())) {
         return merged;
@@ -157,11 +158,9 @@ public final class IndexBuilder {
 
   /** Builds an existing index again from the table. Nothing of its old data is used. */
   public UUID rebuild(Snapshot fresh, TableIndex index) {
-    return whole.fromTable(
-        fresh,
-        cycle.run(new EngineTasks.Describe(fresh.version(), index)),
-        record(fresh, index),
-        1);
+    IndexRecipe recipe = cycle.run(new EngineTasks.Describe(Scope.of(fresh), index));
+    return Scope.within(
+        fresh, index.column(), rows -> whole.fromTable(rows, recipe, record(rows, index), 1));
   }
 
   private static boolean isOwnBTree(Snapshot fresh, TableIndex index) {
@@ -207,7 +206,7 @@ public final class IndexBuilder {
     }
   }
 
-  private void create(Snapshot fresh, IndexWork.Create create, long now) {
+  private UUID create(Snapshot fresh, IndexWork.Create create, long now) {
     IndexSpec spec = create.spec();
     DeclarationChecks.checkIndex(fresh.schema(), spec);
     IndexRecipe recipe = IndexRecipe.scalar(create.name(), spec.column(), spec.type().kind());
@@ -252,10 +251,11 @@ public final class IndexBuilder {
       // A crash right after the build must not leave an index that looks like someone else's.
       record.store(cycle, create.name());
     }
-    whole.fromTable(fresh, recipe, record, shards);
+    UUID built = whole.fromTable(fresh, recipe, record, shards);
     VectorFit.note(cycle, create.name());
     cycle
         .lease()
         .storeOnRelease(IndexRecord.KEY_PREFIX + create.name(), IndexRecord.JSON.write(record));
+    return built;
   }
 }

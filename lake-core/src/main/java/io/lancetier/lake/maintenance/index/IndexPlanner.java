@@ -61,13 +61,15 @@ public final class IndexPlanner {
   public List<IndexWork> plan(boolean thorough, boolean idle, Instant now) {
     Map<String, IndexWork> work = new TreeMap<>();
     for (IndexSpec spec : Declarations.of(snapshot).indexes(options)) {
-      create(spec).ifPresent(create -> work.put(create.name(), create));
+      Scope.within(snapshot, spec.column(), ready -> create(ready, spec))
+          .ifPresent(create -> work.put(create.name(), create));
     }
     for (TableIndex index : indexes) {
       if (work.containsKey(index.name()) || !index.isMaintained()) {
         continue;
       }
-      long unindexed = index.unindexedRows(fragments);
+      long unindexed =
+          Scope.within(snapshot, index.column(), ready -> index.unindexedRows(ready.fragments()));
       long refreshedAt = IndexRecord.of(metadata, index.name()).refreshedAt();
       // No unindexed row can be older than the index's last refresh.
       boolean late =
@@ -97,10 +99,11 @@ public final class IndexPlanner {
 
   private boolean canRebuild(TableIndex index) {
     return index.kind() != IndexKind.VECTOR
-        || snapshot.countValues(index.column()) >= LEAST_VECTORS;
+        || Scope.within(snapshot, index.column(), ready -> ready.countValues(index.column()))
+            >= LEAST_VECTORS;
   }
 
-  private Optional<IndexWork> create(IndexSpec spec) {
+  private Optional<IndexWork> create(Snapshot indexable, IndexSpec spec) {
     Optional<TableIndex> existing =
         indexes.stream()
             .filter(
@@ -125,7 +128,7 @@ public final class IndexPlanner {
         || (existing.isPresent() && !changed && !mayHaveGrown)) {
       return Optional.empty();
     }
-    long values = spec.type().isVector() ? snapshot.countValues(spec.column()) : rows;
+    long values = spec.type().isVector() ? indexable.countValues(spec.column()) : rows;
     if (spec.type().isVector()
         && values < Math.max(LEAST_VECTORS, Objects.requireNonNullElse(spec.numPartitions(), 1))) {
       return Optional.empty();

@@ -35,10 +35,10 @@ record WholeBuilds(Cycle cycle) {
               now);
     }
     if (Math.min(shards, fragments.size()) < 2 || fresh.hasStableRowIds()) {
-      return cycle.run(new EngineTasks.Build(fresh.version(), recipe));
+      return cycle.run(new EngineTasks.Build(Scope.of(fresh), recipe));
     }
     float[] centroids =
-        recipe.vector() == null ? null : cycle.run(new EngineTasks.Train(fresh.version(), recipe));
+        recipe.vector() == null ? null : cycle.run(new EngineTasks.Train(Scope.of(fresh), recipe));
     UUID shared = UUID.randomUUID();
     List<IndexSegment> built =
         cycle.runAll(
@@ -47,7 +47,7 @@ record WholeBuilds(Cycle cycle) {
                 .map(
                     ids ->
                         new EngineTasks.Shard(
-                            fresh.version(),
+                            Scope.of(fresh),
                             recipe,
                             centroids == null ? shared : UUID.randomUUID(),
                             ids,
@@ -59,7 +59,7 @@ record WholeBuilds(Cycle cycle) {
     }
     IndexSegment merged;
     try {
-      merged = cycle.run(new EngineTasks.Merge(fresh.version(), built));
+      merged = cycle.run(new EngineTasks.Merge(Scope.of(fresh), built));
     } catch (EngineException e) {
       // The shards of a column without a word have no files. A single build makes an empty index.
       if (String.valueOf(e.getMessage()).contains("No partition metadata files")) {
