@@ -1,6 +1,7 @@
 package io.lancetier.benchmark;
 
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
 
 import io.lancetier.benchmark.Race.Writer;
 import io.lancetier.engine.Scratch;
@@ -46,7 +47,9 @@ public final class Benchmark {
           "many",
           "mirror",
           "tiering_job",
-          "memory");
+          "memory",
+          "segments",
+          "soak");
 
   private static final long FIXED_ROWS = 4_000_000;
   private static final long FIXED_VECTORS = 102_400;
@@ -72,7 +75,14 @@ public final class Benchmark {
           Map.entry("json_vs_flink", 1.0),
           Map.entry("csv_vs_flink", 1.0));
 
+  /** A ratio should be at least its target, and at most its limit. */
+  private static final Map<String, Double> LIMITS =
+      Stream.of(Soak.LIMITS, SegmentStudy.LIMITS)
+          .flatMap(limits -> limits.entrySet().stream())
+          .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
+
   private final Path scratch;
+  private final Soak soak = new Soak();
   private final Map<String, Map<String, Double>> results = new LinkedHashMap<>();
   private final Map<String, Double> ratios = new LinkedHashMap<>();
 
@@ -97,6 +107,10 @@ public final class Benchmark {
                         benchmark.ratios,
                         "targets",
                         TARGETS,
+                        "limits",
+                        LIMITS,
+                        "days",
+                        benchmark.soak.series(),
                         "results",
                         benchmark.results,
                         "cores",
@@ -105,17 +119,18 @@ public final class Benchmark {
         benchmark.results.forEach((name, figures) -> System.out.println(describe(name, figures)));
         benchmark.ratios.forEach(
             (name, ratio) ->
-                System.out.printf(
-                    "%-32s %.2f%s%n",
-                    name,
-                    ratio,
-                    TARGETS.containsKey(name)
-                        ? ", target "
-                            + TARGETS.get(name)
-                            + (ratio < TARGETS.get(name) ? ", MISSED" : "")
-                        : ""));
+                System.out.printf("%-32s %.2f%s%n", name, ratio, verdict(name, ratio)));
       }
     }
+  }
+
+  private static String verdict(String name, double ratio) {
+    if (LIMITS.containsKey(name)) {
+      return ", target at most " + LIMITS.get(name) + (ratio <= LIMITS.get(name) ? "" : ", MISSED");
+    }
+    return TARGETS.containsKey(name)
+        ? ", target " + TARGETS.get(name) + (ratio < TARGETS.get(name) ? ", MISSED" : "")
+        : "";
   }
 
   private static String describe(String name, Map<String, Double> figures) {
@@ -196,8 +211,23 @@ public final class Benchmark {
         }
         race(load("load", "parquet", FIXED_ROWS / 2));
       }
-      default -> study(part);
+      default -> {
+        if (part.startsWith("soak")) {
+          soak(part);
+        } else {
+          study(part);
+        }
+      }
     }
+  }
+
+  private void soak(String part) throws Exception {
+    for (Soak.Run run : Soak.select(part)) {
+      report(run.name(), soak.play(run, scratch));
+      report(run.name() + "/growth", soak.growth(run));
+      soak.plot(Path.of("benchmark/target/soak.svg"));
+    }
+    ratios.putAll(soak.ratios());
   }
 
   private void study(String part) throws Exception {
@@ -259,6 +289,13 @@ public final class Benchmark {
                               .fixed(FIXED_ROWS))
                   .toArray(Writer[]::new));
       case "mirror" -> study(MirrorStudy.class, "mirror 20", "mirror 200");
+      case "segments" -> {
+        study(SegmentStudy.class, part);
+        SegmentStudy.LIMITS.keySet().stream()
+            .sorted()
+            .forEach(
+                name -> ratios.put(name, results.get(part).get(name.replace("segments_", ""))));
+      }
       case "churn", "s3" -> study(ChurnStudy.class, part);
       default ->
           throw new IllegalArgumentException(

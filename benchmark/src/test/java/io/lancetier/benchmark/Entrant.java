@@ -44,6 +44,14 @@ final class Entrant implements AutoCloseable {
       // With the whole heap resident from the start, any growth is native.
       command.add("-XX:+AlwaysPreTouch");
     }
+    boolean soak = arguments.startsWith("soak");
+    if (soak) {
+      // Likewise, and a small heap hides less.
+      command.addAll(List.of("-Xms256m", "-Xmx256m", "-Xmn64m", "-XX:+AlwaysPreTouch"));
+      System.getProperties().stringPropertyNames().stream()
+          .filter(name -> name.startsWith("soak."))
+          .forEach(name -> command.add("-D" + name + "=" + System.getProperty(name)));
+    }
     command.add(main.getName());
     Stream.of(arguments.split(" "))
         .filter(argument -> !argument.equals(TWO_ARENAS))
@@ -51,6 +59,9 @@ final class Entrant implements AutoCloseable {
     ProcessBuilder builder = new ProcessBuilder(command).redirectError(log.toFile());
     if (arguments.contains(TWO_ARENAS)) {
       builder.environment().put("MALLOC_ARENA_MAX", "2");
+    }
+    if (soak) {
+      builder.environment().putAll(DrivenClock.environment(scratch));
     }
     process = builder.start();
     answers = process.inputReader(UTF_8);

@@ -77,7 +77,11 @@ final class Meter {
   }
 
   static double megabytes(String field) {
-    try (Stream<String> status = Files.lines(Path.of("/proc/self/status"))) {
+    return megabytes("self", field);
+  }
+
+  static double megabytes(String process, String field) {
+    try (Stream<String> status = Files.lines(Path.of("/proc", process, "status"))) {
       return status
               .filter(line -> line.startsWith(field))
               .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
