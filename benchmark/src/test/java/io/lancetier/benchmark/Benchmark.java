@@ -49,7 +49,8 @@ public final class Benchmark {
           "tiering_job",
           "memory",
           "segments",
-          "soak");
+          "soak",
+          "embed");
 
   private static final long FIXED_ROWS = 4_000_000;
   private static final long FIXED_VECTORS = 102_400;
@@ -72,6 +73,7 @@ public final class Benchmark {
           Map.entry("scan_narrow_vs_lake", 1.0),
           Map.entry("scan_vector_vs_lake", 2.0),
           Map.entry("scan_vs_lake", 2.0),
+          Map.entry("embed_vs_limit", 0.9),
           Map.entry("json_vs_flink", 1.0),
           Map.entry("csv_vs_flink", 1.0));
 
@@ -289,6 +291,18 @@ public final class Benchmark {
                               .fixed(FIXED_ROWS))
                   .toArray(Writer[]::new));
       case "mirror" -> study(MirrorStudy.class, "mirror 20", "mirror 200");
+      case "embed" -> {
+        study(
+            EmbedStudy.class,
+            "embed 100000 " + Entrant.TWO_ARENAS,
+            "embed 1000000 " + Entrant.TWO_ARENAS);
+        ratios.put(
+            "embed_vs_limit",
+            results.values().stream()
+                .flatMap(figures -> Stream.ofNullable(figures.get("share_of_limit")))
+                .min(Double::compare)
+                .orElseThrow());
+      }
       case "segments" -> {
         study(SegmentStudy.class, part);
         SegmentStudy.LIMITS.keySet().stream()

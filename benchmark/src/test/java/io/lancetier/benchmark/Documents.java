@@ -20,6 +20,8 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.flink.types.Row;
+import org.lance.index.Index;
 
 /** A keyed search table of a fixed size, whose updates replace a row's text and its vector. */
 final class Documents implements Workload {

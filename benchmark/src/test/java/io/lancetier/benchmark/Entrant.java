@@ -45,9 +45,11 @@ final class Entrant implements AutoCloseable {
       command.add("-XX:+AlwaysPreTouch");
     }
     boolean soak = arguments.startsWith("soak");
-    if (soak) {
+    if (soak || arguments.startsWith("embed")) {
       // Likewise, and a small heap hides less.
       command.addAll(List.of("-Xms256m", "-Xmx256m", "-Xmn64m", "-XX:+AlwaysPreTouch"));
+    }
+    if (soak) {
       System.getProperties().stringPropertyNames().stream()
           .filter(name -> name.startsWith("soak."))
           .forEach(name -> command.add("-D" + name + "=" + System.getProperty(name)));

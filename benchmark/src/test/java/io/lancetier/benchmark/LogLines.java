@@ -18,6 +18,8 @@ import org.apache.arrow.vector.types.TimeUnit;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.flink.types.Row;
+import org.lance.index.Index;
 
 /** A log that begins with one day's rows, grows at a steady rate, and expires after a week. */
 final class LogLines implements Workload {

@@ -112,7 +112,10 @@ class ArchitectureTest {
         .should()
         .callMethodWhere(
             target(owner(simpleName("ColumnChanges")))
-                .and(target(nameMatching("add|addFilled|makeNullable|replace|drop|rename"))))
+                .and(
+                    target(
+                        nameMatching(
+                            "add|addFilled|makeNullable|replace|drop|rename|renameAll|keep"))))
         .check(CLASSES);
   }
 

@@ -90,47 +90,7 @@ public final class InspectCommand implements Callable<Integer> {
                     Spelling.count(index.segments(), "segment", "segments"),
                     index.awaitsRepair() ? "; may lack rows until maintenance has checked it" : "",
                     index.maintained() ? "" : "; not maintained, as " + index.reason()));
-    List<String> declared = new ArrayList<>();
-    report
-        .declared()
-        .indexes()
-        .forEach(
-            (column, settings) ->
-                settings.forEach(
-                    (setting, value) ->
-                        declared.add(IndexSpec.key(column, setting) + " = " + value)));
-    Optional.ofNullable(report.declared().retainFor())
-        .ifPresent(time -> declared.add("cleanup.retain_for = " + time));
-    Optional.ofNullable(report.history().retainAllFor())
-        .ifPresent(time -> declared.add("cleanup.retain_all_for = " + time));
-    Optional.ofNullable(report.expiry())
-        .ifPresent(
-            rule -> rule.properties().forEach((key, value) -> declared.add(key + " = " + value)));
-    Optional.ofNullable(report.chunks())
-        .ifPresent(
-            rule -> rule.properties().forEach((key, value) -> declared.add(key + " = " + value)));
-    if (!report.embeddings().isEmpty()) {
-      section(lines, "Embeddings", report.embeddings(), VectorReport::describe);
-    }
-    section(lines, "Declared in the table", declared, line -> line);
-    List<String> history = new ArrayList<>();
-    if (report.history().thinnedBelow() > 0) {
-      history.add(
-          "thinned out below version %d, but for %s and tags"
-              .formatted(report.history().thinnedBelow(), report.history().kept()));
-    }
-    report
-        .history()
-        .readers()
-        .forEach(
-            (reader, pin) ->
-                history.add(
-                    "the reader %s keeps version %d%s"
-                        .formatted(
-                            reader, pin.version(), pin.follows() ? " and all later ones" : "")));
-    if (!history.isEmpty()) {
-      section(lines, "History", history, line -> line);
-    }
+    addRules(lines, report);
     section(
         lines,
         "Sinks",
@@ -181,5 +141,49 @@ public final class InspectCommand implements Callable<Integer> {
         items.isEmpty()
             ? List.of("  none")
             : items.stream().map(item -> "  " + line.apply(item)).toList());
+  }
+
+  private static void addRules(List<String> lines, TableReport report) {
+    List<String> declared = new ArrayList<>();
+    report
+        .declared()
+        .indexes()
+        .forEach(
+            (column, settings) ->
+                settings.forEach(
+                    (setting, value) ->
+                        declared.add(IndexSpec.key(column, setting) + " = " + value)));
+    Optional.ofNullable(report.declared().retainFor())
+        .ifPresent(time -> declared.add("cleanup.retain_for = " + time));
+    Optional.ofNullable(report.history().retainAllFor())
+        .ifPresent(time -> declared.add("cleanup.retain_all_for = " + time));
+    Optional.ofNullable(report.expiry())
+        .ifPresent(
+            rule -> rule.properties().forEach((key, value) -> declared.add(key + " = " + value)));
+    Optional.ofNullable(report.chunks())
+        .ifPresent(
+            rule -> rule.properties().forEach((key, value) -> declared.add(key + " = " + value)));
+    if (!report.embeddings().isEmpty()) {
+      section(lines, "Embeddings", report.embeddings(), VectorReport::describe);
+    }
+    section(lines, "Declared in the table", declared, line -> line);
+    List<String> history = new ArrayList<>();
+    if (report.history().thinnedBelow() > 0) {
+      history.add(
+          "thinned out below version %d, but for %s and tags"
+              .formatted(report.history().thinnedBelow(), report.history().kept()));
+    }
+    report
+        .history()
+        .readers()
+        .forEach(
+            (reader, pin) ->
+                history.add(
+                    "the reader %s keeps version %d%s"
+                        .formatted(
+                            reader, pin.version(), pin.follows() ? " and all later ones" : "")));
+    if (!history.isEmpty()) {
+      section(lines, "History", history, line -> line);
+    }
   }
 }

@@ -9,9 +9,9 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.embed.Filler;
 import io.lancetier.lake.embed.ModelCheck;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.TableReport;
-import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.schema.DeclarationChecks;
 import java.time.Instant;
 import java.util.List;
@@ -60,7 +60,7 @@ public final class MaintainCommand implements Callable<Integer> {
     }
     if (!dryRun) {
       // A retention that is given here is for this run alone.
-      Declarations.store(options, false);
+      TableRules.store(options, false);
     }
     if (dryRun) {
       console.result(plan.isEmpty() ? "Nothing to do." : String.join("\n", plan));

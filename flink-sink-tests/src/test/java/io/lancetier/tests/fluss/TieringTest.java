@@ -15,7 +15,9 @@ import io.lancetier.fluss.SampleTable;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.testing.Faults;
+import io.lancetier.lake.testing.ModelServer;
 import io.lancetier.lake.testing.Tables;
+import io.lancetier.lake.testing.Texts;
 import io.lancetier.tests.sql.Sql;
 import io.lancetier.tests.support.Cluster;
 import io.lancetier.tests.support.Metrics;
@@ -59,6 +61,28 @@ class TieringTest extends OnFluss {
     for (JsonNode row : Tables.rows(lance)) {
       assertThat(StoredJson.MAPPER.convertValue(row.get("vector"), float[].class))
           .isEqualTo(Tables.vector(row.get("id").asLong()));
+    }
+  }
+
+  @Test
+  void theJobsModelFillsAColumnThatOnlyTheLanceTableHas() throws Exception {
+    sql(
+        "CREATE TABLE $t (id BIGINT, text STRING, PRIMARY KEY (id) NOT ENFORCED) WITH ('bucket.num'"
+            + " = '1', 'table.datalake.enabled' = 'true', 'table.datalake.freshness' = '1s',"
+            + " 'lance-tier.vector.embed.from' = 'text', 'lance-tier.vector.embed.model' = 'm-4')");
+    try (ModelServer server = new ModelServer();
+        Cluster.Job job =
+            lakehouse.tier(
+                1,
+                "vector.embed.endpoint",
+                server.endpoint(),
+                "vector.embed.api_key",
+                ModelServer.KEY)) {
+      sql("INSERT INTO $t VALUES (1, 'one'), (2, 'two')");
+      job.awaitThat(() -> Tables.ids(lance).size() == 2 && Texts.withoutVector(lance).isEmpty());
+      sql("INSERT INTO $t VALUES (1, 'one'), (2, 'due'), (3, 'two')");
+      job.awaitThat(() -> Tables.ids(lance).size() == 3 && Texts.withoutVector(lance).isEmpty());
+      assertThat(server.takePaid()).containsExactlyInAnyOrder("one", "two", "due");
     }
   }
 

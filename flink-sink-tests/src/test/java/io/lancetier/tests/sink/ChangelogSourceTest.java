@@ -147,12 +147,22 @@ class ChangelogSourceTest {
     assertThat(SEEN).containsExactly("-D1:0", "-D2:0", "+I4:2", "+I1:3");
   }
 
+  @Test
+  void anUpdateInPlaceIsOneOfEachRowOfItsFragment() throws Exception {
+    commit(List.of(Map.entry(1L, 0)));
+    try (Cluster.Job job = watch()) {
+      job.awaitThat(() -> SEEN.size() == 1);
+      new Outside(table).updateColumn(dir.resolve("values"), 1, "revision", 9);
+      job.awaitThat(() -> SEEN.size() == 3);
+    }
+    assertThat(SEEN).containsExactly("+I1:0", "-U1:0", "+U1:9");
+  }
+
   @ParameterizedTest
   @CsvSource({
     "restore, restored version",
     "cleanup, has been cleaned up",
     "column, dropped a column",
-    "update, a column that the query reads",
     "drop, dropped and made again"
   })
   void anUnknowableChangeStopsTheRead(String event, String cause) throws Exception {
@@ -165,7 +175,7 @@ class ChangelogSourceTest {
       switch (event) {
         case "restore" -> outside.restore(start);
         case "column" -> outside.run(dataset -> dataset.dropColumns(List.of("revision")));
-        case "update" -> outside.updateColumn(dir.resolve("values"), 1, "revision", 9);
+
         case "cleanup" -> {
           commit(List.of(Map.entry(3L, 0)));
           outside.removeOldVersions();

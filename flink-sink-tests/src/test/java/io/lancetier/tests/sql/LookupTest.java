@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.testing.Tables;
 import java.nio.file.Path;
 import java.util.List;
@@ -173,7 +173,7 @@ class LookupTest {
     String query = "SELECT id, ROUND(score, 4)" + search("TABLE t", vector(7), "3%s");
     List<String> byDot = Sql.run(sql, query.formatted(", MAP['metric', 'dot']"));
     assertThat(Sql.run(sql, query.formatted(""))).isNotEqualTo(byDot);
-    Declarations.store(
+    TableRules.store(
         Tables.options(
             dir.resolve("t.lance"), "index.vector.type", "ivf_flat", "index.vector.metric", "dot"),
         false);

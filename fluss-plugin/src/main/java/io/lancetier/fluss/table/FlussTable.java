@@ -12,8 +12,8 @@ import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.SchemaEvolution;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.history.TieredVersions;
-import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.schema.DeclarationChecks;
 import java.util.HashMap;
 import java.util.List;
@@ -142,7 +142,7 @@ public record FlussTable(
           }
           return true;
         });
-    Declarations.storeFor(arrow, options);
+    TableRules.storeFor(arrow, options);
   }
 
   /** The cure for a dataset that an earlier table of the same name has left. */

@@ -11,6 +11,7 @@ import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.SchemaEvolution;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.maintenance.index.IndexRecord;
 import io.lancetier.lake.maintenance.index.VectorFit;
 import io.lancetier.lake.metadata.Declarations;
@@ -99,7 +100,7 @@ public record Alterations(TableOptions options) {
         .distinct()
         .forEach(
             column ->
-                Declarations.store(
+                TableRules.store(
                     options
                         .withDeclarationsOf(other -> false)
                         .with(Map.of(IndexSpec.key(column, "type"), "none")),

@@ -10,6 +10,8 @@ import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.TableRules;
+import io.lancetier.lake.evolve.VectorColumns;
 import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.metadata.EmbedRules;
 import io.lancetier.lake.metadata.ExpiryRule;
@@ -117,8 +119,8 @@ public record Description(
     LanceTable table = new LanceTable(options);
     table.withLatest(EmbedRules::of).keySet().stream()
         .filter(column -> !properties.containsKey(EmbedSpec.key(column, "model")))
-        .forEach(column -> EmbedRules.withdraw(table, column));
-    Declarations.storeDerived(options.withDeclarationsOf(columns::contains));
+        .forEach(column -> VectorColumns.withdraw(table, column));
+    TableRules.storeDerived(options.withDeclarationsOf(columns::contains));
     Description kept = new Description(comment, columnComments, plain);
     table.withLatest(
         latest -> {

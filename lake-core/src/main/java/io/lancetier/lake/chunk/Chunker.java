@@ -101,7 +101,7 @@ public record Chunker(ChunkRule rule) {
     int[] after = IntStream.rangeClosed(1, cuts.length).toArray();
     long[] order =
         IntStream.range(1, last)
-            .mapToLong(i -> (long) rank(text, cuts[i]) << Integer.SIZE | i)
+            .mapToLong(i -> ((long) rank(text, cuts[i]) << Integer.SIZE) | i)
             .sorted()
             .toArray();
     for (long ranked : order) {
@@ -119,6 +119,6 @@ public record Chunker(ChunkRule rule) {
         text.substring(Math.max(0, cut - CONTEXT), Math.min(text.length(), cut + CONTEXT))
             .hashCode();
     // Similar texts have similar hashes, until this spreads them.
-    return (int) (hash * 0x9E37_79B9_7F4A_7C15L >>> Integer.SIZE);
+    return (int) ((hash * 0x9E37_79B9_7F4A_7C15L) >>> Integer.SIZE);
   }
 }

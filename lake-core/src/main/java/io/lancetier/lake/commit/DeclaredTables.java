@@ -8,8 +8,8 @@ import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.FileAlignment;
 import io.lancetier.lake.evolve.SchemaEvolution;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.ingest.DeadLetterWriter;
-import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.write.TableTarget;
 import java.util.HashMap;
 import java.util.List;
@@ -67,7 +67,7 @@ final class DeclaredTables extends TableOpener {
               ? requireNonNull(restored.get(id))
               : open(commits, id, begin(commits, own, columns));
       new SchemaEvolution(own).admit(columns, keyOf(id));
-      Declarations.store(own, true);
+      TableRules.store(own, true);
       commits.add(id, table);
     }
   }

@@ -11,7 +11,7 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
 import io.lancetier.lake.evolve.FileAlignment;
 import io.lancetier.lake.evolve.SchemaEvolution;
-import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.evolve.TableRules;
 import java.util.List;
 import java.util.Optional;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -111,7 +111,7 @@ final class DiscoveredTables extends TableOpener {
             ? Recovery.run(List.of(new Recovery.Part(options, saved.state()))).get(0)
             : saved.state();
     Schema schema = new LanceTable(options).withLatest(Snapshot::schema);
-    UnwritableException.putOff(() -> Declarations.storeFor(schema, options));
+    UnwritableException.putOff(() -> TableRules.storeFor(schema, options));
     commits.add(
         saved.table(),
         commits.open(

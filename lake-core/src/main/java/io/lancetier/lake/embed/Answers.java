@@ -6,6 +6,7 @@ import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.schema.EmbeddedColumn;
 import io.lancetier.lake.upsert.RowLocator;
@@ -22,6 +23,8 @@ import org.apache.arrow.vector.types.pojo.Schema;
  * a time.
  */
 final class Answers implements AutoCloseable {
+
+  private static final String FENCE = "answers";
 
   private final LanceTable store;
   private final EmbeddedColumn column;
@@ -53,9 +56,8 @@ final class Answers implements AutoCloseable {
         latest -> {
           try (VectorFile file = new VectorFile(latest, column, ".lance")) {
             vectors.forEach(file::append);
-            RowUpdate update = new RowUpdate(latest);
-            update.add(List.of(file.finish()));
-            return update.commit(Map.of());
+            return FencedCommit.repeatable(
+                latest, FENCE, Map.of(), update -> update.add(List.of(file.finish())));
           }
         });
   }
@@ -69,9 +71,9 @@ final class Answers implements AutoCloseable {
         store.withLatest(
             latest -> {
               lease.check(latest);
-              RowUpdate update = new RowUpdate(latest);
-              update.deleteAll();
-              return latest.fragmentIds().isEmpty() ? latest.version() : update.commit(Map.of());
+              return latest.fragmentIds().isEmpty()
+                  ? latest.version()
+                  : FencedCommit.repeatable(latest, FENCE, Map.of(), RowUpdate::deleteAll);
             });
     store.withLatest(latest -> new OldVersions(latest).removeBefore(version));
   }

@@ -7,6 +7,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.VectorColumns;
 import io.lancetier.lake.metadata.EmbedRules;
 import io.lancetier.lake.model.Model;
 import io.lancetier.lake.model.ModelException;

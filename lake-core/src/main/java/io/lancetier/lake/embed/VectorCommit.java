@@ -2,13 +2,13 @@ package io.lancetier.lake.embed;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lancetier.engine.change.RowUpdate;
 import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.schema.EmbeddedColumn;
 import java.util.HashMap;
@@ -76,10 +76,13 @@ final class VectorCommit {
                           || (indexed.contains(each.getKey())
                               && each.getValue().file.name().endsWith(RowAccess.NEVER_INDEXED)));
           if (!files.isEmpty()) {
-            RowUpdate update = new RowUpdate(latest);
-            update.fence(FENCE);
-            files.forEach((fragment, written) -> update.replaceColumns(fragment, written.file));
-            update.commit(Map.of(CommitNote.VECTORS_KEY, "1"));
+            FencedCommit.repeatable(
+                latest,
+                FENCE,
+                Map.of(CommitNote.VECTORS_KEY, "1"),
+                update ->
+                    files.forEach(
+                        (fragment, written) -> update.replaceColumns(fragment, written.file)));
           }
           return Set.copyOf(files.keySet());
         });

@@ -1,6 +1,7 @@
 package io.lancetier.lake.embed;
 
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.evolve.VectorColumns;
 import io.lancetier.lake.metadata.EmbedRules;
 import io.lancetier.lake.schema.EmbeddedColumn;
 import java.util.ArrayList;

@@ -11,7 +11,6 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.UnwritableException;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.metadata.PromisedDigits;
@@ -92,7 +91,7 @@ public final class EvolvingTarget {
             });
     Schema next = addColumns(new Schema(PrimaryKey.notNull(stream.getFields(), keyInForce)));
     view = next;
-    UnwritableException.putOff(() -> Declarations.storeFor(next, options));
+    UnwritableException.putOff(() -> TableRules.storeFor(next, options));
     return keyInForce;
   }
 

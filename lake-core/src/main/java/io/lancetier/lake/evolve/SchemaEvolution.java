@@ -9,7 +9,6 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.lease.Lease;
-import io.lancetier.lake.metadata.ChunkDeclaration;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.schema.MissingColumns;
 import io.lancetier.lake.schema.SchemaChange;

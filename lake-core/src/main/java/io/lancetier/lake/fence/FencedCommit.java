@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /**
@@ -119,6 +120,15 @@ public final class FencedCommit {
     this.fence = fence;
     this.changes = changes;
     this.maybeSent = maybeSent;
+  }
+
+  /** Commits a change that may land twice, so that nobody has to look whether it has. */
+  public static long repeatable(
+      Snapshot base, String fence, Map<String, String> properties, Consumer<RowUpdate> change) {
+    RowUpdate update = new RowUpdate(base);
+    update.fence(fence);
+    change.accept(update);
+    return update.commit(properties);
   }
 
   /** Whether it can have reached the table, with or without an answer. */

@@ -3,13 +3,11 @@ package io.lancetier.lake.metadata;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.StoredJson;
-import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.schema.DeclarationChecks;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,7 +15,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -48,18 +45,8 @@ public record Declarations(
     return JSON.newer(snapshot.metadata(), KEY).isPresent();
   }
 
-  /**
-   * Stores the indexes, embeddings, chunks and expiry of {@code options} and, for a sink, their
-   * retention. What they do not mention stays.
-   */
-  public static void store(TableOptions options, boolean withRetention) {
-    storeDerived(options);
-    if (options.isSet(Property.EXPIRY_AFTER)) {
-      ExpiryRule.store(options);
-    }
-    if (withRetention && options.isSet(Property.RETAIN_ALL_FOR)) {
-      Retention.store(options);
-    }
+  /** Stores the indexes of {@code options}, and their retention if asked to. Others stay. */
+  public static void update(TableOptions options, boolean withRetention) {
     Optional<String> retention =
         options.find(Property.RETAIN_FOR).filter(given -> withRetention).map(Duration::toString);
     if (retention.isEmpty() && options.indexSettings().isEmpty()) {
@@ -82,21 +69,6 @@ public record Declarations(
           }
           return true;
         });
-  }
-
-  public static void storeDerived(TableOptions options) {
-    ChunkDeclaration.store(options);
-    EmbedRules.store(options);
-  }
-
-  /**
-   * Stores a sink's retention, and those of its indexes whose columns {@code schema} has by now.
-   */
-  public static void storeFor(Schema schema, TableOptions options) {
-    TableOptions present =
-        options.withDeclarationsOf(column -> Fields.atPath(schema.getFields(), column).isPresent());
-    DeclarationChecks.check(schema, present);
-    store(present, true);
   }
 
   private Map<String, Map<String, String>> indexesWith(TableOptions options) {

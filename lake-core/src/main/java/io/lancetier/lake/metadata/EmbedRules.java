@@ -1,19 +1,15 @@
 package io.lancetier.lake.metadata;
 
 import io.lancetier.engine.ConfigException;
-import io.lancetier.engine.change.ColumnChanges;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.EmbedSpec;
-import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.schema.DeclarationChecks;
 import io.lancetier.lake.schema.EmbeddedColumn;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,49 +58,22 @@ public final class EmbedRules {
             .formatted(spec.column(), spec.key("from"), spec.key("model")));
   }
 
-  /** Stores what the properties say. A column that they do not mention keeps its rule. */
-  static void store(TableOptions options) {
-    LanceTable table = new LanceTable(options);
-    for (EmbedSpec spec : options.embeddings()) {
-      if (spec.withdraws()) {
-        withdraw(table, spec.column());
-      } else if (spec.from() != null || spec.model() != null) {
-        table.withLatest(
-            latest -> {
-              DeclarationChecks.checkEmbedding(latest.schema(), spec);
-              return entry(spec.column())
-                  .store(
-                      "store embedding",
-                      latest,
-                      Optional.of(with(latest, spec).orElseThrow(() -> incomplete(spec))));
-            });
-      }
-    }
-  }
-
-  /** Leaves the vectors as a plain column. */
-  public static void withdraw(LanceTable table, String column) {
-    table.withLatest(latest -> entry(column).store("store embedding", latest, Optional.empty()));
+  /** Stores the source or the model that {@code spec} gives. */
+  public static void store(LanceTable table, EmbedSpec spec) {
     table.withLatest(
         latest -> {
-          List<Field> fields = latest.schema().getFields();
-          List<Field> left =
-              fields.stream()
-                  .filter(
-                      field ->
-                          !(EmbeddedColumn.isDerived(field)
-                              && field.getName().startsWith(column + "__")))
-                  .map(
-                      field ->
-                          field.getName().equals(column) && EmbeddedColumn.isDerived(field)
-                              ? EmbeddedColumn.plain(field)
-                              : field)
-                  .toList();
-          if (!left.equals(fields)) {
-            ColumnChanges.keep(latest, left);
-          }
-          return true;
+          DeclarationChecks.checkEmbedding(latest.schema(), spec);
+          return entry(spec.column())
+              .store(
+                  "store embedding",
+                  latest,
+                  Optional.of(with(latest, spec).orElseThrow(() -> incomplete(spec))));
         });
+  }
+
+  /** Forgets a column's rule. */
+  public static void remove(LanceTable table, String column) {
+    table.withLatest(latest -> entry(column).store("store embedding", latest, Optional.empty()));
   }
 
   private static MetadataEntry<EmbeddedColumn.Source> entry(String column) {

@@ -9,10 +9,10 @@ import io.lancetier.engine.table.HistoryEntry;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.chunk.Chunker;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
-import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.schema.ChunkRule;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.ModelServer;
@@ -162,7 +162,7 @@ class EmbedSimulationTest {
 
     private void switchModel() {
       options = plain.with(server.properties(MODELS.get(random.nextInt(MODELS.size()))));
-      Declarations.store(options, false);
+      TableRules.store(options, false);
     }
 
     private void fill() {

@@ -11,8 +11,8 @@ import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
-import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.schema.EmbeddedColumn;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.ModelServer;
@@ -70,7 +70,7 @@ class EmbeddingTest extends WithModel {
     assertThatThrownBy(() -> ModelCheck.run(plain.with(server.properties("m-8")), true))
         .hasMessageContaining("have 8 values, and the column takes 16");
 
-    Declarations.store(options, false);
+    TableRules.store(options, false);
     assertThat(fill()).hasSize(20);
     TestSink.restore(plain, pending, "id").change(0, List.of(Map.entry(40L, 1))).checkpoint();
 
@@ -87,7 +87,7 @@ class EmbeddingTest extends WithModel {
     commit(150, 300);
     Set<String> files = Tables.with(plain, Snapshot::dataFiles);
     options = plain.with(server.properties("m-8")).with(Map.of("vector.embed.batch_size", "10"));
-    Declarations.store(options, false);
+    TableRules.store(options, false);
 
     try (Faults faults = new Faults(plain)) {
       int point = 0;
@@ -227,7 +227,7 @@ class EmbeddingTest extends WithModel {
             CycleListener.NONE)) {
       old.runTurn();
       TableOptions next = plain.with(server.properties(model));
-      Declarations.store(next, false);
+      TableRules.store(next, false);
       Tables.maintain(next);
 
       Tables.with(
@@ -256,7 +256,7 @@ class EmbeddingTest extends WithModel {
     start();
     commit(0, 5);
     fill();
-    Declarations.store(plain.with(Map.of("vector.embed.model", "none")), false);
+    TableRules.store(plain.with(Map.of("vector.embed.model", "none")), false);
     assertThat(Tables.with(plain, Snapshot::schema).getFields())
         .hasSize(4)
         .noneMatch(EmbeddedColumn::isDerived);

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.engine.ConfigException;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.model.Embedder;
 import io.lancetier.lake.testing.ModelServer;
 import io.lancetier.lake.testing.Tables;
@@ -52,7 +52,7 @@ class FaultyModelTest extends WithModel {
             () -> {
               TableOptions wrong = options.with(Map.of(key, value));
               ModelCheck.run(wrong, true);
-              Declarations.store(wrong, true);
+              TableRules.store(wrong, true);
             })
         .isInstanceOf(ConfigException.class)
         .hasMessageContaining(cause)
@@ -64,7 +64,7 @@ class FaultyModelTest extends WithModel {
     start();
     assertThatThrownBy(
             () ->
-                Declarations.store(
+                TableRules.store(
                     plain.with(
                         Map.of("revision.embed.from", "text", "revision.embed.model", "m-8")),
                     true))

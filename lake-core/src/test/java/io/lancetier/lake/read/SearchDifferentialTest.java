@@ -15,8 +15,8 @@ import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.maintenance.index.IndexRecord;
-import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.BytesColumn;
@@ -218,7 +218,7 @@ class SearchDifferentialTest {
                 + " "
                 + "z".repeat(50));
     String old = "{\"base_tokenizer\":\"ngram\",\"language\":\"English\"}";
-    Declarations.store(options, false);
+    TableRules.store(options, false);
     Tables.with(
         options,
         latest ->
@@ -252,7 +252,7 @@ class SearchDifferentialTest {
     List<JsonNode> exact = nearest(plain.with(Map.of("vector.metric", metric)));
     TableOptions declared =
         Tables.options(dir, "index.vector.type", type, "index.vector.metric", metric);
-    Declarations.store(declared, false);
+    TableRules.store(declared, false);
     assertThat(nearest(plain)).isEqualTo(exact);
     Tables.maintain(declared);
     List<JsonNode> found = nearest(plain);
@@ -266,7 +266,7 @@ class SearchDifferentialTest {
 
     // The old index stays until maintenance has replaced it.
     String other = metric.equals("l2") ? "cosine" : "l2";
-    Declarations.store(declared.with(Map.of("index.vector.metric", other)), false);
+    TableRules.store(declared.with(Map.of("index.vector.metric", other)), false);
     assertThat(nearest(plain))
         .isEqualTo(
             Tables.with(

@@ -34,6 +34,7 @@ public final class ModelServer implements AutoCloseable {
   /** A request for other texts than the probe, and its status. */
   public record Call(Instant time, List<String> texts, int status) {}
 
+  private final boolean strict;
   private final HttpServer server;
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private final BiFunction<String, String, float[]> vectors;
@@ -41,10 +42,12 @@ public final class ModelServer implements AutoCloseable {
   private volatile Function<List<String>, Refusal> faults = texts -> null;
 
   public ModelServer() {
-    this(ModelServer::vectorOf);
+    this(ModelServer::vectorOf, true);
   }
 
-  public ModelServer(BiFunction<String, String, float[]> vectors) {
+  /** A {@code strict} one wants the {@link #KEY}, and a model whose name ends in its length. */
+  public ModelServer(BiFunction<String, String, float[]> vectors, boolean strict) {
+    this.strict = strict;
     this.vectors = vectors;
     // Each answer would otherwise wait 40 ms for a delayed ACK.
     System.setProperty("sun.net.httpserver.nodelay", "true");
@@ -111,9 +114,9 @@ public final class ModelServer implements AutoCloseable {
       List<String> texts = request.get("input").valueStream().map(JsonNode::asText).toList();
       String key = exchange.getRequestHeaders().getFirst("Authorization");
       Refusal refusal =
-          !("Bearer " + KEY).equals(key)
+          strict && !("Bearer " + KEY).equals(key)
               ? new Refusal(401, null)
-              : !model.matches(".*-\\d+")
+              : strict && !model.matches(".*-\\d+")
                   ? new Refusal(404, null)
                   : texts.stream().anyMatch(String::isBlank)
                       ? new Refusal(400, null)

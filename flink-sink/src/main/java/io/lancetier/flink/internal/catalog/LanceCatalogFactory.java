@@ -1,8 +1,11 @@
 package io.lancetier.flink.internal.catalog;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.lancetier.engine.store.TableLocation;
 import io.lancetier.lake.catalog.Directory;
 import io.lancetier.lake.catalog.WarehouseDirectory;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import java.util.HashMap;
@@ -78,7 +81,8 @@ public class LanceCatalogFactory implements CatalogFactory {
               .forEach(
                   (key, value) ->
                       (Definitions.isStorage(key) ? storage : defaults).put(key, value));
-          Definitions.refuseUnkept(defaults.keySet());
+          Definitions.refuseUnkept(
+              defaults.keySet().stream().filter(key -> !EmbedSpec.isAccess(key)).collect(toSet()));
           return open(own, storage, database);
         },
         defaults,

@@ -7,11 +7,11 @@ import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.embed.ModelCheck;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.worker.ProcessWorkers;
-import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.schema.DeclarationChecks;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -75,7 +75,7 @@ public final class Procedures {
               return true;
             });
     ModelCheck.run(options, true);
-    Declarations.store(options, false);
+    TableRules.store(options, false);
     List<String> lines = new CopyOnWriteArrayList<>();
     try (ProcessWorkers workers = new ProcessWorkers()) {
       new Maintainer(

@@ -12,7 +12,7 @@ import io.lancetier.flink.internal.sink.SinkPlan;
 import io.lancetier.flink.internal.statement.StatementCommit;
 import io.lancetier.flink.internal.statement.StatementWriter;
 import io.lancetier.lake.catalog.Description;
-import io.lancetier.lake.metadata.ChunkDeclaration;
+import io.lancetier.lake.evolve.ChunkDeclaration;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.schema.ChunkRule;
 import java.io.Serializable;

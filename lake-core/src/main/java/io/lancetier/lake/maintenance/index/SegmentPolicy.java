@@ -28,6 +28,14 @@ import java.util.stream.Stream;
 final class SegmentPolicy {
   private static final int SEGMENTS_PER_MERGE = 4;
 
+  /**
+   * Each segment adds about as much to a search's time, however small it is. So one below this
+   * size, and below this share of the index, is written again with the next new rows.
+   */
+  private static final long FLOOR_ROWS = 4096;
+
+  private static final int FLOOR_DIVISOR = 10;
+
   private static final Set<IndexKind> SEGMENTED =
       EnumSet.of(IndexKind.VECTOR, IndexKind.INVERTED, IndexKind.BTREE, IndexKind.ZONEMAP);
 
@@ -70,13 +78,21 @@ final class SegmentPolicy {
     if (!segmented) {
       return index.segments();
     }
-    List<IndexSegment> spent = index.segments().stream().filter(this::isSpent).toList();
+    long floor =
+        index.kind() != IndexKind.VECTOR && index.kind() != IndexKind.INVERTED
+            ? 0
+            : Math.min(
+                FLOOR_ROWS, index.segments().stream().mapToLong(this::rows).sum() / FLOOR_DIVISOR);
+    List<IndexSegment> anyway =
+        index.segments().stream()
+            .filter(segment -> isSpent(segment) || rows(segment) < floor)
+            .toList();
     long fresh =
         index.unindexedRows(List.copyOf(live.values()))
-            + spent.stream().mapToLong(this::rows).sum();
+            + anyway.stream().mapToLong(this::rows).sum();
     List<Optional<IndexSegment>> pieces = new ArrayList<>(List.of(Optional.empty()));
     index.segments().stream()
-        .filter(segment -> !spent.contains(segment))
+        .filter(segment -> !anyway.contains(segment))
         .forEach(segment -> pieces.add(Optional.of(segment)));
     // The empty piece stands for the rows that are indexed now in any case.
     List<Optional<IndexSegment>> merged =
@@ -86,7 +102,7 @@ final class SegmentPolicy {
             SEGMENTS_PER_MERGE,
             Double.POSITIVE_INFINITY);
     return index.segments().stream()
-        .filter(segment -> spent.contains(segment) || merged.contains(Optional.of(segment)))
+        .filter(segment -> anyway.contains(segment) || merged.contains(Optional.of(segment)))
         .toList();
   }
 

@@ -13,8 +13,8 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.maintenance.Maintainer;
-import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.schema.JsonOutput;
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.sort.KeySorter;
@@ -240,7 +240,7 @@ class BTreeBuildTest {
             "part_N_page_data.lance",
             "part_N_page_data.lance");
     append(declared, KeyType.INTEGER, IntStream.range(0, 900).boxed().toList(), 0);
-    Declarations.store(declared, false);
+    TableRules.store(declared, false);
     Tables.maintain(declared);
     assertThat(indexFiles(declared)).isEqualTo(layout);
     append(declared, KeyType.INTEGER, IntStream.range(900, 1800).boxed().toList(), 900);

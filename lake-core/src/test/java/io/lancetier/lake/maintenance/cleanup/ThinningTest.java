@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.metadata.Declarations;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.read.ReaderPin;
 import io.lancetier.lake.read.Versions;
 import io.lancetier.lake.testing.IndexOracle;
@@ -110,9 +110,9 @@ class ThinningTest {
 
   @Test
   void aRetentionThatIsGivenKeepsEveryVersionUnlessTheTableSaysOtherwise() {
-    Declarations.store(options.with(Map.of("cleanup.retain_for", "30d")), true);
+    TableRules.store(options.with(Map.of("cleanup.retain_for", "30d")), true);
     assertThat(isDue(options, Duration.ofDays(29))).isFalse();
-    Declarations.store(options.with(Map.of("cleanup.retain_all_for", "1d")), true);
+    TableRules.store(options.with(Map.of("cleanup.retain_all_for", "1d")), true);
     assertThat(isDue(options, Duration.ofHours(23))).isFalse();
     assertThat(isDue(options, Duration.ofDays(2))).isTrue();
   }

@@ -13,8 +13,8 @@ import io.lancetier.lake.commit.CommitListener;
 import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.SchemaEvolution;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.maintenance.MaintenancePlan;
-import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
@@ -103,7 +103,7 @@ class ExpiryTest {
 
   /** As the command does. */
   private static void maintain(TableOptions options) {
-    Declarations.store(options, false);
+    TableRules.store(options, false);
     Tables.maintain(options);
   }
 
@@ -139,13 +139,13 @@ class ExpiryTest {
     assertThat(Tables.version(plain())).isEqualTo(version);
     assertThat(dir.resolve("_lance_tier/time-ranges.lance")).doesNotExist();
 
-    Declarations.store(ruled(), false);
+    TableRules.store(ruled(), false);
     Tables.maintain(plain());
 
     assertThat(Tables.ids(plain())).containsExactly(11L, 13L, 15L, 17L, 19L, 25L, 30L, 31L);
     assertThat(planFor(plain())).isEmpty();
 
-    Declarations.store(plain("expiry.after", "none"), false);
+    TableRules.store(plain("expiry.after", "none"), false);
     append(40, 41, id -> 99 * 24);
     Tables.maintain(plain());
     assertThat(Tables.ids(plain())).contains(40L);
@@ -204,7 +204,7 @@ class ExpiryTest {
                     .toList(),
                 List.of()))
         .snapshot();
-    Declarations.store(ruled(), false);
+    TableRules.store(ruled(), false);
     Runnable expire = () -> Tables.cycle(plain());
 
     try (Faults faults =
@@ -219,13 +219,13 @@ class ExpiryTest {
   @Test
   void aRuleThatIsWithdrawnMeanwhileDeletesNothing() {
     append(0, 4, id -> 40 * 24);
-    Declarations.store(ruled(), false);
+    TableRules.store(ruled(), false);
     try (Faults faults =
         new Faults(plain())
             .before(
                 "commit rows",
                 () -> {
-                  Declarations.store(plain("expiry.after", "none"), false);
+                  TableRules.store(plain("expiry.after", "none"), false);
                   Faults.storeFails();
                 })) {
       // A job's own properties still have the rule.
@@ -269,7 +269,7 @@ class ExpiryTest {
     Optional.ofNullable(column).ifPresent(given -> rule.put("expiry.column", given));
     Optional.ofNullable(after).ifPresent(given -> rule.put("expiry.after", given));
 
-    assertThatThrownBy(() -> Declarations.store(plain().with(rule), false))
+    assertThatThrownBy(() -> TableRules.store(plain().with(rule), false))
         .isInstanceOf(ConfigException.class)
         .hasMessageContaining(message);
     Tables.maintain(plain());
@@ -279,7 +279,7 @@ class ExpiryTest {
   @Test
   void aRuleWhoseColumnIsGoneFailsAloneAndSaysWhy() {
     Tables.range(0, 8).forEach(id -> append(id, id + 1, same -> 40 * 24));
-    Declarations.store(ruled(), false);
+    TableRules.store(ruled(), false);
     new SchemaEvolution(plain()).rename("at", "seen");
 
     assertThatThrownBy(() -> Tables.maintain(plain()))

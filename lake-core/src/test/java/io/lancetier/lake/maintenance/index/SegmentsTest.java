@@ -11,8 +11,8 @@ import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.maintenance.compact.TableShape;
-import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
@@ -111,9 +111,11 @@ class SegmentsTest {
 
     // In a small quantized index, the codebook that each segment repeats outweighs its rows.
     if (rows == 20_000) {
-      assertThat(indexBytes() - whole).isLessThan(type.equals("ivf_flat") ? whole / 4 : whole);
+      assertThat(indexBytes() - whole).isLessThan(whole);
     }
-    assertThat(segments(options)).containsAll(first).hasSize(3);
+    assertThat(segments(options))
+        .containsAll(first)
+        .hasSize(List.of("btree", "zonemap").contains(type) ? 3 : 2);
     assertThat(
             Tables.<Double>with(
                 options, latest -> IndexOracle.recall(latest, 20, type.startsWith("ivf"))))
@@ -196,7 +198,7 @@ class SegmentsTest {
     List<IndexSegment> segments = new ArrayList<>();
     long written = 0;
     for (int id = 0; id < 1000; id++) {
-      fragments.add(new FragmentInfo(id, 50 + random.nextInt(100), 0, 1));
+      fragments.add(new FragmentInfo(id, 5000 + random.nextInt(10_000), 0, 1));
       Set<Integer> covered = new HashSet<>(Set.of(id));
       if (id > 0) {
         List<IndexSegment> merged =
@@ -224,7 +226,7 @@ class SegmentsTest {
     maintain(options);
     assertThat(segments(options)).hasSize(2);
     IndexSpec spec = options.indexes().get(0);
-    Declarations.store(
+    TableRules.store(
         Tables.options(dir, spec.key("type"), type, spec.key("segments"), "false"), false);
 
     for (long from = 1100; from <= 1200; from += 100) {

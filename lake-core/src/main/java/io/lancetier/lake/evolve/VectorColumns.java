@@ -1,4 +1,4 @@
-package io.lancetier.lake.embed;
+package io.lancetier.lake.evolve;
 
 import static java.util.stream.Collectors.toSet;
 
@@ -40,12 +40,12 @@ import org.slf4j.LoggerFactory;
  * <p>A new model fills a second column. One commit then swaps their names, so no version mixes two
  * models, and the next drops the former. Vectors that no model is known for are replaced likewise.
  */
-record VectorColumns(
+public record VectorColumns(
     TableOptions options, String name, EmbeddedColumn.Source source, String owner) {
   private static final Logger LOG = LoggerFactory.getLogger(VectorColumns.class);
 
   /** The column of this name and the one that is to replace it, if they still have their texts. */
-  static List<EmbeddedColumn> of(Schema schema, String name) {
+  public static List<EmbeddedColumn> of(Schema schema, String name) {
     return EmbeddedColumn.allOf(schema).stream()
         .filter(column -> column.finalName().equals(name) && hasTexts(schema, column.source()))
         .toList();
@@ -58,7 +58,7 @@ record VectorColumns(
   }
 
   /** Whether the column is as the rule says, with nothing left over. */
-  boolean isSettled(Schema schema) {
+  public boolean isSettled(Schema schema) {
     return !hasTexts(schema, source)
         || (EmbeddedColumn.named(schema, name)
                 .filter(column -> column.source().equals(source))
@@ -71,7 +71,7 @@ record VectorColumns(
    *
    * @param length asks that model; nothing if this process cannot
    */
-  void prepare(Supplier<OptionalInt> length) {
+  public void prepare(Supplier<OptionalInt> length) {
     LanceTable table = new LanceTable(options);
     if (!leftovers(table.withLatest(Snapshot::schema)).isEmpty()
         && !exclusively(this::dropLeftovers)) {
@@ -136,7 +136,7 @@ record VectorColumns(
   }
 
   /** Returns false if it has to wait for maintenance. */
-  boolean swapIn(EmbeddedColumn next) {
+  public boolean swapIn(EmbeddedColumn next) {
     declareIndex();
     return exclusively(
             latest -> {
@@ -183,7 +183,7 @@ record VectorColumns(
                   name,
                   options.location(),
                   type);
-              Declarations.store(
+              Declarations.update(
                   options
                       .withDeclarationsOf(column -> false)
                       .with(
@@ -211,5 +211,30 @@ record VectorColumns(
                 return true;
               });
     }
+  }
+
+  /** Leaves the vectors as a plain column. */
+  public static void withdraw(LanceTable table, String column) {
+    EmbedRules.remove(table, column);
+    table.withLatest(
+        latest -> {
+          List<Field> fields = latest.schema().getFields();
+          List<Field> left =
+              fields.stream()
+                  .filter(
+                      field ->
+                          !(EmbeddedColumn.isDerived(field)
+                              && field.getName().startsWith(column + "__")))
+                  .map(
+                      field ->
+                          field.getName().equals(column) && EmbeddedColumn.isDerived(field)
+                              ? EmbeddedColumn.plain(field)
+                              : field)
+                  .toList();
+          if (!left.equals(fields)) {
+            ColumnChanges.keep(latest, left);
+          }
+          return true;
+        });
   }
 }

@@ -1,4 +1,4 @@
-package io.lancetier.lake.metadata;
+package io.lancetier.lake.evolve;
 
 import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.change.ColumnChanges;
