@@ -15,13 +15,16 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.read.ReaderPin;
 import io.lancetier.lake.testing.Edit;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.IndexOracle;
+import io.lancetier.lake.testing.ModelServer;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
+import io.lancetier.lake.testing.Texts;
 import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Ports;
 import java.io.IOException;
@@ -167,6 +170,29 @@ class ObjectStoreTest {
         .containsEntry(0L, 3);
     assertThat(Tools.idsByPylance(dir, table, "id >= 0 AND revision = 5"))
         .isEqualTo(Tables.range(0, 100));
+  }
+
+  @Test
+  void vectorsAreFilledKeptAndSwitchedOnAStore() {
+    try (ModelServer server = new ModelServer()) {
+      TableOptions table = table("embedded", port).with(server.properties("m-8"));
+      TestSink sink = Texts.start(table);
+      for (int round = 0; round < 2; round++) {
+        sink.collect(
+                Texts.write(
+                    table, round, Texts.of(round * 10, 20 + round * 10, id -> "text " + id)))
+            .checkpoint();
+        Tables.maintain(table);
+      }
+      assertThat(server.takePaid()).hasSize(30);
+      TableOptions next = table.with(server.properties("n-4"));
+      TableRules.store(next, false);
+      Tables.maintain(next);
+      assertThat(Texts.withoutVector(table)).isEmpty();
+      assertThat(Tables.report(table).embeddings())
+          .singleElement()
+          .matches(column -> column.length() == 4);
+    }
   }
 
   @Test

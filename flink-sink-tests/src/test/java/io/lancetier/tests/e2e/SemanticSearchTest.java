@@ -98,7 +98,7 @@ class SemanticSearchTest {
                     + " table.vectorSearch(JSON.parse(args[1])).limit(1).toArray())[0].id));",
                 table.getParent(),
                 Arrays.toString(
-                    MINI_LM.embed("a piece for fiddle and orchestra").content().vector())))
+                    MINI_LM.embed("a concerto with three movements").content().vector())))
         .isEqualTo("7");
   }
 

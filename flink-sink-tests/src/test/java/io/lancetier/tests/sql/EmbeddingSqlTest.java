@@ -88,6 +88,8 @@ class EmbeddingSqlTest {
     assertThat(run("SHOW CREATE TABLE docs").get(0))
         .contains("'vector.embed.model' = 'n-6'")
         .doesNotContain("127.0.0.1");
+    run("CREATE TABLE plain (id BIGINT)");
+    run("INSERT INTO plain VALUES (1)");
     run("ALTER TABLE docs RESET ('vector.embed.from', 'vector.embed.model')");
     run("ALTER TABLE docs DROP vector");
     assertThat(Tables.with(docs, Snapshot::schema).getFields()).hasSize(3);

@@ -302,7 +302,9 @@ public final class TableOptions implements TableSettings, Serializable {
                 Integer.valueOf(value));
           }
         });
-    embeddings().forEach(spec -> sizes.remove(spec.column()));
+    embeddings().stream()
+        .filter(spec -> spec.from() != null)
+        .forEach(spec -> sizes.remove(spec.column()));
     return sizes;
   }
 

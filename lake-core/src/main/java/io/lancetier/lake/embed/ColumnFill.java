@@ -97,7 +97,10 @@ final class ColumnFill implements AutoCloseable {
       if (calls != null
           && !calls.isPaused()
           && (!parts.isEmpty() || (mayHaveAnswers && !answers.isEmpty()))) {
-        answers.lease(owner).ifPresent(lease -> fill(calls, lease));
+        answers
+            .lease(owner)
+            .ifPresentOrElse(
+                lease -> fill(calls, lease), () -> progress("another process is asking the model"));
       } else if (parts.isEmpty()) {
         mayHaveAnswers = false;
       }
@@ -215,15 +218,20 @@ final class ColumnFill implements AutoCloseable {
     Refusals.describe(table, flight.version, column, flight.round.refusals(request))
         .forEach(listener::warn);
     listener.vectors(report());
-    if (!brought.isEmpty() && Instant.now().isAfter(progressDue)) {
-      progressDue = Instant.now().plus(PROGRESS_INTERVAL);
-      listener.progress(
-          "vectors for '%s': %,d texts embedded, %,d rows to go"
+    if (!brought.isEmpty()) {
+      progress(
+          "%,d texts embedded, %,d rows to go"
               .formatted(
-                  column.finalName(),
                   report().texts(),
                   parts.stream().mapToLong(part -> part.unasked.getLongCardinality()).sum()
                       + flights.stream().mapToLong(later -> later.round.texts().size()).sum()));
+    }
+  }
+
+  private void progress(String state) {
+    if (Instant.now().isAfter(progressDue)) {
+      progressDue = Instant.now().plus(PROGRESS_INTERVAL);
+      listener.progress("vectors for '" + column.finalName() + "': " + state);
     }
   }
 

@@ -11,6 +11,7 @@ import io.lancetier.flink.internal.sql.Planning;
 import io.lancetier.flink.internal.sql.SqlOptions;
 import io.lancetier.lake.catalog.Description;
 import io.lancetier.lake.catalog.Directory;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
@@ -211,6 +212,14 @@ final class LanceCatalog extends TablesOnlyCatalog implements LanceTableFactory.
           }
         });
     place.ifPresent(all::putAll);
+    // The catalog's endpoint is for those of its tables that embed the column.
+    defaults.keySet().stream()
+        .filter(
+            key ->
+                EmbedSpec.isKey(key)
+                    && !all.containsKey(
+                        EmbedSpec.key(StringUtils.substringBefore(key, '.'), "model")))
+        .forEach(all::remove);
     return all;
   }
 
