@@ -8,6 +8,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.ReuseIndex;
 import io.lancetier.engine.table.ReuseStatus;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.embed.Filler;
@@ -240,7 +241,16 @@ public final class Maintainer {
     if (first.expiry().isPresent()) {
       cycle.attempt(Expiry.STEP, () -> Expiry.run(cycle, thorough, Instant.now()));
     }
-    compact(cycle, keeper, Set.of());
+    List<String> extended =
+        first.indexing().stream()
+            .filter(IndexWork.Extend.class::isInstance)
+            .map(IndexWork::name)
+            .toList();
+    boolean extendsSearch =
+        !extended.isEmpty()
+            && cycle.fresh(TableIndex::of).stream()
+                .anyMatch(index -> extended.contains(index.name()) && index.kind().isSearch());
+    compact(cycle, new Compactor(cycle, keeper, Set.of()).beforeIndexing(extendsSearch));
     if (keeper.owesCatchUp()) {
       keeper.attemptSettle();
     }
@@ -258,7 +268,7 @@ public final class Maintainer {
       // A build can take hours. The fragments that arrive meanwhile are not part of it, and are
       // compacted as usual.
       cycle.alongside(
-          inUse -> compact(cycle, Compactor.Reuse.UNINDEXED_ONLY, inUse),
+          inUse -> compact(cycle, new Compactor(cycle, Compactor.Reuse.UNINDEXED_ONLY, inUse)),
           () -> indexing.forEach(work -> cycle.attempt(work.step(), () -> builder.run(work))));
       // A deferred compaction by another tool may have landed under one of those builds.
       if (!indexing.isEmpty() && cycle.fresh(ReuseStatus::of).isUrgent()) {
@@ -319,9 +329,9 @@ public final class Maintainer {
     }
   }
 
-  private void compact(Cycle cycle, Compactor.Reuse reuse, Set<Integer> inUse) {
+  private void compact(Cycle cycle, Compactor compactor) {
     if (steps.contains(MaintenancePlan.Step.COMPACT)) {
-      cycle.attempt("compact", new Compactor(cycle, reuse, inUse)::run);
+      cycle.attempt("compact", compactor::run);
     }
   }
 

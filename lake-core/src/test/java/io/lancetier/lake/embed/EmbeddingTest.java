@@ -66,7 +66,7 @@ class EmbeddingTest extends WithModel {
     options = plain.with(server.properties("m-16"));
     TestSink own = TestSink.start(plain, "id");
     own.run(0, 20);
-    String pending = own.write(10, 30).snapshot();
+    String pending = own.write(20, 30).snapshot();
     assertThatThrownBy(() -> ModelCheck.run(plain.with(server.properties("m-8")), true))
         .hasMessageContaining("have 8 values, and the column takes 16");
 
@@ -192,6 +192,7 @@ class EmbeddingTest extends WithModel {
   @Test
   void anIndexWaitsForAFragmentsVectorsAndThenGrowsByASegment() {
     start("index.vector.type", "ivf_flat");
+    plain = plain.with(Map.of("compaction.min_fragments", "8"));
     commit(0, 1000);
     Tables.maintain(options);
     Set<UUID> first = Tables.with(plain, TableIndex::of).get(0).uuids();

@@ -43,6 +43,11 @@ public enum IndexKind {
     return this == BTREE || this == BITMAP || this == LABEL_LIST;
   }
 
+  /** Whether it ranks rows. Those are the large ones, which a compaction remaps inline. */
+  public boolean isSearch() {
+    return this == VECTOR || this == INVERTED;
+  }
+
   public String label() {
     return name().toLowerCase(Locale.ROOT);
   }

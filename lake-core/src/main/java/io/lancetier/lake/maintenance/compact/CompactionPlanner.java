@@ -73,6 +73,15 @@ public final class CompactionPlanner {
   }
 
   public CompactionPlan plan(TimeWindows windows) {
+    return plan(windows, false);
+  }
+
+  /**
+   * With {@code beforeIndexing}, even two new fragments are merged, unless the properties ask for
+   * more. Once an index has taken them in, that would cost a remap.
+   */
+  public CompactionPlan plan(TimeWindows windows, boolean beforeIndexing) {
+    boolean lastChance = beforeIndexing && !options.isSet(Property.MIN_FRAGMENTS);
     if (shape.objection() != null) {
       return new CompactionPlan(shape.version(), List.of(), false);
     }
@@ -94,7 +103,11 @@ public final class CompactionPlanner {
     List<CompactionPlan.Group> groups = new ArrayList<>();
     for (Map.Entry<Peers, List<FragmentInfo>> peers : byPeers.entrySet()) {
       // No more fragments will come to a window that has ended.
-      int least = peers.getKey().window < windows.current() ? 2 : minFragments;
+      int least =
+          peers.getKey().window < windows.current()
+                  || (lastChance && peers.getKey().segments.isEmpty())
+              ? 2
+              : minFragments;
       for (List<FragmentInfo> bin : choose(peers.getValue(), least, peers.getKey().segments)) {
         RemapChoice.of(
                 bin.stream().map(FragmentInfo::id).toList(),

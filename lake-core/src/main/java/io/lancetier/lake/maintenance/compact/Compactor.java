@@ -84,12 +84,20 @@ public final class Compactor {
   /** Whether this round has left a group for the next. */
   private boolean leftOver;
 
+  private boolean beforeIndexing;
+
   /** It leaves the fragments {@code inUse} as they are. */
   public Compactor(Cycle cycle, Reuse reuse, Set<Integer> inUse) {
     this.inUse = inUse;
     this.cycle = cycle;
     this.reuse = reuse;
     this.pause = new Pause(cycle);
+  }
+
+  /** Says that an index which costs a remap is about to take in the new fragments. */
+  public Compactor beforeIndexing(boolean is) {
+    beforeIndexing = is;
+    return this;
   }
 
   public void run() {
@@ -124,7 +132,7 @@ public final class Compactor {
             new CompactionPlanner(
                     cycle.options(),
                     TableShape.of(fresh).without(inUse).without(cycle.backoff().heldFragments()))
-                .plan(Expiry.windows(fresh, Instant.now())));
+                .plan(Expiry.windows(fresh, Instant.now()), beforeIndexing));
   }
 
   private void collect(

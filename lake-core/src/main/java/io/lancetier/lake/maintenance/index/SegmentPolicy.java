@@ -79,7 +79,7 @@ final class SegmentPolicy {
       return index.segments();
     }
     long floor =
-        index.kind() != IndexKind.VECTOR && index.kind() != IndexKind.INVERTED
+        !index.kind().isSearch()
             ? 0
             : Math.min(
                 FLOOR_ROWS, index.segments().stream().mapToLong(this::rows).sum() / FLOOR_DIVISOR);

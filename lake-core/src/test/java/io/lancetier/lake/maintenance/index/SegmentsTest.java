@@ -13,6 +13,7 @@ import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.maintenance.compact.TableShape;
+import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
@@ -125,7 +126,7 @@ class SegmentsTest {
   @ParameterizedTest
   @ValueSource(strings = {"ivf_flat", "inverted", "btree", "zonemap"})
   void aCompactionOrADeadFragmentTouchesOnlyItsOwnSegments(String type) {
-    TableOptions options = table(type);
+    TableOptions options = table(type).with(Map.of("compaction.min_fragments", "8"));
     Tables.appendFragments(options, 0, 3, 1000);
     maintain(options);
     Set<UUID> base = segments(options);
@@ -261,5 +262,20 @@ class SegmentsTest {
         .isNotEmpty()
         .doesNotHaveDuplicates()
         .doesNotContain(5L);
+  }
+
+  @Test
+  void newFragmentsAreMergedBeforeASearchIndexTakesThemIn() {
+    TableOptions options = table("inverted");
+    Tables.append(options, 0, 1000);
+    Tables.maintain(options);
+    Tables.appendFragments(options, 1000, 3, 10);
+
+    Tables.maintain(options);
+
+    assertThat(Tables.report(options).fragments()).isEqualTo(2);
+    assertThat(Tables.report(options).maintenance().lastGroups())
+        .singleElement()
+        .matches(group -> group.remap() == CycleListener.Remap.NONE);
   }
 }
