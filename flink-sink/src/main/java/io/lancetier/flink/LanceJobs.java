@@ -1,6 +1,7 @@
 package io.lancetier.flink;
 
 import io.lancetier.flink.internal.SinkSpec;
+import io.lancetier.flink.internal.commit.CommitOperator;
 import io.lancetier.flink.internal.commit.LastIndexing;
 import io.lancetier.flink.internal.maintain.MaintenanceTopology;
 import io.lancetier.flink.internal.sink.SinkGuarantees;
@@ -22,6 +23,9 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 public final class LanceJobs {
   /** Whether a bounded job builds its indexes as it ends. Turn it off if maintenance follows. */
   public static final ConfigOption<Boolean> INDEX_AT_END = LastIndexing.ENABLED;
+
+  /** Whether a sink calls its models as it starts. Turn it off if the program has checked them. */
+  public static final ConfigOption<Boolean> CHECK_MODELS = CommitOperator.CHECK_MODELS;
 
   private LanceJobs() {}
 

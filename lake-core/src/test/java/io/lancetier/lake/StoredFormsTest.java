@@ -191,7 +191,8 @@ class StoredFormsTest {
     assertThat(
             form.read(
                 golden(name)
-                    .replaceAll("(?<!(comments|properties)\":)\\{", "{\"later\":[{\"a\":1}],")))
+                    .replaceAll(
+                        "(?<!(comments|properties|settled)\":)\\{", "{\"later\":[{\"a\":1}],")))
         .isEqualTo(value);
   }
 

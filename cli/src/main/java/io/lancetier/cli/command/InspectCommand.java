@@ -6,7 +6,6 @@ import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.embed.VectorReport;
 import io.lancetier.lake.maintenance.TableReport;
 import java.util.ArrayList;
 import java.util.List;
@@ -164,7 +163,11 @@ public final class InspectCommand implements Callable<Integer> {
         .ifPresent(
             rule -> rule.properties().forEach((key, value) -> declared.add(key + " = " + value)));
     if (!report.embeddings().isEmpty()) {
-      section(lines, "Embeddings", report.embeddings(), VectorReport::describe);
+      section(
+          lines,
+          "Embeddings",
+          report.embeddings(),
+          column -> column.describe() + "; " + column.describeCounts());
     }
     section(lines, "Declared in the table", declared, line -> line);
     List<String> history = new ArrayList<>();

@@ -5,13 +5,16 @@ import io.lancetier.cli.run.ClusterRun;
 import io.lancetier.cli.run.MaintenancePass;
 import io.lancetier.cli.run.Progress;
 import io.lancetier.cli.run.StopSignal;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.embed.Filler;
+import io.lancetier.lake.embed.FillPlan;
 import io.lancetier.lake.embed.ModelCheck;
 import io.lancetier.lake.evolve.TableRules;
+import io.lancetier.lake.evolve.VectorColumns;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.TableReport;
+import io.lancetier.lake.metadata.EmbedRules;
 import io.lancetier.lake.schema.DeclarationChecks;
 import java.time.Instant;
 import java.util.List;
@@ -41,7 +44,9 @@ public final class MaintainCommand implements Callable<Integer> {
     Console console = main.console();
     TableOptions options = table.options(console);
     List<String> plan;
+    long version;
     try (Snapshot latest = TableArguments.open(options)) {
+      version = latest.version();
       latest.requireKnownFeatures();
       DeclarationChecks.check(latest.schema(), options);
       if (!dryRun && !ClusterRun.isActive()) {
@@ -49,11 +54,19 @@ public final class MaintainCommand implements Callable<Integer> {
       }
       plan =
           Stream.concat(
-                  Filler.plan(latest, options).stream(),
+                  FillPlan.describe(latest, options).stream(),
                   MaintenancePlan.of(latest, options, true, true, Instant.now())
                       .describe()
                       .stream())
               .toList();
+      if (!options.reachesModel()) {
+        EmbedRules.of(latest)
+            .forEach(
+                (name, source) ->
+                    new VectorColumns(options, name, source, "")
+                        .lostSource(latest.schema())
+                        .ifPresent(console::warn));
+      }
       if (dryRun || plan.isEmpty()) {
         TableReport.leftAlone(latest).forEach(console::note);
       }
@@ -70,7 +83,13 @@ public final class MaintainCommand implements Callable<Integer> {
       try (StopSignal stop = new StopSignal()) {
         boolean done = MaintenancePass.run(options, stop, new Progress(console, List.of()));
         console.result(
-            (!done ? "Stopped. " : plan.isEmpty() ? "Nothing to do. " : "Maintained ")
+            (!done
+                    ? "Stopped. "
+                    : plan.isEmpty()
+                            && version
+                                == new LanceTable(options).<Long>withLatest(Snapshot::version)
+                        ? "Nothing to do. "
+                        : "Maintained ")
                 + Progress.describe(options));
       }
     }

@@ -16,6 +16,7 @@ import io.lancetier.flink.LanceTypes;
 import io.lancetier.lake.commit.BatchId;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.embed.MissingVectorsException;
+import io.lancetier.lake.embed.ModelCheck;
 import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.write.TableTarget;
 import java.io.IOException;
@@ -87,6 +88,7 @@ public final class EmbeddedRun {
             .set(CheckpointingOptions.CREATE_CHECKPOINT_SUB_DIR, true)
             // The whole of maintenance follows the job.
             .set(LanceJobs.INDEX_AT_END, false)
+            .set(LanceJobs.CHECK_MODELS, false)
             .set(
                 CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
                 ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
@@ -96,6 +98,10 @@ public final class EmbeddedRun {
     // Nothing has been created yet, so a signal may simply end the process.
     StreamGraph graph = buildGraph();
     job.tables().forEach(this::checkTable);
+    job.tables().forEach(table -> ModelCheck.run(table.sink().options(), true));
+    job.mirrors()
+        .forEach(
+            mirror -> mirror.warehouse().variants().forEach(table -> ModelCheck.run(table, false)));
     if (savepoint != null && !StateDir.isRestorable(savepoint)) {
       throw new UsageException(
           savepoint

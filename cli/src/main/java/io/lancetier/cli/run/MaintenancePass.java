@@ -5,7 +5,7 @@ import io.lancetier.flink.LanceJobs;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.config.Warehouse;
-import io.lancetier.lake.embed.Filler;
+import io.lancetier.lake.embed.FillPlan;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.cleanup.Cleanup;
 import java.time.Instant;
@@ -41,7 +41,7 @@ public final class MaintenancePass {
             latest -> {
               boolean enabled = options.get(Property.MAINTENANCE_ENABLED);
               boolean work =
-                  !Filler.plan(latest, options).isEmpty()
+                  !FillPlan.describe(latest, options).isEmpty()
                       || (enabled
                           && MaintenancePlan.of(latest, options, true, true, Instant.now())
                               .hasWork());

@@ -109,6 +109,7 @@ class EmbeddingCommandsTest {
     Cli wrong = run(model("vector.embed.api_key", "sk-wrong-key"), "load", file("a", "b"), table);
     assertThat(wrong.status()).isNotZero();
     assertThat(wrong.err()).contains("401", "vector.embed.api_key").doesNotContain("sk-wrong-key");
+    assertThat(table).doesNotExist();
 
     server.fail(texts -> new ModelServer.Refusal(503, null));
     Cli absent =

@@ -7,7 +7,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.embed.Filler;
+import io.lancetier.lake.embed.FillPlan;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.MaintenanceScheduler;
@@ -155,7 +155,7 @@ final class Housekeeper implements AutoCloseable {
     }
     try (Snapshot latest = new LanceTable(options).find().orElse(null)) {
       return latest == null
-          || (Filler.plan(latest, declared(options)).isEmpty()
+          || (FillPlan.describe(latest, declared(options)).isEmpty()
               && !(options.get(Property.MAINTENANCE_ENABLED)
                   && MaintenancePlan.of(
                           latest, declared(options), false, true, Instant.now().plus(FAR_AHEAD))

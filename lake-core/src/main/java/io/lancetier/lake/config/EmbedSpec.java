@@ -32,6 +32,7 @@ public record EmbedSpec(
     int batchSize,
     int concurrency,
     Duration timeout,
+    boolean retryRefused,
     @Nullable Integer length) {
   static final String INFIX = ".embed.";
   static final Map<String, Function<String, ?>> SETTINGS =
@@ -51,7 +52,9 @@ public record EmbedSpec(
           "concurrency",
           Values.intFrom(1),
           "timeout",
-          Values.durationFrom(1));
+          Values.durationFrom(1),
+          "retry_refused",
+          Values::flag);
 
   private static final Pattern KEY = Pattern.compile("(?i)([^.]+)\\.embed\\.([^.]+)");
   private static final int MOST_CONCURRENCY = 256;
@@ -110,6 +113,7 @@ public record EmbedSpec(
             given.apply("batch_size").map(Integer::valueOf).orElse(32),
             given.apply("concurrency").map(Integer::valueOf).orElse(4),
             Values.durationFrom(1).apply(given.apply("timeout").orElse("60s")),
+            given.apply("retry_refused").map(Values::flag).orElse(false),
             Optional.ofNullable(values.get(column + OptionKey.VECTOR_SUFFIX))
                 .map(Integer::valueOf)
                 .orElse(null));

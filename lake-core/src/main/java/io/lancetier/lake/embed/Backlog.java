@@ -109,9 +109,7 @@ public final class Backlog {
     Set<String> present = new HashSet<>();
     Deque<Part> waiting = new ArrayDeque<>();
     for (FragmentInfo fragment : version.fragments()) {
-      String name =
-          Long.toHexString(
-              column.hashOf(requireNonNull(contents.get(fragment.id()))).getMostSignificantBits());
+      String name = nameOf(requireNonNull(contents.get(fragment.id())));
       present.add(name);
       FillNote.Settled known = settled.get(name);
       if (!parts.containsKey(name) && (known == null || known.deleted() > fragment.deletedRows())) {
@@ -122,6 +120,25 @@ public final class Backlog {
     parts.keySet().retainAll(present);
     settled.keySet().retainAll(present);
     return List.copyOf(waiting);
+  }
+
+  private String nameOf(String contents) {
+    return Long.toHexString(column.hashOf(contents).getMostSignificantBits());
+  }
+
+  /**
+   * The fragments of the version that was last surveyed in which all rows are done, and some
+   * refused.
+   */
+  List<Integer> withRefusals(Snapshot version) {
+    return contents(version).entrySet().stream()
+        .filter(
+            fragment ->
+                Optional.ofNullable(settled.get(nameOf(fragment.getValue())))
+                    .filter(known -> known.refused() > 0)
+                    .isPresent())
+        .map(Map.Entry::getKey)
+        .toList();
   }
 
   private void read(Snapshot version, FragmentInfo fragment, String name, Set<String> hashFiles) {

@@ -1,5 +1,6 @@
 package io.lancetier.lake.embed;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.lancetier.engine.Parallel;
@@ -185,7 +186,22 @@ final class ColumnFill implements AutoCloseable {
   }
 
   private List<Memo> memos(Snapshot latest, List<Memo> saved) {
-    return Stream.concat(saved.stream(), Stream.of(new Memo(latest, column, locator))).toList();
+    // After a change of the source alone, the column that is being replaced has the same model.
+    List<EmbeddedColumn> columns =
+        EmbeddedColumn.allOf(latest.schema()).stream()
+            .filter(
+                other ->
+                    other.finalName().equals(column.finalName())
+                        && other.source().model().equals(column.source().model())
+                        && other.length() == column.length())
+            .toList();
+    Map<String, RowLocator> locators =
+        locator.others(columns.stream().map(EmbeddedColumn::id).collect(toSet()));
+    return Stream.concat(
+            saved.stream(),
+            columns.stream()
+                .map(other -> new Memo(latest, other, requireNonNull(locators.get(other.id())))))
+        .toList();
   }
 
   private void resize(Duration waited, Round round) {
@@ -215,6 +231,7 @@ final class ColumnFill implements AutoCloseable {
       flights.forEach(later -> later.request.end());
       failure = request.failure().orElse(failure);
     }
+    backlog.save();
     Refusals.describe(table, flight.version, column, flight.round.refusals(request))
         .forEach(listener::warn);
     listener.vectors(report());
@@ -246,7 +263,6 @@ final class ColumnFill implements AutoCloseable {
             flights.getFirst().request.done(), Duration.between(Instant.now(), end));
         land();
       }
-      backlog.save();
     } finally {
       flights.forEach(flight -> flight.round.giveBack());
       flights.clear();
@@ -254,6 +270,20 @@ final class ColumnFill implements AutoCloseable {
         Thread.currentThread().interrupt();
       }
     }
+  }
+
+  /** Has the rows whose texts were refused wait again. */
+  void forgetRefusals() {
+    VectorCommit commit = new VectorCommit(column, backlog);
+    table.withLatest(
+        latest -> {
+          survey(latest);
+          backlog
+              .withRefusals(latest)
+              .forEach(fragment -> commit.write(latest, memos(latest, List.of()), fragment, false));
+          return true;
+        });
+    commit.land(table);
   }
 
   /** Writes the vectors that have come into fragments that still lack others. */
@@ -286,7 +316,7 @@ final class ColumnFill implements AutoCloseable {
               return answers.with(
                   saved -> {
                     ready.forEach(
-                        part -> commit.write(latest, memos(latest, saved), part.fragment));
+                        part -> commit.write(latest, memos(latest, saved), part.fragment, true));
                     return ready;
                   });
             });

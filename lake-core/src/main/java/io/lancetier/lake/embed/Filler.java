@@ -25,6 +25,7 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeMap;
 import org.apache.commons.lang3.ObjectUtils;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -62,6 +63,11 @@ public final class Filler implements AutoCloseable {
   private final Map<String, Model> models = new HashMap<>();
   private final Map<EmbeddedColumn, ColumnFill> fills = new HashMap<>();
   private final Map<String, ModelException> unprobed = new HashMap<>();
+  private final Set<String> retried = new HashSet<>();
+
+  /** What the last turn has found that no further turn would mend. */
+  private final List<String> objections = new ArrayList<>();
+
   private Instant probeDue = Instant.MIN;
 
   private String warned = "";
@@ -73,49 +79,6 @@ public final class Filler implements AutoCloseable {
     this.table = new LanceTable(options);
     this.owner = owner;
     this.listener = listener;
-  }
-
-  /** A line for each column that these properties would let it work on. */
-  public static List<String> plan(Snapshot latest, TableOptions options) {
-    Map<String, EmbeddedColumn.Source> rules = EmbedRules.of(latest);
-    options
-        .embeddings()
-        .forEach(
-            spec ->
-                rules.compute(
-                    spec.column(),
-                    (name, stored) ->
-                        spec.withdraws() ? null : EmbedRules.with(latest, spec).orElse(null)));
-    List<String> lines = new ArrayList<>();
-    rules.forEach(
-        (name, source) -> {
-          boolean reaches = options.embedding(name).filter(EmbedSpec::reachesModel).isPresent();
-          List<Backlog.Part> parts =
-              VectorColumns.of(latest.schema(), name).stream()
-                  .filter(column -> !reaches || column.source().equals(source))
-                  .flatMap(column -> new Backlog(latest.table(), column).survey(latest).stream())
-                  .toList();
-          boolean begun =
-              VectorColumns.of(latest.schema(), name).stream()
-                  .anyMatch(column -> column.source().equals(source));
-          if (reaches
-              && (!parts.isEmpty()
-                  || !new VectorColumns(options, name, source, "").isSettled(latest.schema()))) {
-            lines.add(
-                "fill '%s' for %,d rows with the model '%s'"
-                    .formatted(
-                        name,
-                        begun
-                            ? parts.stream()
-                                .mapToLong(part -> part.waiting.getLongCardinality())
-                                .sum()
-                            : latest.countRows(),
-                        source.model()));
-          } else if (parts.stream().anyMatch(part -> part.stale)) {
-            lines.add("empty '" + name + "' where another tool has changed the text");
-          }
-        });
-    return lines;
   }
 
   /**
@@ -132,6 +95,7 @@ public final class Filler implements AutoCloseable {
       rules = EmbedRules.of(latest);
     }
     boolean done = true;
+    objections.clear();
     Set<EmbeddedColumn> present = new HashSet<>();
     try {
       for (Map.Entry<String, EmbeddedColumn.Source> rule : rules.entrySet()) {
@@ -144,9 +108,12 @@ public final class Filler implements AutoCloseable {
         .filter(fill -> !present.contains(fill.getKey()))
         .forEach(fill -> fill.getValue().close());
     fills.keySet().retainAll(present);
-    String trouble = failure().map(Map.Entry::getKey).orElse("");
+    String trouble =
+        failure()
+            .map(cause -> cause.getKey() + " Rows wait for their vectors meanwhile.")
+            .orElse(String.join(" ", objections));
     if (!trouble.isEmpty() && !trouble.equals(warned)) {
-      listener.warn(trouble + " Rows wait for their vectors meanwhile.");
+      listener.warn(trouble);
     }
     warned = trouble;
     restingVersion = done ? version : 0;
@@ -155,6 +122,9 @@ public final class Filler implements AutoCloseable {
 
   private boolean runTurn(VectorColumns columns, Set<EmbeddedColumn> present) {
     Optional<Model> model = modelFor(columns);
+    if (model.isPresent()) {
+      table.withLatest(latest -> columns.lostSource(latest.schema())).ifPresent(objections::add);
+    }
     boolean serves = model.filter(own -> own.name().equals(columns.source().model())).isPresent();
     columns.prepare(
         () -> serves ? length(model.orElseThrow(), columns.source()) : OptionalInt.empty());
@@ -171,17 +141,33 @@ public final class Filler implements AutoCloseable {
           fills.computeIfAbsent(
               column,
               same ->
-                  new ColumnFill(
-                      options,
+                  start(
                       column,
-                      model.filter(own -> own.name().equals(column.source().model())).orElse(null),
-                      owner,
-                      listener));
+                      model
+                          .filter(own -> own.name().equals(column.source().model()))
+                          .orElse(null)));
       boolean caughtUp = fill.run();
+      boolean wanted = column.source().equals(columns.source());
+      // A model that takes hardly any text must not replace one that does.
       if (caughtUp
-          && !column.name().equals(columns.name())
-          && column.source().equals(columns.source())
-          && columns.swapIn(column)) {
+          && wanted
+          && isMostlyRefused(fill.report(), table.withLatest(Snapshot::countRows))) {
+        if (fill.hasModel()) {
+          objections.add(
+              "The model '%s' has refused most texts for '%s'%s. Once it takes them, set '%s' = true."
+                  .formatted(
+                      column.source().model(),
+                      columns.name(),
+                      column.name().equals(columns.name())
+                          ? ""
+                          : ", so the column keeps its earlier vectors",
+                      EmbedSpec.key(columns.name(), "retry_refused")));
+        }
+        fill.aimAnew();
+        listener.vectors(fill.report());
+        return true;
+      }
+      if (caughtUp && wanted && !column.name().equals(columns.name()) && columns.swapIn(column)) {
         listener.progress(
             "the column '%s' now has the vectors of '%s'"
                 .formatted(columns.name(), column.source().model()));
@@ -190,11 +176,23 @@ public final class Filler implements AutoCloseable {
         fill.aimAnew();
       }
       done &= caughtUp || !fill.hasModel();
-      if (column.source().equals(columns.source())) {
+      if (wanted) {
         listener.vectors(fill.report());
       }
     }
     return done && (!serves || columns.isSettled(table.withLatest(Snapshot::schema)));
+  }
+
+  private ColumnFill start(EmbeddedColumn column, @Nullable Model model) {
+    ColumnFill fill = new ColumnFill(options, column, model, owner, listener);
+    if (model != null && model.spec().retryRefused() && retried.add(column.id())) {
+      fill.forgetRefusals();
+    }
+    return fill;
+  }
+
+  static boolean isMostlyRefused(VectorReport column, long rows) {
+    return column.refusedRows() > 1 && 2 * column.refusedRows() > rows;
   }
 
   /**
@@ -272,6 +270,9 @@ public final class Filler implements AutoCloseable {
                 .orElse(0),
             failure.get().getKey());
       }
+    }
+    if (!objections.isEmpty()) {
+      throw new MissingVectorsException(String.join(" ", objections));
     }
   }
 

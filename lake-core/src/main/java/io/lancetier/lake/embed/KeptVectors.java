@@ -51,7 +51,8 @@ public final class KeptVectors {
           new Placement(
               base,
               column,
-              List.of(new Memo(base, column, requireNonNull(locators.get(column.id())))));
+              List.of(new Memo(base, column, requireNonNull(locators.get(column.id())))),
+              true);
       for (WrittenFile file : files) {
         written
             .computeIfAbsent(new Rows(file, column), same -> write(placement, file))

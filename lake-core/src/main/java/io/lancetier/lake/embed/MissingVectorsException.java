@@ -4,9 +4,13 @@ import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Spelling;
 import io.lancetier.engine.table.LanceTable;
 
-/** Rows still wait for their vectors, and the model has stopped giving any. */
+/** Rows lack their vectors, and waiting would not bring them. */
 public final class MissingVectorsException extends LakeException {
   private static final long serialVersionUID = 1L;
+
+  MissingVectorsException(String message) {
+    super(message);
+  }
 
   MissingVectorsException(LanceTable table, long rows, String cause) {
     super(

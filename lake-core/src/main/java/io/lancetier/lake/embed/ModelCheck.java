@@ -67,7 +67,19 @@ public final class ModelCheck {
       requireLength(model, source, table == null ? new Schema(List.of()) : table.schema());
     } catch (ModelException e) {
       if (e.kind() == ModelException.Kind.WRONG) {
-        throw new ConfigException(spec.key("model"), model.describe(e));
+        throw new ConfigException(
+            spec.key("model"),
+            model.describe(e)
+                + Optional.ofNullable(table)
+                    .flatMap(latest -> EmbeddedColumn.named(latest.schema(), spec.column()))
+                    .map(column -> column.source().model())
+                    .filter(current -> spec.model() == null && !current.equals(source.model()))
+                    .map(
+                        current ->
+                            " The table is switching to that model; to stay with '"
+                                + current
+                                + "', name it again.")
+                    .orElse(""));
       }
       LOG.warn("{} Rows wait for their vectors until it does.", model.describe(e));
     }

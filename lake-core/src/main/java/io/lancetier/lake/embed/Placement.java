@@ -16,8 +16,12 @@ import java.util.Optional;
 import java.util.UUID;
 import org.apache.arrow.vector.FieldVector;
 
-/** Gives rows the vectors that are known for their texts. It calls no model. */
-record Placement(Snapshot table, EmbeddedColumn column, List<Memo> memos) {
+/**
+ * Gives rows the vectors that are known for their texts. It calls no model.
+ *
+ * @param keepsRefusals false makes a text that has been refused wait again
+ */
+record Placement(Snapshot table, EmbeddedColumn column, List<Memo> memos, boolean keepsRefusals) {
   private static final long TEXT_BATCH_BYTES = 8L << 20;
   private static final int SAMPLE_ROWS = 64;
 
@@ -59,13 +63,13 @@ record Placement(Snapshot table, EmbeddedColumn column, List<Memo> memos) {
             known.put(hashes.get(row), VectorFile.NONE);
           }
         }
-        memos.forEach(
-            memo ->
-                known.putAll(
-                    memo.vectors(
-                        hashes.stream()
-                            .filter(hash -> !known.containsKey(hash))
-                            .collect(toSet()))));
+        for (Memo memo : memos) {
+          Map<UUID, float[]> found =
+              memo.vectors(
+                  hashes.stream().filter(hash -> !known.containsKey(hash)).collect(toSet()));
+          found.values().removeIf(vector -> vector.length == 0 && !keepsRefusals);
+          known.putAll(found);
+        }
         begun |= !known.isEmpty();
         if (!begun) {
           skipped += hashes.size();

@@ -37,7 +37,7 @@ final class VectorCommit {
     this.backlog = backlog;
   }
 
-  void write(Snapshot version, List<Memo> memos, int fragment) {
+  void write(Snapshot version, List<Memo> memos, int fragment, boolean keepsRefusals) {
     boolean indexed = wasIndexed(version, fragment);
     Scan scan =
         new Scan()
@@ -48,7 +48,7 @@ final class VectorCommit {
           fragment,
           new Written(
               requireNonNull(backlog.contents(version).get(fragment)),
-              new Placement(version, column, memos)
+              new Placement(version, column, memos, keepsRefusals)
                   .write(texts, indexed ? ".lance" : RowAccess.NEVER_INDEXED, true)
                   .orElseThrow()));
     }

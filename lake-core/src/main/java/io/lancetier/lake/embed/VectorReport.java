@@ -1,5 +1,6 @@
 package io.lancetier.lake.embed;
 
+import io.lancetier.engine.Spelling;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.evolve.VectorColumns;
 import io.lancetier.lake.metadata.EmbedRules;
@@ -55,19 +56,25 @@ public record VectorReport(
     return reports;
   }
 
+  /** The state, without the counts. */
   public String describe() {
-    return "%s: %s%s from %s, %s; %,d rows waiting, %,d refused; %,d calls for %,d texts, %,d vectors reused, %,d failed calls"
+    return "%s: %s%s from %s, %s; %s waiting, %,d refused"
         .formatted(
             column,
             next ? "switching to " : "",
             model,
             from,
-            length == 0 ? "not called yet" : length + " values",
-            waitingRows,
-            refusedRows,
-            calls,
-            texts,
-            reused,
-            failures);
+            length == 0 ? "not filled" : length + " values",
+            Spelling.count(waitingRows, "row", "rows"),
+            refusedRows);
+  }
+
+  public String describeCounts() {
+    return "in all %s for %s, %,d failed; %s reused"
+        .formatted(
+            Spelling.count(calls, "call", "calls"),
+            Spelling.count(texts, "text", "texts"),
+            failures,
+            Spelling.count(reused, "vector", "vectors"));
   }
 }

@@ -10,6 +10,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Metric;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.lease.Lease;
@@ -55,6 +56,19 @@ public record VectorColumns(
     return Fields.named(schema.getFields(), source.from())
         .filter(field -> Fields.isText(field.getType()))
         .isPresent();
+  }
+
+  /** What to do if another tool has renamed or dropped the column of texts. */
+  public Optional<String> lostSource(Schema schema) {
+    return hasTexts(schema, source)
+        ? Optional.empty()
+        : Optional.of(
+            "The vectors in '%s' are made of the column '%s', which is gone, so they are not kept true. Set '%s' to its new name, which costs no call for a text that is unchanged, or '%s' to none."
+                .formatted(
+                    name,
+                    source.from(),
+                    EmbedSpec.key(name, "from"),
+                    EmbedSpec.key(name, "model")));
   }
 
   /** Whether the column is as the rule says, with nothing left over. */

@@ -80,7 +80,11 @@ public record Thinned(@JsonProperty("below") long below, @JsonProperty("kept") L
         + before
             .map(
                 each ->
-                    "are " + each.version + ", of " + Instant.ofEpochMilli(each.from) + ", and ")
+                    "are "
+                        + each.version
+                        + ", the latest until "
+                        + Instant.ofEpochMilli(each.until)
+                        + ", and ")
             .orElse("is ")
         + after
         + ". To keep all for longer, set 'cleanup.retain_all_for'.";

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.config.EmbedSpec;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.net.HttpURLConnection;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -91,7 +92,9 @@ final class HttpEmbedder implements Embedder {
           "'"
               + spec.key("endpoint")
               + "' cannot be reached: "
-              + quote(String.valueOf(e.getCause())));
+              + (e.getCause() instanceof ConnectException
+                  ? "nothing answers at that address"
+                  : quote(String.valueOf(e.getCause()))));
     } finally {
       response.cancel(true);
     }

@@ -10,6 +10,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
@@ -40,7 +42,9 @@ public final class ModelCalls {
   private static final int TRIES_OF_A_BATCH = 3;
 
   /** A text counts as refused for good, so a model that merely fails often must not get here. */
-  private static final int TRIES_OF_A_TEXT = 7;
+  private static final int TRIES_OF_A_TEXT = 6;
+
+  private static final int MOST_SUSPECTS = 4;
 
   /** Well below the tokens that hosted models take in one request. */
   private static final int MOST_BATCH_CHARACTERS = 200_000;
@@ -132,7 +136,9 @@ public final class ModelCalls {
 
   private void askOrGiveUp(Request request, int from, int to) {
     try {
-      ask(request, from, to);
+      Set<Integer> suspects = new TreeSet<>();
+      ask(request, from, to, TRIES_OF_A_BATCH, suspects);
+      suspects.forEach(text -> judge(request, text));
     } catch (ModelException e) {
       request.failure = e;
       if (!request.ended) {
@@ -142,9 +148,46 @@ public final class ModelCalls {
     }
   }
 
-  private void ask(Request request, int from, int to) {
+  /** Halves what fails, and adds each single text that crashes the model to {@code suspects}. */
+  private void ask(Request request, int from, int to, int tries, Set<Integer> suspects) {
+    ModelException failure = call(request, from, to, tries, Integer.MAX_VALUE).orElse(null);
+    if (failure == null) {
+      return;
+    }
+    boolean refused = failure.kind() == ModelException.Kind.REFUSED;
+    if ((to - from == 1 || !refused) && !isWell(request)) {
+      return;
+    }
+    if (to - from > 1) {
+      int middle = (from + to + 1) / 2;
+      ask(request, from, middle, 1, suspects);
+      ask(request, middle, to, 1, suspects);
+      // No text was at fault, so it was their number.
+      if (refused && IntStream.range(from, to).allMatch(request.vectors::containsKey)) {
+        batchSize.accumulateAndGet(middle - from, Math::min);
+      }
+    } else if (refused) {
+      request.refusals.put(from, String.valueOf(failure.getMessage()));
+    } else if (suspects.add(from) && suspects.size() > MOST_SUSPECTS && request.vectors.isEmpty()) {
+      // A model under load may answer nothing but the short probe.
+      throw failure;
+    }
+  }
+
+  private void judge(Request request, int text) {
+    call(request, text, text + 1, TRIES_OF_A_TEXT, 1)
+        .filter(failure -> isWell(request))
+        .ifPresent(failure -> request.refusals.put(text, String.valueOf(failure.getMessage())));
+  }
+
+  /**
+   * Calls until the texts have their vectors or the request has ended. Otherwise it returns the
+   * refusal, or the last of {@code tries} crashes.
+   */
+  private Optional<ModelException> call(
+      Request request, int from, int to, int tries, int mostDoublings) {
     Instant deadline = Instant.now().plus(PATIENCE);
-    for (int tries = 1, crashes = 0; awaitTurn(request); tries++) {
+    for (int failures = 0, crashes = 0; awaitTurn(request); failures++) {
       try {
         request.calls.incrementAndGet();
         List<float[]> vectors = model.embed(request.texts.subList(from, to));
@@ -152,7 +195,7 @@ public final class ModelCalls {
         IntStream.range(from, to)
             .forEach(i -> request.vectors.put(i, requireNonNull(vectors.get(i - from))));
         outages.set(0);
-        return;
+        break;
       } catch (ModelException e) {
         request.failures.incrementAndGet();
         boolean busy = e.kind() == ModelException.Kind.BUSY || !e.retryAfter().isZero();
@@ -160,36 +203,16 @@ public final class ModelCalls {
             || (busy && Instant.now().plus(e.retryAfter()).isAfter(deadline))) {
           throw e;
         }
-        boolean refused = e.kind() == ModelException.Kind.REFUSED;
-        if (!refused) {
-          pause(e, tries - 1);
+        if (e.kind() == ModelException.Kind.REFUSED) {
+          return Optional.of(e);
         }
-        crashes += busy ? 0 : 1;
-        if (refused
-            ? to - from > 1
-            : crashes >= TRIES_OF_A_BATCH && to - from > 1 && isWell(request)) {
-          halve(request, from, to, refused);
-          return;
-        }
-        if ((refused || (!busy && crashes >= TRIES_OF_A_BATCH))
-            && to - from == 1
-            && isWell(request)
-            && (refused || crashes >= TRIES_OF_A_TEXT)) {
-          request.refusals.put(from, String.valueOf(e.getMessage()));
-          return;
+        pause(e, busy ? failures : Math.min(failures, mostDoublings));
+        if (!busy && ++crashes == tries) {
+          return Optional.of(e);
         }
       }
     }
-  }
-
-  private void halve(Request request, int from, int to, boolean refused) {
-    int middle = (from + to + 1) / 2;
-    ask(request, from, middle);
-    ask(request, middle, to);
-    // No text was at fault, so it was their number.
-    if (refused && IntStream.range(from, to).allMatch(request.vectors::containsKey)) {
-      batchSize.accumulateAndGet(middle - from, Math::min);
-    }
+    return Optional.empty();
   }
 
   /** Throws if the model fails on any text, and is false once the request has ended. */

@@ -80,8 +80,14 @@ public final class DeclarationChecks {
         || field.getType() instanceof ArrowType.Date)) {
       throw new ConfigException(
           key,
-          "'%s' needs a TIMESTAMP, TIMESTAMP_LTZ or DATE, but column '%s' is %s."
-              .formatted(key, column, Fields.describe(field)));
+          "'%s' needs a TIMESTAMP, TIMESTAMP_LTZ or DATE, but column '%s' is %s.%s"
+              .formatted(
+                  key,
+                  column,
+                  Fields.describe(field),
+                  Fields.isText(field.getType())
+                      ? " Times in JSON stay text unless a job file's 'columns' give their type."
+                      : ""));
     }
     return field;
   }

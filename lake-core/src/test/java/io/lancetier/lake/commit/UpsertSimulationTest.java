@@ -62,6 +62,8 @@ class UpsertSimulationTest {
               "0s",
               "index.day.type",
               seed % 3 != 0 ? "zonemap" : "none",
+              "retry_timeout",
+              "10min",
               "compaction.min_fragments",
               "3",
               "index.id.type",
@@ -129,7 +131,9 @@ class UpsertSimulationTest {
 
     Run(TableOptions options, Faults faults, long seed, Map<String, Integer> injected) {
       this.options = options;
-      this.narrow = Tables.options(options.location().uri(), "missing_columns", "keep");
+      this.narrow =
+          Tables.options(
+              options.location().uri(), "missing_columns", "keep", "retry_timeout", "10min");
       this.faults = faults;
       this.seed = seed;
       this.random = new SplittableRandom(seed);

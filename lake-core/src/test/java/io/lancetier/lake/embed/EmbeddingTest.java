@@ -203,7 +203,7 @@ class EmbeddingTest extends WithModel {
     assertThat(Tables.report(plain).indexes().get(0).unindexedRows()).isEqualTo(2);
     Tables.maintain(options);
 
-    assertThat(Tables.with(plain, TableIndex::of).get(0).uuids()).containsAll(first).hasSize(3);
+    assertThat(Tables.with(plain, TableIndex::of).get(0).uuids()).containsAll(first).hasSize(2);
     assertThat(nearest("m-8", "new")).contains(2L);
     assertThat(nearest("m-8", "text 1")).contains(1L).doesNotHaveDuplicates();
   }

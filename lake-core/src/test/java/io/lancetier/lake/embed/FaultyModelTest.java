@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.change.ColumnChanges;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.model.Embedder;
+import io.lancetier.lake.model.Model;
 import io.lancetier.lake.testing.ModelServer;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.Texts;
@@ -183,5 +185,60 @@ class FaultyModelTest extends WithModel {
       assertThat(Files.readString(dir.resolve("t").resolve(file), StandardCharsets.ISO_8859_1))
           .doesNotContain(ModelServer.KEY, "127.0.0.1");
     }
+  }
+
+  @Test
+  void aTextThatCrashesTheModelGoesLastAndCanBeTriedAgain() {
+    start();
+    server.fail(texts -> texts.contains("text 0") ? new ModelServer.Refusal(500, null) : null);
+    commit(0, 4);
+    Texts.fill(options);
+    assertThat(Texts.withoutVector(plain)).containsExactly(0L);
+    assertThat(server.calls())
+        .extracting(ModelServer.Call::status)
+        .endsWith(200, 500, 500, 500, 500, 500, 500);
+
+    server.heal();
+    server.takePaid();
+    assertThat(fill()).isEmpty();
+    options = options.with(Map.of("vector.embed.retry_refused", "true"));
+    assertThat(fill()).containsExactly("text 0");
+    assertThat(Texts.withoutVector(plain)).isEmpty();
+  }
+
+  @Test
+  void aModelThatRefusesMostTextsReplacesNoVector() {
+    start();
+    commit(0, 6);
+    fill();
+    server.fail(texts -> texts.contains(Model.PROBE) ? null : new ModelServer.Refusal(400, null));
+    options = options.with(server.properties("n-4"));
+    TableRules.store(options, false);
+
+    assertThatThrownBy(this::fill)
+        .hasMessageContainingAll("refused most texts", "keeps its earlier vectors");
+    Tables.maintain(plain);
+    assertThat(Texts.withoutVector(plain)).isEmpty();
+    assertThat(report().model()).isEqualTo("m-8");
+  }
+
+  @Test
+  void aSourceThatAnotherToolHasRenamedIsReportedAndCostsNothingToFollow() {
+    start();
+    commit(0, 6);
+    fill();
+    Tables.with(
+        plain,
+        latest -> {
+          ColumnChanges.rename(latest, "text", "body");
+          return true;
+        });
+    assertThatThrownBy(this::fill).hasMessageContaining("'text', which is gone");
+
+    options = options.with(Map.of("vector.embed.from", "body"));
+    TableRules.store(options, false);
+    assertThat(fill()).isEmpty();
+    assertThat(Tables.rows(plain)).allMatch(row -> row.hasNonNull("vector"));
+    assertThat(report().from()).isEqualTo("body");
   }
 }

@@ -4,8 +4,10 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.file.LanceFile;
 import io.lancetier.engine.file.LegacyFileException;
+import io.lancetier.engine.table.IndexKind;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import java.util.List;
 import java.util.Optional;
@@ -63,6 +65,22 @@ public final class BTreeFiles {
         .mapToInt(segment -> ranges(table, segment.uuid()))
         .max()
         .orElse(1);
+  }
+
+  /**
+   * Each BTree with only those of its segments that have ranges. The engine must not remap one: a
+   * range that loses all its rows then aborts every reader.
+   */
+  public static List<TableIndex> rangedSegments(Snapshot snapshot) {
+    return TableIndex.of(snapshot).stream()
+        .filter(index -> index.kind() == IndexKind.BTREE && index.isMaintained())
+        .map(
+            index ->
+                index.without(
+                    index.segments().stream()
+                        .filter(segment -> ranges(snapshot.table(), segment.uuid()) < 2)
+                        .toList()))
+        .toList();
   }
 
   private static int ranges(LanceTable table, UUID folder) {

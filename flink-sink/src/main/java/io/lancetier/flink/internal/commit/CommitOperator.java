@@ -26,6 +26,8 @@ import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.runtime.checkpoint.CheckpointOptions;
 import org.apache.flink.runtime.checkpoint.SavepointType;
 import org.apache.flink.runtime.execution.SuppressRestartsException;
@@ -61,6 +63,9 @@ public final class CommitOperator extends AbstractStreamOperator<CommittableMess
         BoundedOneInput {
   /** Each table's id, once for each attempt, for the maintenance planner. */
   public static final OutputTag<String> TABLES = new OutputTag<>("lance-tables", Types.STRING);
+
+  public static final ConfigOption<Boolean> CHECK_MODELS =
+      ConfigOptions.key("lance-tier.internal.check-models").booleanType().defaultValue(true);
 
   private static final long serialVersionUID = 1L;
 
@@ -124,7 +129,8 @@ public final class CommitOperator extends AbstractStreamOperator<CommittableMess
             own, new TableObserver(sink, getMetricGroup(), this::add), InstantSource.system());
     try {
       // After a failover, a key that has expired meanwhile must not stop the rows.
-      if (getContainingTask().getEnvironment().getTaskInfo().getAttemptNumber() == 0) {
+      if (getContainingTask().getEnvironment().getTaskInfo().getAttemptNumber() == 0
+          && getContainingTask().getJobConfiguration().get(CHECK_MODELS)) {
         sink.variants().forEach(table -> ModelCheck.run(table, !sink.declared().isEmpty()));
       }
       if (restored) {

@@ -88,12 +88,12 @@ public final class Thinning {
     cycle
         .listener()
         .progress(
-            "cleanup: freed %s of %s, and kept %d of those before version %d"
+            "cleanup: %s thinned out, which freed %s; below version %d, %,d can still be read"
                 .formatted(
+                    Spelling.count(spent.size(), "version", "versions"),
                     Spelling.count(files, "file", "files"),
-                    Spelling.count(spent.size(), "old version", "old versions"),
-                    kept.size(),
-                    horizon));
+                    horizon,
+                    kept.size()));
     new Pins(cycle.table())
         .remove(
             pins().entrySet().stream()

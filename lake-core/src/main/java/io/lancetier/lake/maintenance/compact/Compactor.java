@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.lancetier.engine.Parallel;
+import io.lancetier.engine.index.BTreeFiles;
+import io.lancetier.engine.index.Withdrawal;
 import io.lancetier.engine.rewrite.Rewritten;
 import io.lancetier.engine.rewrite.SparseColumnsException;
 import io.lancetier.engine.store.EngineException;
@@ -25,6 +27,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.Future;
+import java.util.function.Predicate;
 
 /**
  * Has the workers rewrite groups, and commits those that no other commit has touched.
@@ -309,7 +312,11 @@ public final class Compactor {
   private void send(Snapshot fresh, Map<Rewritten, RemapChoice> chosen, boolean deferred) {
     List<Rewritten> results = List.copyOf(chosen.keySet());
     if (chosen.values().stream().anyMatch(choice -> choice.remap() == Remap.INLINE)) {
-      if (!pause.remap(fresh, new CompactionTasks.Remap(fresh.version(), results))) {
+      Withdrawal ranged =
+          Withdrawal.commit(fresh, BTreeFiles.rangedSegments(fresh), oldFragments(results));
+      Predicate<Snapshot> remap =
+          base -> pause.remap(base, new CompactionTasks.Remap(base.version(), results));
+      if (!(ranged.fragments().isEmpty() ? remap.test(fresh) : cycle.fresh(remap::test))) {
         cycle.onFresh(latest -> commitUnindexed(latest, results));
         chosen.replaceAll(
             (result, choice) -> choice.remap() == Remap.INLINE ? RemapChoice.TOO_SLOW : choice);
@@ -320,8 +327,7 @@ public final class Compactor {
       Rewritten.commit(fresh, results, false);
       return;
     }
-    reuse.beforeDeferral(
-        fresh, results.stream().flatMap(result -> result.oldFragments().stream()).collect(toSet()));
+    reuse.beforeDeferral(fresh, oldFragments(results));
     long version;
     try {
       version = cycle.fresh(latest -> Rewritten.commit(latest, results, true));
@@ -332,6 +338,10 @@ public final class Compactor {
       throw e;
     }
     reuse.afterDeferral(OptionalLong.of(version));
+  }
+
+  private static Set<Integer> oldFragments(List<Rewritten> results) {
+    return results.stream().flatMap(result -> result.oldFragments().stream()).collect(toSet());
   }
 
   private static void commitUnindexed(Snapshot fresh, List<Rewritten> results) {

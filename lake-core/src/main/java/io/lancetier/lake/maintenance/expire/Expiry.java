@@ -52,7 +52,7 @@ public final class Expiry {
     public String describe() {
       return problem != null
           ? "expire no rows: " + problem
-          : "expire %s and about %,d bytes by '%s': drop %s, and delete from %,d more"
+          : "expire %s and about %,d bytes by '%s': drop %s whole, and delete from %,d"
               .formatted(
                   Spelling.count(rows, "row", "rows"),
                   bytes,

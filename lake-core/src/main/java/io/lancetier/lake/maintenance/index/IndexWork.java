@@ -1,5 +1,6 @@
 package io.lancetier.lake.maintenance.index;
 
+import io.lancetier.engine.Spelling;
 import io.lancetier.lake.config.IndexSpec;
 
 /** Something that one index needs. */
@@ -41,7 +42,8 @@ public sealed interface IndexWork {
   record Purge(String name, long deadFragments) implements IndexWork {
     @Override
     public String describe() {
-      return "remove %d dead fragments from the index '%s'".formatted(deadFragments, name);
+      return "remove %s from the index '%s'"
+          .formatted(Spelling.count(deadFragments, "dead fragment", "dead fragments"), name);
     }
   }
 

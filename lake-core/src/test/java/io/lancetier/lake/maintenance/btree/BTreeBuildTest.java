@@ -20,6 +20,7 @@ import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.sort.KeySorter;
 import io.lancetier.lake.sort.MergeCursor;
 import io.lancetier.lake.testing.Faults;
+import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.BytesColumn;
@@ -342,5 +343,29 @@ class BTreeBuildTest {
       }
       assertThat(sorted.build().toArray()).isEqualTo(Arrays.stream(values).sorted().toArray());
     }
+  }
+
+  @Test
+  void anInlineRemapLeavesNoRangeEmpty(@TempDir Path dir) {
+    TableOptions options =
+        Tables.options(
+            dir,
+            "index.id.type",
+            "btree",
+            "index.id.range_partitions",
+            "3",
+            "defer_index_remap",
+            "false");
+    Tables.append(options, 0, 900);
+    Tables.maintain(options);
+    new Outside(options).delete("id >= 500");
+
+    Tables.maintain(options);
+
+    assertThat(Tables.report(options).deletedRows()).isZero();
+    assertThat(Tables.report(options).indexes())
+        .singleElement()
+        .matches(index -> index.unindexedRows() == 0);
+    IndexOracle.checkVersions(options, 0);
   }
 }

@@ -134,8 +134,8 @@ class ExpiryTest {
         .anyMatch(
             line ->
                 line.matches(
-                    "expire 24 rows and about [1-9][0-9,]* bytes by 'at': drop 1 fragment, and"
-                        + " delete from 2 more"));
+                    "expire 24 rows and about [1-9][0-9,]* bytes by 'at': drop 1 fragment whole,"
+                        + " and delete from 2"));
     assertThat(Tables.version(plain())).isEqualTo(version);
     assertThat(dir.resolve("_lance_tier/time-ranges.lance")).doesNotExist();
 
