@@ -50,20 +50,12 @@ final class BTreeBuilder {
    */
   UUID build(IndexRecipe recipe, BTreeSource source, IndexRecord record, long createdAt) {
     // Ranges share out the work of a large build, and would only split a small segment's files.
-    boolean small =
-        cycle
-            .table()
-            .withVersion(
-                source.version(),
-                snapshot -> {
-                  Set<Integer> ids = source.coverage(snapshot);
-                  return 2
-                          * snapshot.fragments().stream()
-                              .filter(fragment -> ids.contains(fragment.id()))
-                              .mapToLong(FragmentInfo::rows)
-                              .sum()
-                      < snapshot.countRows();
-                });
+    List<FragmentInfo> fragments = cycle.table().withVersion(source.version(), Snapshot::fragments);
+    Set<Integer> coverage = cycle.table().withVersion(source.version(), source::coverage);
+    List<FragmentInfo> covered =
+        fragments.stream().filter(fragment -> coverage.contains(fragment.id())).toList();
+    long live = covered.stream().mapToLong(FragmentInfo::rows).sum();
+    boolean small = 2 * live < fragments.stream().mapToLong(FragmentInfo::rows).sum();
     Optional<BTreeTasks.Ranges> sampled =
         record.ranges() < 2 || small
             ? Optional.empty()
@@ -86,25 +78,9 @@ final class BTreeBuilder {
                 .toList());
     long entries = sampled.map(BTreeTasks.Ranges::entries).orElse(shards.get(0).rows());
     ShardManifest.check(shards, ranges.size(), entries);
-    Set<Integer> coverage =
-        cycle
-            .table()
-            .withVersion(
-                source.version(),
-                snapshot -> {
-                  Set<Integer> ids = source.coverage(snapshot);
-                  List<FragmentInfo> covered =
-                      snapshot.fragments().stream()
-                          .filter(fragment -> ids.contains(fragment.id()))
-                          .toList();
-                  long live = covered.stream().mapToLong(FragmentInfo::rows).sum();
-                  if (entries < live
-                      || entries > covered.stream().mapToLong(FragmentInfo::physicalRows).sum()) {
-                    throw new UnusableIndexException(
-                        "it has " + entries + " entries for " + live + " rows");
-                  }
-                  return ids;
-                });
+    if (entries < live || entries > covered.stream().mapToLong(FragmentInfo::physicalRows).sum()) {
+      throw new UnusableIndexException("it has " + entries + " entries for " + live + " rows");
+    }
     return commit(shards.get(0).segment().covering(coverage, createdAt), record);
   }
 
