@@ -7,14 +7,12 @@ import static org.awaitility.Awaitility.await;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.flink.LanceSink;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Cluster;
 import io.lancetier.tests.support.Feed;
 import io.lancetier.tests.support.Metrics;
 import io.lancetier.tests.support.Sinks;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -25,8 +23,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamNode;
@@ -345,14 +341,8 @@ class ExactlyOnceTest {
       long version = Tables.version(table);
       IntStream.range(0, 20).forEach(i -> job.checkpoint());
       assertThat(Tables.version(table)).isEqualTo(version);
-      Matcher documented =
-          Pattern.compile("(?m)^\\| `(\\w+)`")
-              .matcher(Files.readString(Checkout.ROOT.resolve("docs/reference/metrics.md")));
-      assertThat(
-              documented
-                  .results()
-                  .map(match -> match.group(1))
-                  .filter(name -> !name.equals("unindexedRows")))
+      assertThat(Metrics.documented("Writer", "Committer", "Maintenance"))
+          .filteredOn(name -> !name.equals("unindexedRows"))
           .hasSizeGreaterThan(25)
           .allMatch(name -> Metrics.has(job, name));
     }

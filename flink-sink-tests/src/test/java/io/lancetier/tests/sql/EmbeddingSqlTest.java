@@ -166,6 +166,9 @@ class EmbeddingSqlTest {
         server.heal();
         job.awaitThat(
             () -> Metrics.sum(job, "embeddedTexts") == 25 && Texts.withoutVector(docs).isEmpty());
+        assertThat(Metrics.documented("Embeddings"))
+            .isNotEmpty()
+            .allMatch(name -> Metrics.has(job, name));
 
         TableOptions next =
             docs.with(

@@ -1,10 +1,15 @@
 package io.lancetier.tests.support;
 
+import io.lancetier.lake.testing.Checkout;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.Gauge;
 import org.apache.flink.metrics.Metric;
@@ -30,6 +35,16 @@ public final class Metrics implements MetricReporterFactory, MetricReporter {
 
   public static boolean has(Cluster.Job job, String name) {
     return ALL.containsKey(job.id() + name);
+  }
+
+  /** The names in the tables under these headings of the manual. */
+  public static List<String> documented(String... headings) throws IOException {
+    return Stream.of(
+            Files.readString(Checkout.ROOT.resolve("docs/reference/metrics.md")).split("\n## "))
+        .filter(section -> Stream.of(headings).anyMatch(section::startsWith))
+        .flatMap(section -> Pattern.compile("(?m)^\\| `(\\w+)`").matcher(section).results())
+        .map(match -> match.group(1))
+        .toList();
   }
 
   @Override

@@ -183,7 +183,7 @@ class ExpiryTest {
         .hasSizeLessThan(16)
         .allMatch(fragment -> fragment.rows() <= 60);
     assertThat(planFor(plain("expiry.column", "at", "expiry.after", "13d")).get(0))
-        .matches(".*delete from [01] more");
+        .matches(".*delete from [01]");
   }
 
   @ParameterizedTest
