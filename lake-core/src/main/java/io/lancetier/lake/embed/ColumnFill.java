@@ -69,6 +69,7 @@ final class ColumnFill implements AutoCloseable {
 
   private Instant progressDue = Instant.MIN;
   private boolean mayHaveAnswers = true;
+  private boolean outOfTime;
   private @Nullable ModelException failure;
 
   ColumnFill(
@@ -91,6 +92,7 @@ final class ColumnFill implements AutoCloseable {
 
   /** Works for one turn, and returns whether it has caught up. Without a model it only empties. */
   boolean run() {
+    outOfTime = false;
     try {
       survey();
       // A wrong vector goes at once, however long the right one takes.
@@ -154,6 +156,7 @@ final class ColumnFill implements AutoCloseable {
                 part.unasked.isEmpty()
                     && flights.stream().noneMatch(flight -> flight.round.concerns(part)));
       } while (!flights.isEmpty());
+      outOfTime = failure == null && !Instant.now().isBefore(end);
       if (hasCaughtUp() && parts.stream().allMatch(part -> part.unasked.equals(part.waiting))) {
         answers.clear(lease);
         mayHaveAnswers = false;
@@ -336,6 +339,10 @@ final class ColumnFill implements AutoCloseable {
   /** Why the model's last round fell short, if it did. */
   Optional<ModelException> failure() {
     return Optional.ofNullable(failure).filter(any -> !parts.isEmpty());
+  }
+
+  boolean ranOutOfTime() {
+    return outOfTime;
   }
 
   boolean hasModel() {

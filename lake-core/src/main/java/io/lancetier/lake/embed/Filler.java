@@ -120,6 +120,13 @@ public final class Filler implements AutoCloseable {
     return done;
   }
 
+  /** The pause before the next turn: none where the last one broke off a model that answers. */
+  public Duration pause(Duration usual) {
+    return restingVersion == 0 && fills.values().stream().anyMatch(ColumnFill::ranOutOfTime)
+        ? Duration.ZERO
+        : usual;
+  }
+
   private boolean runTurn(VectorColumns columns, Set<EmbeddedColumn> present) {
     Optional<Model> model = modelFor(columns);
     if (model.isPresent()) {
@@ -253,7 +260,7 @@ public final class Filler implements AutoCloseable {
    */
   public void runToCompletion() {
     Instant lastProgress = Instant.now();
-    for (long texts = 0; !runTurn(); Retry.pause(POLL)) {
+    for (long texts = 0; !runTurn(); Retry.pause(pause(POLL))) {
       long now = fills.values().stream().mapToLong(fill -> fill.report().texts()).sum();
       Optional<Map.Entry<String, ModelException>> failure = failure();
       lastProgress = now != texts || failure.isEmpty() ? Instant.now() : lastProgress;

@@ -44,6 +44,7 @@ final class FillScheduler {
     Duration pause = INTERVAL;
     try {
       filler.runTurn();
+      pause = filler.pause(INTERVAL);
     } catch (CancellationException e) {
       LOG.debug("Embedding stops with its job");
     } catch (RuntimeException | Error e) {

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.core.StreamReadFeature;
+import com.fasterxml.jackson.databind.ObjectReader;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.config.EmbedSpec;
 import java.io.IOException;
@@ -32,6 +34,10 @@ import org.jspecify.annotations.Nullable;
 /** OpenAI's {@code /embeddings}. It follows no redirect, which could take the key elsewhere. */
 final class HttpEmbedder implements Embedder {
   private static final int QUOTED_CHARACTERS = 300;
+
+  /** An answer is mostly numbers, and its request's place stays empty while they are parsed. */
+  private static final ObjectReader RESPONSES =
+      StoredJson.MAPPER.readerFor(Response.class).with(StreamReadFeature.USE_FAST_DOUBLE_PARSER);
 
   /** Some servers drop a request that offers to switch to HTTP/2. */
   private final HttpClient client =
@@ -105,7 +111,7 @@ final class HttpEmbedder implements Embedder {
     List<Item> items;
     try {
       items =
-          Optional.ofNullable(StoredJson.MAPPER.readValue(body, Response.class))
+          Optional.ofNullable(RESPONSES.<Response>readValue(body))
               .map(Response::data)
               .orElse(List.of());
     } catch (IOException e) {
