@@ -66,6 +66,8 @@ class TwoTaskManagersTest {
             "compaction.min_fragments: 2",
             "indexing.unindexed_ratio: 0",
             "index.id.type: btree",
+            // Only a whole index is built by ranges, and lets all fragments become one.
+            "index.id.segments: false",
             "index.id.range_partitions: 2");
     try (Child jobManager = flink.start(2, "jobmanager.sh", "start-foreground");
         Child first = flink.start(2, "taskmanager.sh", "start-foreground");
