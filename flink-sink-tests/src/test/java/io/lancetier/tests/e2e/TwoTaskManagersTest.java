@@ -36,8 +36,11 @@ class TwoTaskManagersTest {
     }
   }
 
-  /** Adds rows, and waits until they have been written, compacted and indexed. */
-  private void tierAndMaintain(Child jobManager) throws IOException {
+  /**
+   * Adds rows, and waits until they have been written, compacted and indexed. How many fragments
+   * the size tiers leave depends on when the cycles ran.
+   */
+  private void tierAndMaintain(Child jobManager, long rewrittenBefore) throws IOException {
     for (int file = 0; file < 2; file++) {
       input.addFile();
       input.awaitTiered(jobManager, table);
@@ -45,7 +48,7 @@ class TwoTaskManagersTest {
     jobManager.awaitThat(
         () -> {
           TableReport report = Tables.report(table);
-          return report.fragments() == 1
+          return report.maintenance().rowsRewritten() > rewrittenBefore
               && report.indexes().stream().anyMatch(index -> index.indexedRows() == input.rows());
         });
   }
@@ -66,7 +69,7 @@ class TwoTaskManagersTest {
             "compaction.min_fragments: 2",
             "indexing.unindexed_ratio: 0",
             "index.id.type: btree",
-            // Only a whole index is built by ranges, and lets all fragments become one.
+            // A small segment would not be built by ranges.
             "index.id.segments: false",
             "index.id.range_partitions: 2");
     try (Child jobManager = flink.start(2, "jobmanager.sh", "start-foreground");
@@ -75,15 +78,16 @@ class TwoTaskManagersTest {
       first.awaitThat(() -> first.output().contains("Successful registration"));
       flink.submit(2, job);
       awaitWriterAndWorker(first, second);
-      tierAndMaintain(jobManager);
+      tierAndMaintain(jobManager, 0);
 
       Child victim = runs(first, "Lance committer") ? first : second;
       assertThat(runs(victim, "Lance committer")).isTrue();
       input.addFile();
       victim.close();
+      long rewritten = Tables.report(table).maintenance().rowsRewritten();
       try (Child third = flink.start(2, "taskmanager.sh", "start-foreground")) {
         awaitWriterAndWorker(third);
-        tierAndMaintain(jobManager);
+        tierAndMaintain(jobManager, rewritten);
         assertThat(flink.temporary().toFile().list())
             .anyMatch(name -> name.startsWith("lance-tier-"))
             .noneMatch(name -> name.startsWith("lance-tier-" + victim.process().pid() + "-"))
