@@ -47,8 +47,7 @@ final class Searches {
     String model = column.source().model();
     EmbedSpec spec =
         options
-            .embedding(name)
-            .filter(EmbedSpec::reachesModel)
+            .reachableModel(name)
             .orElseThrow(
                 () ->
                     new UsageException(

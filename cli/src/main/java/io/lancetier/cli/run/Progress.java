@@ -258,10 +258,7 @@ public final class Progress {
                         "\n  "
                             + column.describe()
                             + (column.waitingRows() > 0
-                                    && options
-                                        .embedding(column.column())
-                                        .filter(EmbedSpec::reachesModel)
-                                        .isEmpty()
+                                    && options.reachableModel(column.column()).isEmpty()
                                 ? "\n  To fill them, run maintain with -o "
                                     + EmbedSpec.key(column.column(), "endpoint")
                                     + "=URL"

@@ -141,9 +141,7 @@ public record Alterations(TableOptions options) {
                             EmbedSpec.key(column, "model")));
               }
             });
-    if (ChunkRule.of(table().withLatest(Snapshot::schema))
-        .filter(rule -> name.equals(rule.column()) || name.equals(ChunkRule.NUMBER))
-        .isPresent()) {
+    if (ChunkRule.governs(table().withLatest(Snapshot::schema), name)) {
       throw new LakeException(
           "The table " + table() + " needs the column '" + name + "' for its chunks.");
     }

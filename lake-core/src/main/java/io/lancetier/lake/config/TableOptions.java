@@ -276,6 +276,11 @@ public final class TableOptions implements TableSettings, Serializable {
     return embeddings().stream().filter(spec -> spec.column().equals(column)).findFirst();
   }
 
+  /** The column's embedding, if these properties say where its model is. */
+  public Optional<EmbedSpec> reachableModel(String column) {
+    return embedding(column).filter(EmbedSpec::reachesModel);
+  }
+
   public TableOptions withoutModels() {
     Map<String, String> kept = new TreeMap<>(values);
     kept.keySet().removeIf(EmbedSpec::isAccess);

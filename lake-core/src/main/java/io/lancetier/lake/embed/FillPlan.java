@@ -39,7 +39,7 @@ public final class FillPlan {
   private static Optional<String> describe(Snapshot latest, VectorColumns columns) {
     Schema schema = latest.schema();
     String name = columns.name();
-    Optional<EmbedSpec> spec = columns.options().embedding(name).filter(EmbedSpec::reachesModel);
+    Optional<EmbedSpec> spec = columns.options().reachableModel(name);
     if (spec.isPresent() && columns.lostSource(schema).isPresent()) {
       return columns.lostSource(schema);
     }

@@ -208,8 +208,7 @@ public final class Filler implements AutoCloseable {
    */
   private Optional<Model> modelFor(VectorColumns columns) {
     return options
-        .embedding(columns.name())
-        .filter(EmbedSpec::reachesModel)
+        .reachableModel(columns.name())
         .map(
             spec ->
                 models.computeIfAbsent(

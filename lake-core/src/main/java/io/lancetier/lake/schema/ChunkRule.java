@@ -47,6 +47,11 @@ public record ChunkRule(
                     column, options.get(Property.CHUNK_SIZE), options.get(Property.CHUNK_OVERLAP)));
   }
 
+  /** Whether the table has chunks, and {@code name} is their text or their number. */
+  public static boolean governs(Schema schema, String name) {
+    return of(schema).filter(rule -> name.equals(rule.column) || name.equals(NUMBER)).isPresent();
+  }
+
   public static boolean isNumber(Field field) {
     return field.getMetadata().containsKey(KEY);
   }

@@ -105,10 +105,7 @@ record RowChange(SqlTable table, VersionMark read, boolean updates) {
       Schema schema = version.schema();
       for (Column column : updated) {
         String name = column.getName();
-        if (EmbeddedColumn.named(schema, name).isPresent()
-            || ChunkRule.of(schema)
-                .filter(rule -> name.equals(rule.column()) || name.equals(ChunkRule.NUMBER))
-                .isPresent()) {
+        if (EmbeddedColumn.named(schema, name).isPresent() || ChunkRule.governs(schema, name)) {
           throw new ValidationException(
               "An UPDATE cannot change '"
                   + name
