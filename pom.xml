@@ -41,6 +41,8 @@
     <protobuf.version>4.33.5</protobuf.version>
     <log4j.version>2.24.3</log4j.version>
     <kafka.connector.version>5.0.0-2.2</kafka.connector.version>
+    <debezium.version>3.7.1.Final</debezium.version>
+    <connect.version>4.2.0</connect.version>
     <fluss.version>0.9.1-incubating</fluss.version>
     <bundle.natives>*</bundle.natives>
     <bundle.suffix/>
@@ -281,6 +283,18 @@
               <relocation>
                 <pattern>shaded.parquet</pattern>
                 <shadedPattern>io.lancetier.shaded.shaded.parquet</shadedPattern>
+              </relocation>
+              <relocation>
+                <pattern>org.apache.avro</pattern>
+                <shadedPattern>io.lancetier.shaded.org.apache.avro</shadedPattern>
+              </relocation>
+              <relocation>
+                <pattern>org.brotli</pattern>
+                <shadedPattern>io.lancetier.shaded.org.brotli</shadedPattern>
+              </relocation>
+              <relocation>
+                <pattern>org.tukaani</pattern>
+                <shadedPattern>io.lancetier.shaded.org.tukaani</shadedPattern>
               </relocation>
               <relocation>
                 <pattern>org.locationtech</pattern>

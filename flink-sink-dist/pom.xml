@@ -219,6 +219,18 @@
                       <include>org.locationtech.jts:*</include>
                       <include>io.airlift:aircompressor</include>
                       <include>com.github.luben:zstd-jni</include>
+                      <include>org.brotli:dec</include>
+                      <include>org.apache.avro:avro</include>
+                      <include>org.apache.commons:commons-compress</include>
+                      <include>org.tukaani:xz</include>
+                      <include>io.debezium:*</include>
+                      <include>org.apache.kafka:*</include>
+                      <include>com.fasterxml.jackson.module:jackson-module-blackbird</include>
+                      <include>com.fasterxml.jackson.datatype:*</include>
+                      <include>com.datadoghq:sketches-java</include>
+                      <include>org.antlr:antlr4-runtime</include>
+                      <include>org.postgresql:postgresql</include>
+                      <include>com.mysql:mysql-connector-j</include>
                     </includes>
                   </artifactSet>
                 </configuration>

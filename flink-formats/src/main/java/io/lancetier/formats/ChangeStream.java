@@ -13,6 +13,7 @@ import io.lancetier.formats.stream.MirrorReader;
 import io.lancetier.formats.stream.TableChangeReader;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.config.Warehouse;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -52,7 +53,7 @@ public final class ChangeStream {
    * ogg-json}.
    */
   public static ChangeStream of(DataStream<String> events, String format) {
-    if (!ChangeOptions.isFormat(format)) {
+    if (!ChangeOptions.isFormat(format) || format.equals(ChangeOptions.DEBEZIUM_AVRO)) {
       throw new IllegalArgumentException(
           "The format must be debezium-json, canal-json, maxwell-json or ogg-json, but is '"
               + format
@@ -92,8 +93,7 @@ public final class ChangeStream {
   }
 
   /**
-   * Mirrors each table of Debezium's events, which must have their schemas, into the warehouse that
-   * the properties name.
+   * Mirrors each table of Debezium's events into the warehouse that the properties name.
    *
    * @param primaryKeys by {@code <database>.<table>}; a table without one takes inserts only
    */
@@ -106,7 +106,8 @@ public final class ChangeStream {
     Map<String, List<String>> keys = new HashMap<>();
     primaryKeys.forEach((table, key) -> keys.put(table, List.copyOf(key)));
     MirrorReader.Selection all = new MirrorReader.Selection(Pattern.compile("(?s).*"), null, keys);
-    return read(new MirrorReader(all, options, Map.of()))
+    return read(new MirrorReader(
+            all, new MirrorReader.Target(new Warehouse(properties), null), options, Map.of()))
         .sinkTo(DynamicLanceSink.builder(new MirrorMapper()).options(properties).build());
   }
 

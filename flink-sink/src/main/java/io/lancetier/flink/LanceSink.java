@@ -1,5 +1,7 @@
 package io.lancetier.flink;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lancetier.flink.internal.SinkSpec;
 import io.lancetier.flink.internal.convert.ExternalRowMapper;
 import io.lancetier.flink.internal.sink.PlannedSink;
@@ -31,11 +33,33 @@ public final class LanceSink<T> extends PlannedSink<T> {
   private final RowMapper<T> mapper;
   private final @Nullable BatchId batchId;
 
-  LanceSink(SinkSpec spec, RowMapper<T> mapper, @Nullable BatchId batchId) {
-    super(SinkPlan.of(spec, mapper::map, batchId));
+  private final @Nullable GrowingRowMapper<T> growing;
+
+  LanceSink(
+      SinkSpec spec,
+      RowMapper<T> mapper,
+      @Nullable BatchId batchId,
+      @Nullable GrowingRowMapper<T> growing) {
+    super(planOf(spec, mapper, batchId, growing));
+    this.growing = growing;
     this.batchId = batchId;
     this.spec = spec;
     this.mapper = mapper;
+  }
+
+  private static <T> SinkPlan<T> planOf(
+      SinkSpec spec,
+      RowMapper<T> mapper,
+      @Nullable BatchId batchId,
+      @Nullable GrowingRowMapper<T> growing) {
+    SinkPlan<T> plan = SinkPlan.of(spec, mapper::map, batchId);
+    if (growing == null) {
+      return plan;
+    }
+    SinkPlan<T> grown = plan.growing(spec, (element, admit) -> growing.map(element, admit::accept));
+    return spec.partial()
+        ? grown.routedBy(element -> requireNonNull(growing.map(element, any -> {})))
+        : grown;
   }
 
   /** A sink for Flink's internal rows, which is the fastest way in. */
@@ -69,12 +93,21 @@ public final class LanceSink<T> extends PlannedSink<T> {
   /** This sink with the id under which it commits in a job without checkpoints. */
   @Internal
   public LanceSink<T> withBatchId(BatchId id) {
-    return new LanceSink<>(spec, mapper, id);
+    return new LanceSink<>(spec, mapper, id, growing);
+  }
+
+  /**
+   * This sink with rows that can have further columns. Its own mapper then only gives their keys.
+   * {@linkplain #withPartialRows Partial rows} are routed as {@code rows} makes them instead.
+   */
+  @Internal
+  public LanceSink<T> growing(GrowingRowMapper<T> rows) {
+    return new LanceSink<>(spec, mapper, batchId, rows);
   }
 
   /** This sink for a mapper that marks fields as unchanged, or truncates the table. */
   @Internal
   public LanceSink<T> withPartialRows() {
-    return new LanceSink<>(spec.withPartialRows(), mapper, batchId);
+    return new LanceSink<>(spec.withPartialRows(), mapper, batchId, growing);
   }
 }

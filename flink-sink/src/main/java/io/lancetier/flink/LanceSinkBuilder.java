@@ -73,6 +73,6 @@ public final class LanceSinkBuilder<T> {
    */
   public LanceSink<T> build() {
     return new LanceSink<>(
-        SinkSpec.of(rowType, primaryKey, TableOptions.parse(options)), mapper, null);
+        SinkSpec.of(rowType, primaryKey, TableOptions.parse(options)), mapper, null, null);
   }
 }

@@ -7,6 +7,7 @@ import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.Origin;
+import io.lancetier.lake.schema.SourceNotes;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Collections;
@@ -38,6 +39,7 @@ public final class TargetTable implements RowSchema, Serializable {
   private final Map<String, Integer> vectors;
   private final String source;
   private final byte[] defaults;
+  private final SourceNotes notes;
   private final int hash;
 
   private TargetTable(
@@ -46,7 +48,9 @@ public final class TargetTable implements RowSchema, Serializable {
       List<String> primaryKey,
       Map<String, Integer> vectors,
       String source,
-      byte[] defaults) {
+      byte[] defaults,
+      SourceNotes notes) {
+    this.notes = notes;
     this.defaults = defaults;
     this.name = name;
     this.rowType = rowType;
@@ -68,7 +72,8 @@ public final class TargetTable implements RowSchema, Serializable {
         List.of(),
         Map.of(),
         "",
-        new byte[0]);
+        new byte[0],
+        SourceNotes.NONE);
   }
 
   /** The same for a {@code DataTypes.ROW(...)}. */
@@ -78,7 +83,7 @@ public final class TargetTable implements RowSchema, Serializable {
 
   /** This table with upserts and deletes by these columns. */
   public TargetTable withPrimaryKey(String... columns) {
-    return new TargetTable(name, rowType, List.of(columns), vectors, source, defaults);
+    return new TargetTable(name, rowType, List.of(columns), vectors, source, defaults, notes);
   }
 
   /** This table with an array column stored as vectors of a fixed length. */
@@ -98,7 +103,7 @@ public final class TargetTable implements RowSchema, Serializable {
   private TargetTable vector(String column, int length) {
     Map<String, Integer> more = new TreeMap<>(vectors);
     more.put(column, length);
-    return new TargetTable(name, rowType, primaryKey, more, source, defaults);
+    return new TargetTable(name, rowType, primaryKey, more, source, defaults, notes);
   }
 
   /**
@@ -107,7 +112,13 @@ public final class TargetTable implements RowSchema, Serializable {
    */
   public TargetTable withSource(String sourceName) {
     return new TargetTable(
-        name, rowType, primaryKey, vectors, requireNonNull(sourceName, "sourceName"), defaults);
+        name,
+        rowType,
+        primaryKey,
+        vectors,
+        requireNonNull(sourceName, "sourceName"),
+        defaults,
+        notes);
   }
 
   /**
@@ -117,7 +128,18 @@ public final class TargetTable implements RowSchema, Serializable {
    */
   @Internal
   public TargetTable withDefaults(byte[] binaryRow) {
-    return new TargetTable(name, rowType, primaryKey, vectors, source, binaryRow.clone());
+    return new TargetTable(name, rowType, primaryKey, vectors, source, binaryRow.clone(), notes);
+  }
+
+  @Internal
+  public TargetTable withNotes(SourceNotes known) {
+    return new TargetTable(name, rowType, primaryKey, vectors, source, defaults, known);
+  }
+
+  @Internal
+  @Override
+  public SourceNotes notes() {
+    return notes;
   }
 
   @Internal
@@ -164,6 +186,7 @@ public final class TargetTable implements RowSchema, Serializable {
         && primaryKey.equals(table.primaryKey)
         && vectors.equals(table.vectors)
         && source.equals(table.source)
+        && notes.equals(table.notes)
         && Arrays.equals(defaults, table.defaults);
   }
 

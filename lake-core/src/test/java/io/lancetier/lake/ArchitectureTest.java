@@ -115,7 +115,7 @@ class ArchitectureTest {
                 .and(
                     target(
                         nameMatching(
-                            "add|addFilled|makeNullable|replace|drop|rename|renameAll|keep"))))
+                            "add|addFilled|makeNullable|replace|drop|rename|renameAll|relabel|keep"))))
         .check(CLASSES);
   }
 

@@ -12,6 +12,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -82,6 +83,34 @@ public final class Parallel {
         throw error;
       }
       throw e.getCause() instanceof RuntimeException cause ? cause : new IllegalStateException(e);
+    }
+  }
+
+  /**
+   * Runs {@code work} where the caller's interrupts do not reach it, and cancels it after {@code
+   * wait}.
+   */
+  public static void uninterrupted(Runnable work, Duration wait) {
+    FutureTask<Boolean> task = new FutureTask<>(work, true);
+    Thread thread = new Thread(task, "lance-tier-last-step");
+    thread.setDaemon(true);
+    thread.start();
+    boolean interrupted = false;
+    long deadline = System.nanoTime() + wait.toNanos();
+    while (thread.isAlive() && System.nanoTime() < deadline) {
+      try {
+        TimeUnit.NANOSECONDS.timedJoin(thread, deadline - System.nanoTime());
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    task.cancel(true);
+    try {
+      await(task);
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
     }
   }
 

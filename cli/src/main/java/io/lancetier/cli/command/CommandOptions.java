@@ -88,7 +88,9 @@ enum CommandOptions {
     }
     // Such a key starts with a column's name, which may well be "vector".
     boolean ofColumn =
-        key.endsWith(OptionKey.VECTOR_SUFFIX) || key.endsWith(OptionKey.COMPRESSION_SUFFIX);
+        key.endsWith(OptionKey.VECTOR_SUFFIX)
+            || OptionKey.isType(key)
+            || key.endsWith(OptionKey.COMPRESSION_SUFFIX);
     return ofColumn
         ? this == WRITE
         : EVERYWHERE.matcher(key).matches() || obeyed.matcher(key).matches();

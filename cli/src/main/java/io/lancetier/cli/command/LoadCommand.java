@@ -8,9 +8,12 @@ import io.lancetier.cli.run.ClusterRun;
 import io.lancetier.cli.run.EmbeddedRun;
 import io.lancetier.cli.run.StateDir;
 import io.lancetier.formats.value.Notices;
+import io.lancetier.lake.config.Property;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -32,7 +35,8 @@ public final class LoadCommand implements Callable<Integer> {
       index = "0",
       paramLabel = "FILE",
       description =
-          "JSON Lines, a JSON array, CSV, TSV or Parquet, gzipped or not, or a folder of them.")
+          "JSON Lines, a JSON array, CSV, TSV, Parquet, Avro or ORC, gzipped or not, or a folder of"
+              + " them.")
   private String input = "";
 
   @Parameters(
@@ -49,9 +53,17 @@ public final class LoadCommand implements Callable<Integer> {
   private List<String> key = new ArrayList<>();
 
   @Option(
+      names = "--sync",
+      description =
+          "Make the table equal to the input: also delete the rows that it lacks, and leave"
+              + " unchanged rows as they are. It needs a key.")
+  private boolean sync;
+
+  @Option(
       names = "--format",
       paramLabel = "FORMAT",
-      description = "json, csv, tsv, parquet or whole-file. The default follows the extension.")
+      description =
+          "json, csv, tsv, parquet, avro, orc or whole-file. The default follows the extension.")
   private @Nullable String format;
 
   @Option(
@@ -71,12 +83,14 @@ public final class LoadCommand implements Callable<Integer> {
   @Override
   public Integer call() throws Exception {
     Console console = main.console();
-    LoadJob load =
-        new LoadJob(
-            input,
-            format,
-            key.stream().map(String::strip).toList(),
-            TableArguments.values(table, options, console));
+    Map<String, String> values =
+        new LinkedHashMap<>(TableArguments.values(table, options, console));
+    if (sync
+        && !Objects.requireNonNullElse(values.put(Property.WRITE_MODE.key(), "sync"), "sync")
+            .equalsIgnoreCase("sync")) {
+      throw new UsageException("Give --sync or 'write_mode', not both.");
+    }
+    LoadJob load = new LoadJob(input, format, key.stream().map(String::strip).toList(), values);
     if (ClusterRun.isActive()) {
       throw new UsageException(
           "load runs in its own process. For a cluster, write a job file without 'columns'.");

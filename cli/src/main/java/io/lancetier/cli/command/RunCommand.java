@@ -50,6 +50,7 @@ public final class RunCommand implements Callable<Integer> {
       throw new UsageException("Give --from-savepoint or --fresh, not both.");
     }
     Runnable unfollow = Notices.follow(main.console()::warn);
+    Runnable unfollowNotes = Notices.followNotes(main.console()::note);
     try {
       JobFile job = JobFileReader.read(file, main.environment(), this::earlierColumns);
       main.console().describe(job);
@@ -61,6 +62,7 @@ public final class RunCommand implements Callable<Integer> {
       }
     } finally {
       unfollow.run();
+      unfollowNotes.run();
     }
     return 0;
   }

@@ -2,6 +2,7 @@ package io.lancetier.cli.job;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.formats.avro.SchemaRegistry;
 import io.lancetier.formats.change.ChangeOptions;
 import io.lancetier.formats.files.FilesFactory;
 import io.lancetier.formats.input.LinesFactory;
@@ -67,6 +68,12 @@ record ChangeSource(
       } catch (IllegalArgumentException e) {
         throw source.errorAt(option, String.valueOf(e.getMessage()));
       }
+    }
+    if (name.equals(ChangeOptions.DEBEZIUM_AVRO)) {
+      if (!connector.equals("kafka")) {
+        throw source.errorAt("format", "the 'format' " + name + " needs the 'connector' kafka.");
+      }
+      Refusals.ofInput(source, () -> SchemaRegistry.serversIn(format.values()));
     }
     if (upserts) {
       format

@@ -95,10 +95,14 @@ final class ColumnBlock {
     if (type.matches("(?is)VECTOR.*")) {
       return " Use ARRAY<FLOAT>, and set '" + column + OptionKey.VECTOR_SUFFIX + "' under 'sink'.";
     }
+    if (type.matches("(?i)JSONB?|BLOB")) {
+      boolean blob = type.equalsIgnoreCase("BLOB");
+      return " Use %s, and set '%s%s: %s' under 'sink'."
+          .formatted(
+              blob ? "BYTES" : "STRING", column, OptionKey.TYPE_SUFFIX, blob ? "blob" : "json");
+    }
     return Spelling.suggest(
-        type.matches("(?i)TEXT|JSONB?|UUID")
-            ? "STRING"
-            : type.replaceFirst("(?i)^DATETIME$", "TIMESTAMP"),
+        type.matches("(?i)TEXT|UUID") ? "STRING" : type.replaceFirst("(?i)^DATETIME$", "TIMESTAMP"),
         TYPE_NAMES);
   }
 }

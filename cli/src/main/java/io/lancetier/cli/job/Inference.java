@@ -1,21 +1,44 @@
 package io.lancetier.cli.job;
 
+import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Spelling;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.LanceTypes;
+import io.lancetier.formats.avro.AvroColumn;
+import io.lancetier.formats.avro.ConnectJson;
+import io.lancetier.formats.avro.SchemaRegistry;
+import io.lancetier.formats.change.ChangeOptions;
+import io.lancetier.formats.change.Message;
+import io.lancetier.formats.debezium.ConnectField;
 import io.lancetier.formats.files.FilesFactory;
+import io.lancetier.formats.infer.OrcColumns;
 import io.lancetier.formats.infer.Sample;
 import io.lancetier.formats.input.InputFile;
 import io.lancetier.formats.input.WholeFileFactory;
+import io.lancetier.formats.json.JsonLayout;
+import io.lancetier.formats.stream.MirrorReader;
 import io.lancetier.formats.value.NameMatch;
+import io.lancetier.formats.value.RowTypes;
+import io.lancetier.formats.value.UnitedTypes;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.write.BadRowException;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.avro.Schema;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.types.logical.ArrayType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 
@@ -24,6 +47,19 @@ import org.apache.flink.table.types.logical.RowType;
  * its first records.
  */
 final class Inference {
+  private static final Map<String, String> SCHEMAS =
+      Map.of(
+          "parquet",
+          "from the Parquet schema",
+          "avro",
+          "from the Avro schema",
+          "orc",
+          "from the ORC schema",
+          StrictFormats.REGISTRY_AVRO,
+          "from the registry",
+          ChangeOptions.DEBEZIUM_AVRO,
+          "from the registry");
+
   private final JobFile.Section source;
   private final String connector;
   private final String format;
@@ -40,6 +76,16 @@ final class Inference {
    * source.
    */
   InferredColumns columns(Optional<TableOptions> sink, List<String> key) {
+    List<Field> stored = sink.map(Inference::storedColumns).orElse(List.of());
+    Map<String, LogicalType> types = new HashMap<>();
+    stored.forEach(
+        column -> LanceTypes.of(column).ifPresent(type -> types.put(column.getName(), type)));
+    return HiveFolders.addTo(ofRecords(sink, stored, key), source, types);
+  }
+
+  private InferredColumns ofRecords(
+      Optional<TableOptions> sink, List<Field> stored, List<String> key) {
+    boolean grows = sink.isPresent() && StrictFormats.grows(source.values());
     if (connector.equals("fluss")) {
       return InferredColumns.of(
           byName(FlussTables.columns(source)), Map.of(), "from the Fluss table");
@@ -47,16 +93,27 @@ final class Inference {
     if (format.equals(StrictFormats.WHOLE_FILE)) {
       return InferredColumns.of(byName(WholeFileFactory.COLUMNS), Map.of(), "of the format");
     }
-    boolean sampled = fillSample();
-    Map<String, LogicalType> found = Refusals.ofInput(source, sample::columns);
+    // A table that exists says enough to start with.
+    boolean sampled = fillSample(Fields.names(stored), stored.isEmpty());
+    Map<String, LogicalType> found =
+        Refusals.ofInput(source, () -> found(sink, grows && isEndless()));
     Map<String, Integer> vectors = sample.vectorSizes();
+    vectors
+        .keySet()
+        .retainAll(
+            found.entrySet().stream()
+                .filter(column -> column.getValue() instanceof ArrayType)
+                .map(Map.Entry::getKey)
+                .toList());
     String origin =
-        format.equals("parquet")
-            ? "from the Parquet schema"
-            : "from "
+        SCHEMAS.getOrDefault(
+            format,
+            "from "
                 + (sample.isFull() ? "a sample of " : "")
-                + Spelling.count(sample.records(), "record", "records");
-    List<Field> stored = sink.map(Inference::storedColumns).orElse(List.of());
+                + Spelling.count(sample.records(), "record", "records"));
+    if (format.equals("orc") && !StrictFormats.isAvailable(format)) {
+      throw source.errorAt("format", StrictFormats.missing(format));
+    }
     if (stored.isEmpty()) {
       if (found.isEmpty()) {
         throw nothingToGoBy(sampled);
@@ -98,6 +155,46 @@ final class Inference {
             + (found.isEmpty() ? "" : ", and " + origin));
   }
 
+  private boolean isEndless() {
+    return connector.equals("kafka") || FilesFactory.watches(source.values());
+  }
+
+  /**
+   * With {@code waits}, a field that has had only nulls gets its column, and so its type, from its
+   * first value.
+   */
+  private Map<String, LogicalType> found(Optional<TableOptions> sink, boolean waits) {
+    sample.warn();
+    RowType type = sample.type();
+    Map<String, LogicalType> found =
+        byName(
+            waits && UnitedTypes.known(type).getFieldCount() > 0
+                ? UnitedTypes.known(type)
+                : (RowType) UnitedTypes.settled(type));
+    sink.filter(any -> !SCHEMAS.containsKey(format))
+        .map(TableOptions::columnKinds)
+        .orElse(Map.of())
+        .forEach(
+            (column, kind) -> {
+              if (type.getFieldIndex(column) >= 0 || waits) {
+                RowTypes.of(kind).ifPresent(given -> found.put(column, given));
+              }
+            });
+    return found;
+  }
+
+  /** The columns of the first file alone, or none if they cannot be told. */
+  List<String> ownColumnsOfFirstFile() {
+    try {
+      for (InputFile file : FilesFactory.filesOf(source.values()).stream().limit(1).toList()) {
+        add(file, List.of());
+      }
+      return sample.type().getFieldNames();
+    } catch (IOException | LakeException e) {
+      return List.of();
+    }
+  }
+
   private static List<Field> storedColumns(TableOptions options) {
     LanceTable table = new LanceTable(options);
     return table
@@ -117,36 +214,84 @@ final class Inference {
     return columns;
   }
 
-  /** Returns false for a source that cannot be sampled. */
-  private boolean fillSample() {
+  /** Returns false for a source that cannot be sampled. {@code columns} are the table's. */
+  private boolean fillSample(List<String> columns, boolean waits) {
     return Refusals.ofInput(
         source,
         () -> {
           if (connector.equals("kafka") && format.equals("json")) {
-            TopicSample.fill(sample, source.values());
+            new TopicSample(source.values())
+                .read(
+                    waits,
+                    sample::isFull,
+                    (message, place) -> sample.addJson(Message.decode(message), place));
+            return true;
+          }
+          if (connector.equals("kafka") && format.endsWith(StrictFormats.REGISTRY_AVRO)) {
+            fromRegistry(columns, waits);
             return true;
           }
           if (!connector.equals("filesystem")
               || !source.values().containsKey("path")
-              || !List.of("json", "csv", "tsv", "parquet").contains(format)) {
+              || !List.of("json", "csv", "tsv", "parquet", "avro", "orc").contains(format)) {
             return false;
           }
           for (InputFile file : FilesFactory.filesOf(source.values())) {
             if (!sample.wantsFiles()) {
               break;
             }
-            try {
-              switch (format) {
-                case "json" -> sample.addJson(file);
-                case "parquet" -> sample.addParquet(file);
-                default -> sample.addCsv(file, StrictFormats.formatOptions(source.values()));
-              }
-            } catch (OutOfMemoryError e) {
-              throw file.tooLarge(e);
-            }
+            add(file, columns);
           }
           return true;
         });
+  }
+
+  private void add(InputFile file, List<String> columns) throws IOException {
+    Configuration options = StrictFormats.formatOptions(source.values());
+    try {
+      switch (format) {
+        case "json" ->
+            sample.addJson(file, new JsonLayout(options.get(JsonLayout.RECORDS), columns));
+        case "parquet" -> sample.addParquet(file);
+        case "avro" -> sample.addAvro(file);
+        case "orc" -> sample.addDeclared(OrcColumns.of(file));
+        default -> sample.addCsv(file, options);
+      }
+    } catch (OutOfMemoryError e) {
+      throw file.tooLarge(e);
+    }
+  }
+
+  /** A subject that is not named after its topic is found by the oldest messages. */
+  private void fromRegistry(List<String> columns, boolean waits) throws IOException {
+    SchemaRegistry registry = new SchemaRegistry(StrictFormats.formatOptions(source.values()));
+    Set<Schema> schemas = new LinkedHashSet<>();
+    Stream.of(StringUtils.split(source.values().getOrDefault("topic", ""), ';'))
+        .forEach(topic -> registry.latestOf(topic).ifPresent(schemas::add));
+    if (schemas.isEmpty()) {
+      List<String> problems = new ArrayList<>();
+      new TopicSample(source.values())
+          .read(
+              waits,
+              () -> !schemas.isEmpty(),
+              (message, place) -> {
+                try {
+                  schemas.add(registry.read(message).schema());
+                } catch (BadRowException e) {
+                  problems.add(e.getMessage() + place);
+                }
+              });
+      if (schemas.isEmpty() && !problems.isEmpty()) {
+        throw new IOException(
+            "no message can be read to infer the columns from: " + problems.get(0) + ".");
+      }
+    }
+    for (Schema schema : schemas) {
+      sample.addDeclared(
+          format.equals(ChangeOptions.DEBEZIUM_AVRO)
+              ? MirrorReader.plainColumnsOf(ConnectField.parse(ConnectJson.schemaOf(schema)))
+              : AvroColumn.ofRecord(schema, columns).rowType());
+    }
   }
 
   private UsageException nothingToGoBy(boolean sampled) {

@@ -1,10 +1,12 @@
 package io.lancetier.cli.job;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.lake.config.OptionKey;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
@@ -19,11 +21,18 @@ import org.snakeyaml.engine.v2.common.FlowStyle;
  *
  * @param type a ROW in Flink's notation
  * @param origin where they came from, for people
+ * @param folders for each column that the names of folders give, its key there
  */
 public record InferredColumns(
     @JsonProperty("type") String type,
     @JsonProperty("vectors") Map<String, Integer> vectors,
-    @JsonProperty("origin") String origin) {
+    @JsonProperty("origin") String origin,
+    @JsonProperty("folders") @JsonInclude(JsonInclude.Include.NON_EMPTY)
+        Map<String, String> folders) {
+  public InferredColumns {
+    folders = Objects.requireNonNullElse(folders, Map.of());
+  }
+
   /** Those of each table of a job, by its uid. */
   public record OfJob(@JsonProperty("tables") Map<String, InferredColumns> tables) {}
 
@@ -35,7 +44,7 @@ public record InferredColumns(
     RowType row =
         RowType.of(
             columns.values().toArray(LogicalType[]::new), columns.keySet().toArray(String[]::new));
-    return new InferredColumns(row.asSerializableString(), vectors, origin);
+    return new InferredColumns(row.asSerializableString(), vectors, origin, Map.of());
   }
 
   RowType rowType() {

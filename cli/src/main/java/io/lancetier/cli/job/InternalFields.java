@@ -42,12 +42,15 @@ record InternalFields(int count, List<Integer> origin) implements RowMapper<Row>
     BadRowException bad = BadRecords.unpack(carried);
     return origin.isEmpty()
         ? bad
-        : new BadRowException(
-            bad.column(),
-            bad.reason()
-                + " (topic %s, partition %s, offset %s)"
-                    .formatted(origin.stream().map(row::getField).toArray()),
-            bad.record().orElse(""));
+        : new BadRowException(bad.column(), bad.reason() + originOf(row), bad.record().orElse(""));
+  }
+
+  /** Where a message is, to follow an error's reason. */
+  String originOf(Row row) {
+    return origin.isEmpty()
+        ? ""
+        : " (topic %s, partition %s, offset %s)"
+            .formatted(origin.stream().map(row::getField).toArray());
   }
 
   /** The type of a stream of such rows, without the further field. */

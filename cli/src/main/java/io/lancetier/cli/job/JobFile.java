@@ -83,6 +83,11 @@ public record JobFile(
       TableSink sink,
       Section sinkOptions,
       String uid) {
+    /** Whether the table's columns follow the source's records. */
+    public boolean grows() {
+      return columns.inferred() && query == null && StrictFormats.grows(source.values());
+    }
+
     /** The table's key, unless a query makes part of it. */
     List<String> sourceKey() {
       return columns.type().getFieldNames().containsAll(sink.key()) ? sink.key() : List.of();

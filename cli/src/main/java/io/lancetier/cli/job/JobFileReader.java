@@ -80,7 +80,8 @@ public final class JobFileReader {
         Optional.ofNullable(entries.get("flink"))
             .map(YamlNode::section)
             .orElse(new JobFile.Section(Map.of(), Map.of(), root.place()));
-    List<SqlText> sql = items(entries, "sql").stream().map(YamlNode::sql).toList();
+    List<SqlText> sql =
+        items(entries, "sql").stream().map(item -> item.sql().withPaths(reader::resolve)).toList();
     Path state = Path.of(reader.resolve(stateDir));
     Map<String, InferredColumns> inferred = new HashMap<>(earlier.apply(state));
     List<JobFile.TableJob> jobs =

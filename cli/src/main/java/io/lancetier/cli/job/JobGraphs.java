@@ -1,10 +1,15 @@
 package io.lancetier.cli.job;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lancetier.flink.DynamicLanceSink;
 import io.lancetier.flink.LanceJobs;
 import io.lancetier.flink.LanceSink;
 import io.lancetier.flink.LanceTypes;
 import io.lancetier.flink.RowMapper;
+import io.lancetier.formats.change.ChangeOptions;
+import io.lancetier.formats.database.Database;
+import io.lancetier.formats.database.DatabaseSource;
 import io.lancetier.formats.files.FilesFactory;
 import io.lancetier.formats.stream.ChangeEvent;
 import io.lancetier.formats.stream.ChangeReader;
@@ -24,6 +29,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
@@ -86,19 +92,7 @@ public final class JobGraphs {
     job.sql().forEach(statement -> statement.prepare(tables));
     job.tables().forEach(table -> addTable(tables, table, run));
     for (JobFile.Mirror mirror : job.mirrors()) {
-      ChangeSource changes = ChangeSource.of(mirror.source(), List.of()).orElseThrow();
-      if (changes.format().choosesTables()) {
-        throw mirror
-            .source()
-            .errorAt(
-                "", "a mirror chooses its tables with 'include' and 'exclude', beside 'source'.");
-      }
-      changes(
-              tables,
-              mirror.source(),
-              changes,
-              new MirrorReader(mirror.selection(), changes.format(), changes.kafka()),
-              mirror.uid())
+      changesOf(env, tables, mirror)
           .sinkTo(
               DynamicLanceSink.of(
                   mirror.warehouse(),
@@ -108,6 +102,41 @@ public final class JobGraphs {
           .uid(mirror.uid());
     }
     return Refusals.blame(job.flink(), env::getStreamGraph);
+  }
+
+  private static DataStream<ChangeEvent> changesOf(
+      StreamExecutionEnvironment env, StreamTableEnvironment tables, JobFile.Mirror mirror) {
+    MirrorReader.Target target = new MirrorReader.Target(mirror.warehouse(), null);
+    if (Database.isConnector(requireNonNull(mirror.source().values().get("connector")))) {
+      Database database = Database.of(mirror.source().values());
+      MirrorReader reader =
+          new MirrorReader(
+              mirror.selection(),
+              target,
+              new ChangeOptions(ChangeOptions.DEBEZIUM, new Configuration()),
+              Map.of());
+      return changes(
+          env.fromSource(
+              DatabaseSource.into(mirror.warehouse().uri(), database, mirror.selection()),
+              WatermarkStrategy.noWatermarks(),
+              database.toString()),
+          1,
+          reader,
+          mirror.uid());
+    }
+    ChangeSource changes = ChangeSource.of(mirror.source(), List.of()).orElseThrow();
+    if (changes.format().choosesTables()) {
+      throw mirror
+          .source()
+          .errorAt(
+              "", "a mirror chooses its tables with 'include' and 'exclude', beside 'source'.");
+    }
+    return changes(
+        tables,
+        mirror.source(),
+        changes,
+        new MirrorReader(mirror.selection(), target, changes.format(), changes.kafka()),
+        mirror.uid());
   }
 
   private static void addTable(
@@ -150,13 +179,25 @@ public final class JobGraphs {
         steps(rows).findFirst().orElseThrow().setParallelism(1);
       }
       InternalFields fields = new InternalFields(type.getFieldCount(), source.origin());
-      if (table.query() == null) {
+      if (table.grows()) {
+        addSink(rows, GrowingSinks.ofRecords(table, fields), table, run);
+      } else if (table.query() == null) {
         addSink(rows, sink(table, type, fields), table, run);
       } else {
         addQuery(QueryStep.apply(tables, table, rows, fields, mode), table, run);
       }
-      return;
+    } else {
+      addChanges(tables, table, changes, run);
     }
+  }
+
+  private static void addChanges(
+      StreamTableEnvironment tables,
+      JobFile.TableJob table,
+      ChangeSource changes,
+      @Nullable BatchId run) {
+    RowType type = table.columns().type();
+    List<String> key = table.sourceKey();
     if (key.isEmpty()) {
       throw needsKey(table);
     }
@@ -168,6 +209,15 @@ public final class JobGraphs {
               "",
               "change events take no METADATA column and, before a 'query', no TIME finer than"
                   + " milliseconds.");
+    }
+    if (table.grows()) {
+      addSink(
+          changes(
+              tables, table.source(), changes, GrowingSinks.readerOf(table, changes), table.uid()),
+          GrowingSinks.ofChanges(table),
+          table,
+          run);
+      return;
     }
     ChangeReader reader =
         new TableChangeReader(
@@ -214,7 +264,12 @@ public final class JobGraphs {
       ChangeSource source,
       ChangeReader reader,
       String uid) {
-    DataStream<Row> records = Refusals.blame(section, () -> source.records(tables));
+    return changes(
+        Refusals.blame(section, () -> source.records(tables)), source.parallelism(), reader, uid);
+  }
+
+  private static DataStream<ChangeEvent> changes(
+      DataStream<Row> records, @Nullable Integer wanted, ChangeReader reader, String uid) {
     identify(records, uid);
     DataStream<KeyedChange> read =
         records
@@ -224,14 +279,14 @@ public final class JobGraphs {
             // saved state that no operator claims.
             .uid(uid + "/ChangelogNormalize");
     Transformation<?> first = steps(records).findFirst().orElseThrow();
-    int parallelism = Objects.requireNonNullElse(source.parallelism(), first.getParallelism());
-    boolean configured = source.parallelism() != null || first.isParallelismConfigured();
+    int parallelism = Objects.requireNonNullElse(wanted, first.getParallelism());
+    boolean configured = wanted != null || first.isParallelismConfigured();
     DataStream<ChangeEvent> changes = KeyChangeOperator.apply(read, reader, parallelism, uid);
     steps(changes).forEach(step -> step.setParallelism(parallelism, configured));
     return changes;
   }
 
-  private static <T> LanceSink<T> sink(JobFile.TableJob table, RowType type, RowMapper<T> mapper) {
+  static <T> LanceSink<T> sink(JobFile.TableJob table, RowType type, RowMapper<T> mapper) {
     return LanceSink.forType(DataTypes.of(type), mapper)
         .options(table.sinkOptions().values())
         .primaryKey(table.sink().key().toArray(String[]::new))
@@ -247,8 +302,10 @@ public final class JobGraphs {
       throw table
           .sinkOptions()
           .error(
-              "'write_mode' = overwrite replaces the table when the input ends, and this source"
-                  + " never ends. Use append.");
+              "'write_mode' = "
+                  + (table.sink().options().syncs() ? "sync" : "overwrite")
+                  + " replaces the table when the input ends, and this source never ends. Use"
+                  + " append.");
     }
   }
 

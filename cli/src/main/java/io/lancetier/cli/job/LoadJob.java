@@ -30,7 +30,7 @@ public record LoadJob(
   private static final String PLACE = "load";
   private static final Pattern SOURCE_OPTION =
       Pattern.compile(
-          "(?!.*\\.(arrow\\.fixed-size-list\\.size|compression)$)(csv|json|avro|whole-file|source)\\..*");
+          "(?!.*\\.(arrow\\.fixed-size-list\\.size|compression|type)$)(csv|json|avro|whole-file|source)\\..*");
   private static final Map<String, String> FORMATS =
       Map.of(
           "json", "json", "jsonl", "json", "ndjson", "json", "csv", "csv", "tsv", "tsv", "tab",

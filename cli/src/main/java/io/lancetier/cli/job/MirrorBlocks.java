@@ -6,6 +6,7 @@ import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.store.TableLocation;
 import io.lancetier.flink.LanceJobs;
 import io.lancetier.formats.change.ChangeOptions;
+import io.lancetier.formats.database.Database;
 import io.lancetier.formats.stream.MirrorReader;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
@@ -80,12 +81,15 @@ final class MirrorBlocks {
 
   /** A mirror must see every event, also those of topics that are made later. */
   private static JobFile.Section source(JobFile.Section source) {
-    if (ChangeSource.of(source, List.of())
-        .filter(changes -> changes.format().format().equals(ChangeOptions.DEBEZIUM))
+    if (Database.isConnector(requireNonNull(source.values().get("connector")))) {
+      Refusals.ofInput(source, () -> Database.of(source.values()));
+    } else if (ChangeSource.of(source, List.of())
+        .filter(changes -> changes.format().isDebezium())
         .isEmpty()) {
       throw source.errorAt(
           "format",
-          "a mirror needs the 'format' debezium-json, and the 'connector' kafka or filesystem.");
+          "a mirror needs the 'connector' postgres or mysql, or else kafka or filesystem with the"
+              + " 'format' debezium-json or debezium-avro-confluent.");
     }
     Map<String, String> options = new LinkedHashMap<>(source.values());
     if ("kafka".equals(options.get("connector"))) {

@@ -94,7 +94,7 @@ final class Refusals {
       boolean format = missing.group(1) != null || missing.group(3) != null;
       return format
           ? StrictFormats.missing(missing.group(2))
-          : "the 'connector' cannot be '%s'. Those built in include filesystem, kafka, upsert-kafka, fluss and datagen; for another, name its jar in LANCE_TIER_CLASSPATH, or put it in Flink's lib."
+          : "the 'connector' cannot be '%s'. Those built in include filesystem, kafka, upsert-kafka, fluss and datagen, and for a mirror postgres and mysql; for another, name its jar in LANCE_TIER_CLASSPATH, or put it in Flink's lib."
               .formatted(missing.group(2));
     }
     return message

@@ -71,6 +71,10 @@ final class SourceTables {
       }
     }
     List<Integer> origin = List.of();
+    if (job.grows()) {
+      // Whether a record is bad is known only in the writer.
+      options.remove(StrictFormats.option(options, BadRecords.IGNORE_PARSE_ERRORS));
+    }
     if (StrictFormats.apply(connector, options, columns.inferred())) {
       schema.column(BadRecords.COLUMN, DataTypes.STRING());
       origin = connector.equals("kafka") ? addOrigin(schema, columns) : origin;

@@ -1,20 +1,35 @@
 package io.lancetier.cli.job;
 
+import io.lancetier.formats.files.FilesFactory;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import org.apache.flink.table.api.Table;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.internal.TableEnvironmentInternal;
+import org.apache.flink.table.catalog.CatalogManager;
+import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.operations.LoadModuleOperation;
 import org.apache.flink.table.operations.Operation;
 import org.apache.flink.table.operations.QueryOperation;
 import org.apache.flink.table.operations.UseOperation;
 import org.apache.flink.table.operations.command.SetOperation;
 import org.apache.flink.table.operations.ddl.CreateOperation;
+import org.apache.flink.table.operations.ddl.CreateTableOperation;
 
 /** One statement under a job file's {@code sql} or {@code query}. */
-public record SqlText(String text, String place) {
+public record SqlText(String text, String place, UnaryOperator<String> paths) {
+  public SqlText(String text, String place) {
+    this(text, place, UnaryOperator.identity());
+  }
+
+  /** This statement with the relative paths of its files starting elsewhere. */
+  SqlText withPaths(UnaryOperator<String> resolver) {
+    return new SqlText(text, place, resolver);
+  }
+
   private static final Pattern OPTION =
       Pattern.compile("'([^']++)'\\s*+=\\s*+'([^']*+(?:''[^']*+)*+)'");
 
@@ -52,8 +67,27 @@ public record SqlText(String text, String place) {
                     "'sql' takes CREATE, USE, SET and LOAD MODULE. A SELECT goes under a table's"
                         + " 'query'.");
           }
-          return tables.executeSql(text);
+          return operation instanceof CreateTableOperation create
+                  && "filesystem".equals(create.getCatalogTable().getOptions().get("connector"))
+              ? createFiles(tables, create)
+              : tables.executeSql(text);
         });
+  }
+
+  /** Files that a query joins are read as those of a source are. */
+  private boolean createFiles(TableEnvironment tables, CreateTableOperation create) {
+    CatalogTable table = create.getCatalogTable();
+    Map<String, String> options = new LinkedHashMap<>(table.getOptions());
+    options.computeIfPresent(
+        "path", (key, path) -> paths.apply(path.replaceFirst("^file:(//)?", "")));
+    if (StrictFormats.apply("filesystem", options, false) && !table.isPartitioned()) {
+      options.put("connector", FilesFactory.ID);
+    }
+    CatalogManager catalogs = ((TableEnvironmentInternal) tables).getCatalogManager();
+    // No catalog is to keep these options.
+    catalogs.createTemporaryTable(
+        table.copy(options), create.getTableIdentifier(), create.isIgnoreIfExists());
+    return true;
   }
 
   Table query(TableEnvironment tables) {

@@ -1,5 +1,7 @@
 package io.lancetier.cli.job;
 
+import io.lancetier.formats.avro.AvroFactory;
+import io.lancetier.formats.avro.AvroMessages;
 import io.lancetier.formats.csv.CsvFactory;
 import io.lancetier.formats.files.FilesFactory;
 import io.lancetier.formats.input.LinesFactory;
@@ -8,6 +10,7 @@ import io.lancetier.formats.json.JsonLinesFactory;
 import io.lancetier.formats.parquet.ParquetFactory;
 import io.lancetier.formats.value.Lossless;
 import java.util.Map;
+import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.file.table.factories.BulkReaderFormatFactory;
 import org.apache.flink.table.api.ValidationException;
@@ -18,19 +21,10 @@ import org.apache.flink.table.factories.FactoryUtil;
 /** Swaps Flink's formats for the strict ones, which take the same options. */
 final class StrictFormats {
   static final String WHOLE_FILE = "whole-file";
+  static final String REGISTRY_AVRO = "avro-confluent";
 
   private static final Map<String, String> JARS =
-      Map.of(
-          "avro",
-          "flink-sql-avro",
-          "avro-confluent",
-          "flink-sql-avro-confluent-registry",
-          "debezium-avro-confluent",
-          "flink-sql-avro-confluent-registry",
-          "orc",
-          "flink-sql-orc",
-          "protobuf",
-          "flink-sql-protobuf");
+      Map.of("avro", "flink-sql-avro", "orc", "flink-sql-orc", "protobuf", "flink-sql-protobuf");
 
   private static final String ORC_NEEDS_HADOOP =
       " Do the same with Hadoop's hadoop-client-api and hadoop-client-runtime.";
@@ -46,6 +40,9 @@ final class StrictFormats {
           case "filesystem/csv", "filesystem/tsv", "kafka/csv" -> CsvFactory.ID;
           // A job that brings Flink's own has its positions in its checkpoints.
           case "filesystem/parquet" -> inferred || !isAvailable("parquet") ? ParquetFactory.ID : "";
+          case "filesystem/avro" -> inferred || !isAvailable("avro") ? AvroFactory.ID : "";
+          case "kafka/" + REGISTRY_AVRO ->
+              inferred || !isAvailable(REGISTRY_AVRO) ? AvroMessages.ID : "";
           case "filesystem/" + WHOLE_FILE -> WholeFileFactory.ID;
 
           default -> "";
@@ -65,6 +62,17 @@ final class StrictFormats {
             (option, value) ->
                 options.put(key.replace("format", "") + strict + "." + option, value));
     return true;
+  }
+
+  /** Whether the source's inferred columns follow its records, unless a query reads them. */
+  static boolean grows(Map<String, String> options) {
+    return (options.get("connector") + "/" + formatOf(options))
+        .matches("filesystem/(json|avro|parquet)|kafka/(json|(debezium-)?avro-confluent)");
+  }
+
+  /** The key of one of the format's own options. */
+  static String option(Map<String, String> options, ConfigOption<?> option) {
+    return prefix(options) + option.key();
   }
 
   static String formatOf(Map<String, String> options) {
@@ -108,7 +116,7 @@ final class StrictFormats {
     return JARS.containsKey(format)
         ? "the 'format' %s needs the jar org.apache.flink:%s, in Flink's version. Name it in LANCE_TIER_CLASSPATH, or put it in Flink's lib.%s"
             .formatted(format, JARS.get(format), format.equals("orc") ? ORC_NEEDS_HADOOP : "")
-        : "the 'format' cannot be '%s'. Those built in include json, csv, tsv, parquet, whole-file and debezium-json; for another, name its jar in LANCE_TIER_CLASSPATH, or put it in Flink's lib."
+        : "the 'format' cannot be '%s'. Those built in include json, csv, tsv, parquet, avro, avro-confluent, whole-file and debezium-json; for another, name its jar in LANCE_TIER_CLASSPATH, or put it in Flink's lib."
             .formatted(format);
   }
 
@@ -122,6 +130,8 @@ final class StrictFormats {
         .replace(JsonLinesFactory.ID, format)
         .replace(CsvFactory.ID, "csv")
         .replace(ParquetFactory.ID, format)
+        .replace(AvroMessages.ID, format)
+        .replace(AvroFactory.ID, format)
         .replace(WholeFileFactory.ID, format)
         .replace(LinesFactory.ID, format)
         .replace(FilesFactory.ID, "filesystem");

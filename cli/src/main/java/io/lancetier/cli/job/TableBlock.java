@@ -9,11 +9,14 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.flink.LanceJobs;
 import io.lancetier.formats.files.FilesFactory;
+import io.lancetier.formats.files.FolderColumns;
 import io.lancetier.formats.input.WholeFileFactory;
 import io.lancetier.lake.config.OptionKey;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.PrimaryKey;
+import io.lancetier.lake.schema.DeclarationChecks;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -88,6 +91,9 @@ record TableBlock(
           reader.distinctUid(options.find(Property.SINK_UID).orElse(LanceJobs.uidFor(path)));
 
       List<String> key = keyInForce(options);
+      if (StreamExecutionEnvironment.areExplicitEnvironmentsAllowed()) {
+        DeclarationChecks.checkKeyInForce(options, key);
+      }
       InferredColumns found =
           !declared.inferred()
               ? null
@@ -96,7 +102,7 @@ record TableBlock(
                   unknown ->
                       new Inference(source)
                           .columns(query == null ? Optional.of(options) : Optional.empty(), key));
-      Columns columns = found == null ? declared : withMetadata(found.rowType());
+      Columns columns = found == null ? HiveFolders.among(declared, source) : withMetadata(found);
       checkWholeFile(columns);
       RowType type =
           query == null ? columns.type() : QueryStep.resultOf(query, statements, columns);
@@ -152,8 +158,8 @@ record TableBlock(
         && Refusals.ofInput(source, () -> FilesFactory.filesOf(source.values())).isEmpty()) {
       throw source.errorAt(
           "path",
-          "the source matches no file, so 'write_mode' = overwrite would empty %s. Check 'path' and 'source.path.regex-pattern'. To empty the table, give it a file without records."
-              .formatted(options.location()));
+          "the source matches no file, so 'write_mode' = %s would empty %s. Check 'path' and 'source.path.regex-pattern'. To empty the table, give it a file without records."
+              .formatted(options.syncs() ? "sync" : "overwrite", options.location()));
     }
   }
 
@@ -191,16 +197,19 @@ record TableBlock(
   }
 
   /** A metadata column takes the place of a field of its name, which an existing table has too. */
-  private Columns withMetadata(RowType found) {
+  private Columns withMetadata(InferredColumns found) {
+    Map<String, String> metadata = new LinkedHashMap<>();
+    found
+        .folders()
+        .forEach((column, folder) -> metadata.put(column, FolderColumns.PREFIX + folder));
+    metadata.putAll(declared.metadata());
+    Stream<RowType.RowField> fields =
+        found.rowType().getFields().stream()
+            .filter(field -> !declared.metadata().containsKey(field.getName()))
+            .sorted(Comparator.comparing(field -> metadata.containsKey(field.getName())));
     return new Columns(
-        new RowType(
-            false,
-            Stream.concat(
-                    found.getFields().stream()
-                        .filter(field -> !declared.metadata().containsKey(field.getName())),
-                    declared.type().getFields().stream())
-                .toList()),
-        declared.metadata(),
+        new RowType(false, Stream.concat(fields, declared.type().getFields().stream()).toList()),
+        metadata,
         true);
   }
 

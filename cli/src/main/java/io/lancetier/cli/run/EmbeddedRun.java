@@ -18,6 +18,8 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.embed.MissingVectorsException;
 import io.lancetier.lake.embed.ModelCheck;
 import io.lancetier.lake.evolve.SchemaEvolution;
+import io.lancetier.lake.schema.ColumnKinds;
+import io.lancetier.lake.schema.SchemaMatch;
 import io.lancetier.lake.write.TableTarget;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -29,6 +31,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
@@ -191,10 +194,14 @@ public final class EmbeddedRun {
         .ifPresent(
             latest -> {
               try (latest) {
+                Schema stream =
+                    ColumnKinds.apply(
+                        LanceTypes.schemaOf(table.sink().rowType(), options.vectorSizes()),
+                        options.columnKinds());
                 TableTarget.of(
                     latest,
                     options,
-                    LanceTypes.schemaOf(table.sink().rowType(), options.vectorSizes()));
+                    table.grows() ? SchemaMatch.asIn(latest.schema(), stream) : stream);
                 SchemaEvolution.check(
                     latest, options, table.sink().rowType().getFieldNames(), table.sink().key());
               } catch (SchemaException | ConfigException e) {

@@ -3,6 +3,7 @@ package io.lancetier.formats.change;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.Spelling;
+import io.lancetier.formats.avro.SchemaRegistry;
 import io.lancetier.formats.value.BadRecords;
 import java.io.Serializable;
 import java.util.List;
@@ -17,6 +18,7 @@ import org.apache.flink.configuration.Configuration;
 /** The options of a format of change events, without the format's name in front. */
 public record ChangeOptions(String format, Configuration values) implements Serializable {
   public static final String DEBEZIUM = "debezium-json";
+  public static final String DEBEZIUM_AVRO = "debezium-avro-confluent";
   public static final String UPSERTS = "upsert-kafka";
 
   public static final ConfigOption<Boolean> IGNORE_TRUNCATES =
@@ -44,16 +46,16 @@ public record ChangeOptions(String format, Configuration values) implements Seri
   public static final ConfigOption<String> KEY_PREFIX =
       ConfigOptions.key("key-prefix").stringType().defaultValue("");
 
+  private static final List<ConfigOption<?>> OF_DEBEZIUM =
+      List.of(
+          IGNORE_TRUNCATES, DECIMALS_AS_TEXT, NULL_ARRAYS_ERASE, PLACEHOLDER, DATABASES, TABLES);
+
   private static final Map<String, List<ConfigOption<?>>> OWN =
       Map.of(
           DEBEZIUM,
-          List.of(
-              IGNORE_TRUNCATES,
-              DECIMALS_AS_TEXT,
-              NULL_ARRAYS_ERASE,
-              PLACEHOLDER,
-              DATABASES,
-              TABLES),
+          OF_DEBEZIUM,
+          DEBEZIUM_AVRO,
+          Stream.concat(OF_DEBEZIUM.stream(), SchemaRegistry.OPTIONS.stream()).toList(),
           "canal-json",
           List.of(IGNORE_TRUNCATES, DATABASES, TABLES),
           "ogg-json",
@@ -83,6 +85,16 @@ public record ChangeOptions(String format, Configuration values) implements Seri
             Stream.of(BadRecords.IGNORE_PARSE_ERRORS, BadRecords.FAIL_ON_MISSING_FIELD),
             requireNonNull(OWN.get(format)).stream())
         .toList();
+  }
+
+  public boolean isDebezium() {
+    return format.equals(DEBEZIUM) || format.equals(DEBEZIUM_AVRO);
+  }
+
+  /** The values can hold secrets. */
+  @Override
+  public String toString() {
+    return "options of " + format;
   }
 
   public static boolean isFormat(String name) {

@@ -13,10 +13,24 @@ import org.jspecify.annotations.Nullable;
  * @param headers the names of its headers
  * @param topic empty for a file
  * @param place where it is, to follow an error's reason
+ * @param schema that of Kafka Connect for the text, if it came apart from it
+ * @param renames what a database's own log has shown of the table, as {@code LoggedRenames}; empty
+ *     otherwise
  */
 @SuppressWarnings("ArrayRecordComponent")
 public record Message(
-    byte @Nullable [] key, String text, Set<String> headers, String topic, String place) {
+    byte @Nullable [] key,
+    String text,
+    Set<String> headers,
+    String topic,
+    String place,
+    @Nullable String schema,
+    String renames) {
+  public Message(
+      byte @Nullable [] key, String text, Set<String> headers, String topic, String place) {
+    this(key, text, headers, topic, place, null, "");
+  }
+
   /** The key as text, or nothing if there is none. */
   public String keyText() {
     return decode(key);

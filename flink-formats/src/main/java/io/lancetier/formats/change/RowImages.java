@@ -10,8 +10,10 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 import org.jspecify.annotations.Nullable;
@@ -19,8 +21,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Makes one table's changes of the old and new images of rows, which are JSON values by column.
  *
- * <p>Of an old image only the key is read, so a bad row can later be mended or deleted. An update
- * deletes the old key only if it changes the key, so a bad new row leaves the old one in place.
+ * <p>Of an old image only the key must be readable, so a bad row can later be mended or deleted. An
+ * update deletes the old key only if it changes the key, so a bad new row leaves the old one in
+ * place.
  */
 public final class RowImages {
   /** Reads one column's JSON as its type. */
@@ -31,6 +34,10 @@ public final class RowImages {
   private final RowType type;
   private final NameMatch names;
   private final List<String> key;
+
+  /** The other columns that could be the table's sequence column. */
+  private final int[] ordered;
+
   private final boolean requireAll;
   private final Consumer<String> undeclared;
 
@@ -42,6 +49,17 @@ public final class RowImages {
     this.requireAll = requireAll;
     this.undeclared = undeclared;
     names = new NameMatch(type.getFieldNames());
+    ordered =
+        IntStream.range(0, type.getFieldCount())
+            .filter(
+                i ->
+                    !key.contains(type.getFieldNames().get(i))
+                        && type.getTypeAt(i)
+                            .isAnyOf(
+                                LogicalTypeFamily.INTEGER_NUMERIC,
+                                LogicalTypeFamily.APPROXIMATE_NUMERIC,
+                                LogicalTypeFamily.DATETIME))
+            .toArray();
   }
 
   public RowType type() {
@@ -112,13 +130,23 @@ public final class RowImages {
           values.read(
               image.getOrDefault(column, "null"), type.getTypeAt(position(column)), column));
     }
+    for (int position : ordered) {
+      String column = type.getFieldNames().get(position);
+      try {
+        row.setField(
+            position,
+            values.read(image.getOrDefault(column, "null"), type.getTypeAt(position), column));
+      } catch (BadRowException e) {
+        row.setField(position, null);
+      }
+    }
     return Change.of(row, new BitSet(), link);
   }
 
   /** {@code before} may lack any column, which then has not changed. */
   public List<Change> update(
       Map<String, String> before, Map<String, String> after, Set<String> unchanged, Values values) {
-    Map<String, String> oldKey = new HashMap<>();
+    Map<String, String> oldKey = new HashMap<>(after);
     key.forEach(
         column ->
             oldKey.put(

@@ -39,7 +39,7 @@ final class CsvValues {
     if (column instanceof VarCharType || column instanceof CharType) {
       return TextValues.parse(text, column, name);
     }
-    if (text.isBlank()) {
+    if (text.isBlank() || (inferred && Lossless.marksMissing(text.strip()))) {
       return null;
     }
     if (column instanceof ArrayType array && !text.strip().startsWith("[")) {

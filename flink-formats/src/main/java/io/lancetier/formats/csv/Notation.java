@@ -36,7 +36,7 @@ public final class Notation {
   private final @Nullable Boolean decimalComma;
   private final @Nullable Boolean dayFirst;
 
-  Notation(CsvSettings.ValueStyle given, List<String> values) {
+  public Notation(CsvSettings.ValueStyle given, List<String> values) {
     Set<Boolean> commas = new HashSet<>();
     Set<Boolean> days = new HashSet<>();
     for (String value : values) {

@@ -13,6 +13,8 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.Collectors;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,12 +38,43 @@ public record ConnectField(
   private static final List<String> NAMESPACES =
       List.of("io.debezium.", "org.apache.kafka.connect.data.");
 
+  private static final String DECLARED = "declared";
+
   public static ConnectField parse(String json) {
     try {
       return StoredJson.MAPPER.readValue(json, ConnectField.class);
     } catch (JsonProcessingException e) {
       throw new BadRowException("", "the event's 'schema' is not one of Kafka Connect");
     }
+  }
+
+  static ConnectField named(String logical, Map<String, String> parameters) {
+    return new ConnectField(
+        null, null, NAMESPACES.get(0) + logical, null, null, parameters, null, null);
+  }
+
+  /** A column of which only its type in Flink is known. */
+  public static ConnectField declared(String column, LogicalType type) {
+    return new ConnectField(
+        column,
+        DECLARED,
+        null,
+        true,
+        null,
+        Map.of(DECLARED, type.asSerializableString()),
+        null,
+        null);
+  }
+
+  public Optional<LogicalType> declaredType() {
+    return text(DECLARED)
+        .filter(any -> is(DECLARED))
+        .map(text -> LogicalTypeParser.parse(text, getClass().getClassLoader()));
+  }
+
+  /** This schema for a column of another name, which may be null. */
+  public ConnectField as(String column) {
+    return new ConnectField(column, type, name, true, null, parameters, fields, items);
   }
 
   /** The last part of the logical name, if it is Debezium's or Kafka Connect's. */
@@ -109,7 +142,7 @@ public record ConnectField(
         logical().isEmpty() ? null : name,
         optional,
         null,
-        logical().equals("Decimal") ? parameters : null,
+        logical().equals("Decimal") || is(DECLARED) ? parameters : null,
         fields == null ? null : fields.stream().map(ConnectField::essence).toList(),
         items == null ? null : items.essence());
   }

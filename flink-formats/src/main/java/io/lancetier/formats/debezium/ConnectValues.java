@@ -32,10 +32,12 @@ import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.ArrayType;
+import org.apache.flink.table.types.logical.DecimalType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.TimestampType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -57,11 +59,21 @@ public final class ConnectValues {
 
   private static final long MOST_MILLIS = 9_223_000_000_000_000L;
 
+  /** In milliseconds. A count below it may be of those, and one above it cannot. */
+  private static final long YEAR_10000 = 253_402_300_800_000L;
+
   private final IdentityHashMap<RowType, NameMatch> names = new IdentityHashMap<>();
   private final JsonValues plain;
   private final boolean decimalsAsText;
 
-  public ConnectValues(ChangeOptions options) {
+  private final boolean settled;
+
+  /**
+   * With {@code settled}, the types are those of the source's own columns, so they tell a scale or
+   * a unit that no schema gives.
+   */
+  public ConnectValues(ChangeOptions options, boolean settled) {
+    this.settled = settled;
     plain = new JsonValues(options.get(BadRecords.FAIL_ON_MISSING_FIELD));
     decimalsAsText = options.get(ChangeOptions.DECIMALS_AS_TEXT);
   }
@@ -72,7 +84,8 @@ public final class ConnectValues {
       return null;
     }
     try {
-      Object value = readValue(json, schema, type, column);
+      Object value =
+          readValue(json, schema == null && settled ? implied(json, type) : schema, type, column);
       if ((type.is(LogicalTypeRoot.DATE)
               && value instanceof Integer days
               && Math.abs((long) days) > MOST_DAYS)
@@ -88,6 +101,23 @@ public final class ConnectValues {
           column,
           "is no " + (schema == null ? "value" : schema.logical()) + " that fits ");
     }
+  }
+
+  /** Null where the value could as well mean something else. */
+  private @Nullable ConnectField implied(String json, LogicalType type) {
+    if (type instanceof DecimalType decimal
+        && !decimalsAsText
+        && json.matches("\"(?![0-9]+\")([A-Za-z0-9+/=]{4})+\"")) {
+      return ConnectField.named("Decimal", Map.of("scale", Integer.toString(decimal.getScale())));
+    }
+    if (!(type instanceof TimestampType time) || !json.matches("-?[0-9]{1,18}")) {
+      return null;
+    }
+    long size = Math.abs(Long.parseLong(json));
+    boolean millis = time.getPrecision() <= 3;
+    return time.getPrecision() <= 6 && (size == 0 || millis == (size < YEAR_10000))
+        ? ConnectField.named(millis ? "Timestamp" : "MicroTimestamp", Map.of())
+        : null;
   }
 
   private static BadRowException infinite(String column) {

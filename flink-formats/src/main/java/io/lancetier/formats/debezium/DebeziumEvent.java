@@ -46,7 +46,7 @@ public record DebeziumEvent(
       return Optional.of(
           new DebeziumEvent(
               message,
-              RawJson.isNull(outer.get("schema")) ? null : outer.get("schema"),
+              RawJson.isNull(outer.get("schema")) ? message.schema() : outer.get("schema"),
               payload,
               RawJson.members(payload.get("source")),
               op));

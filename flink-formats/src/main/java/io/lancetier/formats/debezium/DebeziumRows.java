@@ -4,6 +4,7 @@ import io.lancetier.formats.change.Change;
 import io.lancetier.formats.change.ChangeOptions;
 import io.lancetier.formats.change.RawJson;
 import io.lancetier.formats.change.RowImages;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -28,6 +29,12 @@ public final class DebeziumRows {
   public static final String NEW_KEY = "__debezium.newkey";
   public static final String OLD_KEY = "__debezium.oldkey";
 
+  /**
+   * The header of an event whose key Debezium did not know, so that it left a change of key as an
+   * update.
+   */
+  public static final String UNSPLIT = "lance_tier.unsplit";
+
   private final RowImages images;
   private final ConnectValues decoder;
   private final Placeholders placeholders;
@@ -37,9 +44,10 @@ public final class DebeziumRows {
   private final boolean hasLargeValues;
   private String lastDelete = "";
 
-  public DebeziumRows(RowImages images, ChangeOptions options, Consumer<String> warnings) {
+  public DebeziumRows(
+      RowImages images, ChangeOptions options, ConnectValues decoder, Consumer<String> warnings) {
     this.images = images;
-    this.decoder = new ConnectValues(options);
+    this.decoder = decoder;
     this.placeholders = new Placeholders(options.get(ChangeOptions.PLACEHOLDER));
     this.keepsNullArrays = !options.get(ChangeOptions.NULL_ARRAYS_ERASE);
     this.warnings = warnings;
@@ -88,7 +96,15 @@ public final class DebeziumRows {
       if (event.isOfPostgres() && !image.isEmpty()) {
         OldKey.require(event, columns, image, images, images.key());
       }
-      return List.of(images.delete(old, lastDelete.isEmpty() ? null : lastDelete, values));
+      Map<String, String> known = new HashMap<>(image);
+      known
+          .keySet()
+          .removeIf(
+              column ->
+                  event.isOfPostgres()
+                      && (event.schema() == null || !OldKey.isValue(image, columns, column)));
+      images.key().forEach(column -> known.put(column, old.getOrDefault(column, "null")));
+      return List.of(images.delete(known, lastDelete.isEmpty() ? null : lastDelete, values));
     }
     Map<String, String> after = images.require(event.payload(), "after");
     Map<String, String> before = images.members(event.payload().get("before"));
@@ -127,7 +143,11 @@ public final class DebeziumRows {
                   .toList());
     }
     return event.op().equals("u")
-        ? images.update(key.isEmpty() ? before : Map.of(), after, unchanged, values)
+        ? images.update(
+            key.isEmpty() || headers.contains(UNSPLIT) ? before : Map.of(),
+            after,
+            unchanged,
+            values)
         : List.of(images.put(RowKind.INSERT, after, unchanged, moved ? position : null, values));
   }
 

@@ -79,6 +79,12 @@ final class OldKey {
   }
 
   private boolean isValue(String column) {
+    return isValue(before, columns, column);
+  }
+
+  /** Whether the old image has what cannot stand for a column outside the replica identity. */
+  static boolean isValue(
+      Map<String, String> before, Map<String, ConnectField> columns, String column) {
     String json = before.get(column);
     ConnectField schema = columns.get(column);
     return !ZERO.matcher(RawJson.text(json)).matches()

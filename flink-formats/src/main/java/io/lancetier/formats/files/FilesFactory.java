@@ -28,6 +28,7 @@ import org.apache.flink.connector.file.table.factories.BulkReaderFormatFactory;
 import org.apache.flink.core.fs.Path;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.api.ValidationException;
+import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.format.DecodingFormat;
 import org.apache.flink.table.connector.source.DynamicTableSource;
@@ -131,8 +132,7 @@ public final class FilesFactory implements DynamicTableSourceFactory {
     return new Files(
         options,
         folderOf(context.getCatalogTable().getOptions()),
-        (RowType) type.getLogicalType(),
-        context.getPrimaryKeyIndexes().length > 0,
+        context.getCatalogTable().getResolvedSchema(),
         mode,
         reader,
         new AtomicReference<>(new FileMetadata.Wanted(List.of(), DataTypes.ROW())));
@@ -151,8 +151,7 @@ public final class FilesFactory implements DynamicTableSourceFactory {
   private record Files(
       ReadableConfig options,
       Folder folder,
-      RowType type,
-      boolean keyed,
+      ResolvedSchema schema,
       ChangelogMode mode,
       Function<DynamicTableSource.Context, BulkFormat<RowData, FileSourceSplit>> reader,
       AtomicReference<FileMetadata.Wanted> metadata)
@@ -160,7 +159,7 @@ public final class FilesFactory implements DynamicTableSourceFactory {
 
     @Override
     public Map<String, DataType> listReadableMetadata() {
-      return FileMetadata.KEYS;
+      return FileMetadata.readableBy(schema);
     }
 
     @Override
@@ -178,6 +177,7 @@ public final class FilesFactory implements DynamicTableSourceFactory {
       FileMetadata.Wanted wanted = requireNonNull(metadata.get());
       BulkFormat<RowData, FileSourceSplit> format = reader.apply(context);
       Duration interval = options.get(SOURCE_MONITOR_INTERVAL);
+      boolean keyed = schema.getPrimaryKey().isPresent();
       boolean inOrder = keyed || options.get(IN_ORDER);
       // The planner takes no parallelism for changes without a key.
       Integer parallelism =
@@ -192,8 +192,8 @@ public final class FilesFactory implements DynamicTableSourceFactory {
           new WatchedSource(
               new Watch(
                   folder,
-                  RecordFiles.of(format, type),
-                  List.copyOf(wanted.keys()),
+                  RecordFiles.of(format, (RowType) schema.toPhysicalRowDataType().getLogicalType()),
+                  wanted.typed(),
                   interval,
                   options.get(QUIET_TIME),
                   inOrder)),
@@ -203,7 +203,7 @@ public final class FilesFactory implements DynamicTableSourceFactory {
     @Override
     public DynamicTableSource copy() {
       return new Files(
-          options, folder, type, keyed, mode, reader, new AtomicReference<>(metadata.get()));
+          options, folder, schema, mode, reader, new AtomicReference<>(metadata.get()));
     }
 
     @Override

@@ -4,6 +4,7 @@ import io.lancetier.formats.input.RecordFiles;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
+import org.apache.flink.table.types.logical.RowType;
 
 /**
  * How a folder is watched.
@@ -16,7 +17,7 @@ import java.util.List;
 public record Watch(
     Folder folder,
     RecordFiles format,
-    List<String> metadata,
+    List<RowType.RowField> metadata,
     Duration interval,
     Duration quiet,
     boolean inOrder)

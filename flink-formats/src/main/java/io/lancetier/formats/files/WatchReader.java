@@ -2,18 +2,18 @@ package io.lancetier.formats.files;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.formats.input.ReadAhead;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ArrayBlockingQueue;
-import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.api.connector.source.ReaderOutput;
 import org.apache.flink.api.connector.source.SourceReader;
 import org.apache.flink.core.io.InputStatus;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.util.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a {@link Watcher} on a thread of its own, and saves how far its rows have been emitted. */
@@ -22,19 +22,11 @@ final class WatchReader implements SourceReader<RowData, WatchState> {
 
   private final Watch watch;
   private final Counter rowsRead;
-  private final BlockingQueue<Advance> queue = new ArrayBlockingQueue<>(QUEUED_BATCHES);
+  private final ReadAhead<Advance> ahead = new ReadAhead<>("lance-tier-watcher", QUEUED_BATCHES);
   private final Map<Long, FileMark> emitted = new LinkedHashMap<>();
 
   /** Stands until the first advance, which has all of its marks. */
   private @Nullable WatchState restored = WatchState.NOTHING;
-
-  private @Nullable Thread thread;
-
-  /** A file system can swallow the interrupt. */
-  private volatile boolean closed;
-
-  private volatile @Nullable Throwable failure;
-  private volatile CompletableFuture<Void> available = new CompletableFuture<>();
 
   WatchReader(Watch watch, Counter rowsRead) {
     this.watch = watch;
@@ -44,64 +36,38 @@ final class WatchReader implements SourceReader<RowData, WatchState> {
   @Override
   public void addSplits(List<WatchState> parts) {
     restored = parts.stream().reduce(requireNonNull(restored), WatchState::plus);
-    available.complete(null);
+    ahead.wake();
   }
 
   @Override
   public InputStatus pollNext(ReaderOutput<RowData> output) throws Exception {
     WatchState start = restored;
-    if (thread == null && start != null && start.started()) {
-      thread = new Thread(() -> run(start), "lance-tier-watcher");
-      thread.setDaemon(true);
-      thread.start();
+    if (start != null && start.started()) {
+      ahead.start(() -> run(start));
     }
-    if (available.isDone()) {
-      available = new CompletableFuture<>();
-    }
-    Throwable failed = failure;
-    Advance advance = queue.poll();
-    if (advance == null) {
-      if (failed != null) {
-        ExceptionUtils.rethrowException(failed);
-      }
-      return InputStatus.NOTHING_AVAILABLE;
-    }
-    advance.rows().forEach(output::collect);
-    rowsRead.inc(advance.rows().size());
-    advance.marks().forEach(mark -> emitted.put(mark.id(), mark));
-    advance.forgotten().forEach(emitted::remove);
-    restored = null;
-    // Flink may stop polling, as for a checkpoint, and then waits for the future.
-    available.complete(null);
-    return InputStatus.MORE_AVAILABLE;
+    return ahead.poll(
+        advance -> {
+          advance.rows().forEach(output::collect);
+          rowsRead.inc(advance.rows().size());
+          advance.marks().forEach(mark -> emitted.put(mark.id(), mark));
+          advance.forgotten().forEach(emitted::remove);
+          restored = null;
+        });
   }
 
-  private void run(WatchState start) {
-    try {
-      List<FileMark> marks = PathState.marksOf(start, watch);
-      offer(new Advance(List.of(), marks, List.of()));
-      Watcher watcher = new Watcher(watch, marks, System::currentTimeMillis, this::offer);
-      while (!closed) {
-        watcher.scan();
-        Thread.sleep(watch.interval().toMillis());
-      }
-    } catch (Throwable e) {
-      failure = e;
-      available.complete(null);
+  private void run(WatchState start) throws IOException, InterruptedException {
+    List<FileMark> marks = PathState.marksOf(start, watch);
+    ahead.offer(new Advance(List.of(), marks, List.of()));
+    Watcher watcher = new Watcher(watch, marks, System::currentTimeMillis, ahead::offer);
+    while (!ahead.isStopped()) {
+      watcher.scan();
+      Thread.sleep(watch.interval().toMillis());
     }
-  }
-
-  private void offer(Advance advance) throws InterruptedException {
-    if (closed) {
-      throw new InterruptedException();
-    }
-    queue.put(advance);
-    available.complete(null);
   }
 
   @Override
   public CompletableFuture<Void> isAvailable() {
-    return available;
+    return ahead.isAvailable();
   }
 
   @Override
@@ -117,10 +83,7 @@ final class WatchReader implements SourceReader<RowData, WatchState> {
   public void notifyNoMoreSplits() {}
 
   @Override
-  public void close() {
-    closed = true;
-    if (thread != null) {
-      thread.interrupt();
-    }
+  public void close() throws InterruptedException {
+    ahead.stop(Duration.ZERO);
   }
 }

@@ -11,6 +11,7 @@ import io.lancetier.formats.value.JsonValues;
 import io.lancetier.formats.value.Lossless;
 import io.lancetier.formats.value.NameMatch;
 import io.lancetier.formats.value.TextValues;
+import io.lancetier.formats.value.UnitedTypes;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
 import java.math.BigDecimal;
@@ -31,6 +32,7 @@ import org.apache.flink.table.types.logical.DoubleType;
 import org.apache.flink.table.types.logical.FloatType;
 import org.apache.flink.table.types.logical.LocalZonedTimestampType;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.TimestampType;
 import org.apache.flink.table.types.logical.VarCharType;
@@ -48,6 +50,11 @@ final class Observed {
 
   /** Written without a point or a signed exponent, 12e34 is rather a hash than a number. */
   private static final Pattern HASH = Pattern.compile("[0-9]+[eE][0-9]+");
+
+  private static final Pattern NOT_FINITE = Pattern.compile("(?i)nan|[+-]?inf(inity)?");
+  private static final Pattern ISO =
+      Pattern.compile(
+          "[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9:.]{2,15}(Z|[+-][0-9:]{2,5})?)?");
 
   /** A field that has had this many values is not looked at again once the sample is full. */
   private static final int ENOUGH_VALUES = 1000;
@@ -74,6 +81,15 @@ final class Observed {
   private boolean fitDouble = true;
   private boolean fitFloat = true;
   private boolean hasNull;
+
+  /**
+   * Whether it has had words for what is missing or not finite, which are text if nothing else
+   * comes.
+   */
+  private boolean specials;
+
+  private String firstMarker = "";
+
   private int wholeDigits;
   private int scale;
   private @Nullable Observed element;
@@ -92,7 +108,10 @@ final class Observed {
   }
 
   private boolean is(Kind next) {
-    kind = kind == Kind.NONE || kind == next ? next : Kind.TEXT;
+    kind =
+        (kind == Kind.NONE && (!fractions || next == Kind.NUMBER)) || kind == next
+            ? next
+            : Kind.TEXT;
     return kind == next;
   }
 
@@ -105,7 +124,7 @@ final class Observed {
   }
 
   boolean isUnseen() {
-    return kind == Kind.NONE;
+    return kind == Kind.NONE && !specials;
   }
 
   private Observed field(String name) {
@@ -128,7 +147,10 @@ final class Observed {
     return field(name);
   }
 
-  /** Takes in the value at the parser's token. A JSON string is text, whatever it holds. */
+  /**
+   * Takes in the value at the parser's token. A JSON string is text, unless it is an ISO date or
+   * time.
+   */
   void addJson(JsonParser parser) throws IOException {
     JsonToken token = parser.currentToken();
     values = Math.min(ENOUGH_VALUES, values + (token == JsonToken.VALUE_NULL ? 0 : 1));
@@ -136,6 +158,8 @@ final class Observed {
       hasNull = true;
     } else if (token.isNumeric()) {
       addNumber(parser.getText());
+    } else if (token == JsonToken.VALUE_STRING && kind != Kind.TEXT) {
+      addString(parser.getText());
     } else if (token.isBoolean()) {
       is(Kind.BOOLEAN);
     } else if (token == JsonToken.START_OBJECT && depth < DEEPEST && is(Kind.OBJECT)) {
@@ -160,6 +184,30 @@ final class Observed {
       kind = Kind.TEXT;
       parser.skipChildren();
     }
+  }
+
+  /** JSON has no number for what is not finite, so programs write it as a string. */
+  private void addString(String text) {
+    if (NOT_FINITE.matcher(text).matches() && (kind == Kind.NONE || kind == Kind.NUMBER)) {
+      addNotFinite();
+      return;
+    }
+    try {
+      if (ISO.matcher(text).matches()) {
+        addTime(text);
+      } else {
+        kind = Kind.TEXT;
+      }
+    } catch (BadRowException noTime) {
+      kind = Kind.TEXT;
+    }
+  }
+
+  /** Alone, such words make no column of numbers. */
+  private void addNotFinite() {
+    specials = true;
+    fractions = true;
+    wholeDigits = Integer.MAX_VALUE / 2;
   }
 
   /**
@@ -202,6 +250,12 @@ final class Observed {
     if (textFields > MOST_STRAYS || text.isEmpty()) {
       return;
     }
+    if (Lossless.marksMissing(text)) {
+      specials = true;
+      hasNull = true;
+      firstMarker = firstMarker.isEmpty() ? text : firstMarker;
+      return;
+    }
     Observed alone = kind == Kind.TEXT ? new Observed(depth) : this;
     alone.addTyped(text, notation, commas);
     if (alone.kind != Kind.TEXT) {
@@ -209,6 +263,12 @@ final class Observed {
     } else if (textFields++ == 0) {
       firstText = text;
     }
+  }
+
+  /** The first CSV field that stands for null, in a column that is not text. */
+  Optional<String> marker() {
+    return Optional.of(firstMarker)
+        .filter(text -> !text.isEmpty() && !type().is(LogicalTypeFamily.CHARACTER_STRING));
   }
 
   /** The first of a few CSV fields that make text of a column whose others have a type. */
@@ -224,11 +284,12 @@ final class Observed {
           TextValues.isNumber(text) || (text.contains(",") && (commas || text.contains(".")))
               ? notation.number(text, "")
               : text;
-      if ((TextValues.isNumber(number)
-              && !Lossless.isCode(number)
-              && !number.endsWith(".")
-              && !HASH.matcher(number).matches())
-          || (kind == Kind.NUMBER && text.matches("NaN|-?(inf|Infinity)"))) {
+      if (NOT_FINITE.matcher(text).matches() && (kind == Kind.NONE || kind == Kind.NUMBER)) {
+        addNotFinite();
+      } else if (TextValues.isNumber(number)
+          && !Lossless.isCode(number)
+          && !number.endsWith(".")
+          && !HASH.matcher(number).matches()) {
         addNumber(number);
       } else if (text.equalsIgnoreCase("true") || text.equalsIgnoreCase("false")) {
         is(Kind.BOOLEAN);
@@ -267,9 +328,8 @@ final class Observed {
       return;
     }
     if (!TextValues.isNumber(text)) {
-      kind = text.matches("NaN|[+-]?(inf|INF|Infinity)") ? kind : Kind.TEXT;
-      fractions = true;
-      wholeDigits = Integer.MAX_VALUE / 2;
+      kind = NOT_FINITE.matcher(text).matches() ? kind : Kind.TEXT;
+      addNotFinite();
       return;
     }
     BigDecimal number = new BigDecimal(text);
@@ -310,7 +370,8 @@ final class Observed {
                   ? new FloatType()
                   : requireNonNull(element).type());
       case OBJECT -> rowType();
-      case NONE, TEXT -> VarCharType.STRING_TYPE;
+      case NONE -> specials ? VarCharType.STRING_TYPE : UnitedTypes.UNKNOWN;
+      case TEXT -> VarCharType.STRING_TYPE;
     };
   }
 

@@ -4,25 +4,32 @@ import com.fasterxml.jackson.core.JsonToken;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.engine.schema.Unicode;
+import io.lancetier.formats.avro.AvroRecords;
 import io.lancetier.formats.csv.CsvHead;
 import io.lancetier.formats.csv.CsvLines;
 import io.lancetier.formats.csv.CsvSettings;
 import io.lancetier.formats.csv.Notation;
+import io.lancetier.formats.input.FileRecords;
 import io.lancetier.formats.input.InputFile;
+import io.lancetier.formats.json.JsonLayout;
 import io.lancetier.formats.json.JsonTexts;
 import io.lancetier.formats.parquet.ParquetRecords;
 import io.lancetier.formats.value.ColumnNames;
 import io.lancetier.formats.value.JsonValues;
 import io.lancetier.formats.value.Lossless;
 import io.lancetier.formats.value.Notices;
+import io.lancetier.formats.value.UnitedTypes;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.StringUtils;
@@ -30,12 +37,12 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.ArrayType;
-import org.apache.flink.table.types.logical.DoubleType;
-import org.apache.flink.table.types.logical.FloatType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.TimestampType;
 import org.apache.flink.table.types.logical.VarCharType;
+import org.apache.flink.util.function.FunctionWithException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,14 +58,18 @@ public final class Sample {
 
   private static final int MOST_SEARCHED_FILES = 10_000;
   private static final int LINES_OF_NEW_HEADER = 1000;
-  private static final int PARQUET_ROWS = 10_000;
+  private static final int TYPED_ROWS = 10_000;
 
   private final Observed record = new Observed(0);
 
   /** The types that files declare, and the one length of each array of floats, or 0. */
-  private final Map<String, LogicalType> declared = new LinkedHashMap<>();
+  private RowType declared = new RowType(List.of());
 
   private final Map<String, Integer> lengths = new HashMap<>();
+
+  /** The columns with times that nanoseconds cannot reach. */
+  private final Set<String> farTimes = new HashSet<>();
+
   private long chars;
   private long records;
   private long searchedChars;
@@ -118,10 +129,17 @@ public final class Sample {
     }
   }
 
-  public void addJson(InputFile file) throws IOException {
+  /** The type of one JSON object, in which a field that is null has {@link UnitedTypes#UNKNOWN}. */
+  public static RowType typeOf(String json) {
+    Sample one = new Sample();
+    one.addJson(json, "");
+    return one.type();
+  }
+
+  public void addJson(InputFile file, JsonLayout layout) throws IOException {
     boolean searching = isFull();
     searchedFiles += searching ? 1 : 0;
-    try (JsonTexts texts = JsonTexts.open(file)) {
+    try (JsonTexts texts = JsonTexts.open(file, layout)) {
       for (String text = texts.next(); text != null && wantsFiles(); text = texts.next()) {
         searching = isFull();
         searchedChars += text.length();
@@ -251,15 +269,35 @@ public final class Sample {
   private static boolean isTyped(String field, Notation notation) {
     Observed cell = new Observed(1);
     cell.addText(field, notation, true);
-    return !(cell.type() instanceof VarCharType);
+    return !cell.type().is(LogicalTypeFamily.CHARACTER_STRING);
+  }
+
+  /**
+   * Takes in the columns that a file or a schema declares. Where two disagree, text holds anything.
+   */
+  public void addDeclared(RowType type) {
+    searchedFiles++;
+    declared =
+        UnitedTypes.of(
+            declared,
+            type,
+            (one, other, path) -> UnitedTypes.wider(one, other).orElse(VarCharType.STRING_TYPE));
   }
 
   public void addParquet(InputFile file) throws IOException {
-    searchedFiles++;
     RowType type = ParquetRecords.columnsOf(file);
-    for (RowType.RowField field : type.getFields()) {
-      declared.merge(field.getName(), field.getType(), Sample::common);
-    }
+    farTimes.addAll(ParquetRecords.columnsWithFarTimes(file));
+    addTyped(type, wanted -> new ParquetRecords(file, wanted, false));
+  }
+
+  public void addAvro(InputFile file) throws IOException {
+    addTyped(AvroRecords.columnsOf(file), wanted -> new AvroRecords(file, wanted, false));
+  }
+
+  private void addTyped(
+      RowType type, FunctionWithException<RowType, FileRecords, IOException> reader)
+      throws IOException {
+    addDeclared(type);
     List<RowType.RowField> arrays =
         type.getFields().stream()
             .filter(
@@ -267,11 +305,11 @@ public final class Sample {
                     field.getType() instanceof ArrayType array
                         && array.getElementType().is(LogicalTypeFamily.APPROXIMATE_NUMERIC))
             .toList();
-    if (arrays.isEmpty() || records >= PARQUET_ROWS) {
+    if (arrays.isEmpty() || records >= TYPED_ROWS) {
       return;
     }
-    try (ParquetRecords rows = new ParquetRecords(file, new RowType(arrays), false)) {
-      for (RowData row = rows.read(); row != null && records++ < PARQUET_ROWS; row = rows.read()) {
+    try (FileRecords rows = reader.apply(new RowType(arrays))) {
+      for (RowData row = rows.read(); row != null && records++ < TYPED_ROWS; row = rows.read()) {
         for (int i = 0; i < arrays.size(); i++) {
           if (!row.isNullAt(i)) {
             ArrayData array = row.getArray(i);
@@ -285,23 +323,18 @@ public final class Sample {
     }
   }
 
-  /** Where files disagree on a column, the type that holds both; text holds anything. */
-  private static LogicalType common(LogicalType one, LogicalType other) {
-    return org.apache.flink.table.types.logical.utils.LogicalTypeMerging.findCommonType(
-            List.of(one, other))
-        .filter(
-            type ->
-                type.is(LogicalTypeFamily.APPROXIMATE_NUMERIC)
-                    ? one.is(LogicalTypeFamily.APPROXIMATE_NUMERIC)
-                        || other.is(LogicalTypeFamily.APPROXIMATE_NUMERIC)
-                    : one.is(other.getTypeRoot()) || type.is(LogicalTypeFamily.EXACT_NUMERIC))
-        .map(type -> type instanceof FloatType && !one.equals(other) ? new DoubleType() : type)
-        .orElse(VarCharType.STRING_TYPE);
+  /** Takes in the values that the folders of Hive's layout give to a column. */
+  public static LogicalType typeOfTexts(Collection<String> values) {
+    Observed column = new Observed(1);
+    Notation plain = new Notation(new CsvSettings.ValueStyle(null, false, null, true), List.of());
+    values.forEach(value -> column.addText(value, plain, false));
+    boolean asWritten =
+        values.stream().noneMatch(Lossless::marksMissing) && column.type().getChildren().isEmpty();
+    return asWritten ? UnitedTypes.settled(column.type()) : VarCharType.STRING_TYPE;
   }
 
-  /** The columns, in the order in which they first appeared. */
-  public Map<String, LogicalType> columns() {
-    Map<String, LogicalType> columns = new LinkedHashMap<>(declared);
+  /** Says what a user may not expect of the columns. */
+  public void warn() {
     record
         .fields()
         .forEach(
@@ -313,14 +346,46 @@ public final class Sample {
                           Notices.warn(
                               "'%s' is inferred as text because of values such as '%s', though most are not text. If that one stands for null, set 'csv.null-literal'; if its line holds totals or units, remove it."
                                   .formatted(name, StringUtils.abbreviate(text, 60))));
-              if (columns.put(ColumnNames.storable(name, false), field.type()) != null) {
+              field
+                  .marker()
+                  .ifPresent(
+                      text ->
+                          Notices.warn(
+                              "'%s' is inferred as %s, and its values such as '%s' are read as null."
+                                  .formatted(name, field.type().asSummaryString(), text)));
+            });
+  }
+
+  /**
+   * The columns, in the order in which they first appeared. One that has had only nulls is {@link
+   * UnitedTypes#UNKNOWN}.
+   */
+  public RowType type() {
+    Map<String, RowType.RowField> columns = new LinkedHashMap<>();
+    for (RowType.RowField field : declared.getFields()) {
+      columns.put(
+          field.getName(),
+          !farTimes.contains(field.getName())
+              ? field
+              : new RowType.RowField(
+                  field.getName(),
+                  UnitedTypes.replace(
+                      field.getType(),
+                      type -> type instanceof TimestampType ? new TimestampType(6) : type)));
+    }
+    record
+        .fields()
+        .forEach(
+            (name, field) -> {
+              String column = ColumnNames.storable(name, false);
+              if (columns.put(column, new RowType.RowField(column, field.type())) != null) {
                 throw new LakeException(
                     "Two fields would both be the column '"
-                        + ColumnNames.storable(name, false)
+                        + column
                         + "', since a column's name cannot hold a dot or a backtick. Rename one.");
               }
             });
-    return columns;
+    return new RowType(List.copyOf(columns.values()));
   }
 
   /** The length of each column that is a vector. */

@@ -28,7 +28,17 @@ public record MessageFormat(ChangelogMode mode, Opener opener)
 
   /** Reads one message. */
   public interface Decoder {
+    List<RowData> rows(byte[] message) throws IOException;
+  }
+
+  /** Reads one message of text. */
+  public interface TextDecoder extends Decoder {
     List<RowData> rows(String text) throws IOException;
+
+    @Override
+    default List<RowData> rows(byte[] message) throws IOException {
+      return rows(InputText.decode(message));
+    }
   }
 
   @Override
@@ -68,8 +78,7 @@ public record MessageFormat(ChangelogMode mode, Opener opener)
     @Override
     public void deserialize(byte @Nullable [] message, Collector<RowData> out) throws IOException {
       decoder = decoder != null ? decoder : opener.open(declared);
-      for (RowData row :
-          message == null ? List.<RowData>of() : decoder.rows(InputText.decode(message))) {
+      for (RowData row : message == null ? List.<RowData>of() : decoder.rows(message)) {
         out.collect(failsOnBad ? BadRecords.requireGood(row) : row);
       }
     }

@@ -26,7 +26,8 @@ public final class JsonMessagesFactory extends NamedFormat implements Deserializ
         ChangelogMode.insertOnly(),
         type -> {
           JsonRecords.Decoder decoder = records.decoder(type);
-          return text -> Stream.ofNullable(decoder.row(text, () -> "")).toList();
+          return (MessageFormat.TextDecoder)
+              text -> Stream.ofNullable(decoder.row(text, () -> "")).toList();
         });
   }
 }

@@ -36,7 +36,8 @@ public final class JsonRecords implements Serializable {
           BadRecords.IGNORE_PARSE_ERRORS,
           BadRecords.FAIL_ON_MISSING_FIELD,
           TIMESTAMP_FORMAT,
-          SCHEMA_INCLUDE);
+          SCHEMA_INCLUDE,
+          JsonLayout.RECORDS);
 
   /** Gives a record's row, or null if it is blank or to be ignored. It is for one thread. */
   interface Decoder {
@@ -46,11 +47,13 @@ public final class JsonRecords implements Serializable {
   private final boolean ignoreErrors;
   private final boolean requireAllFields;
   private final boolean inferred;
+  private final @Nullable String records;
 
   JsonRecords(ReadableConfig options) {
     ignoreErrors = options.get(BadRecords.IGNORE_PARSE_ERRORS);
     requireAllFields = options.get(BadRecords.FAIL_ON_MISSING_FIELD);
     inferred = options.get(Lossless.INFERRED);
+    records = options.get(JsonLayout.RECORDS);
   }
 
   Decoder decoder(RowType type) {
@@ -65,7 +68,7 @@ public final class JsonRecords implements Serializable {
   }
 
   FileRecords open(InputFile file, RowType type) throws IOException {
-    JsonTexts texts = JsonTexts.open(file);
+    JsonTexts texts = JsonTexts.open(file, new JsonLayout(records, type.getFieldNames()));
     Decoder decoder = decoder(type);
     Supplier<String> place = () -> " (" + file.name() + ", line " + texts.line() + ")";
     return new FileRecords() {

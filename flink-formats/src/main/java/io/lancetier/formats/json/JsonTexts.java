@@ -14,7 +14,7 @@ import java.io.FilterReader;
 import java.io.IOException;
 import java.io.LineNumberReader;
 import java.io.Reader;
-import java.util.regex.Pattern;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,22 +22,17 @@ import org.jspecify.annotations.Nullable;
  * object.
  */
 public abstract class JsonTexts implements Closeable {
-  private static final int HEAD_CHARS = 4096;
-
-  /** Anything else is JSON Lines, where a malformed record spoils only its own line. */
-  private static final Pattern SPANS_LINES =
-      Pattern.compile("\\s*+(\\[\\s*+([{\\]]|\\z)|\\{\\h*+\\R)");
-
   /** The next record that is not blank, or null at the end. */
   public abstract @Nullable String next() throws IOException;
 
   /** Where the last record starts. */
   public abstract int line();
 
-  public static JsonTexts open(InputFile file) throws IOException {
+  public static JsonTexts open(InputFile file, JsonLayout layout) throws IOException {
+    JsonLayout.Found found = layout.of(file);
     BufferedReader text = file.text();
-    return SPANS_LINES.matcher(file.peek(text, HEAD_CHARS)).lookingAt()
-        ? new Values(text, file.name())
+    return found.spansLines()
+        ? new Values(text, file.name(), found.path())
         : new Lines(new LineNumberReader(InputText.limitLines(text, file.name())));
   }
 
@@ -82,8 +77,12 @@ public abstract class JsonTexts implements Closeable {
     private int line;
     private boolean ended;
 
-    Values(Reader text, String file) throws IOException {
+    private final List<String> path;
+    private boolean inList;
+
+    Values(Reader text, String file, List<String> path) throws IOException {
       this.file = file;
+      this.path = path;
       parser =
           JsonValues.JSON.createParser(
               new FilterReader(text) {
@@ -103,12 +102,7 @@ public abstract class JsonTexts implements Closeable {
     @Override
     public @Nullable String next() throws IOException {
       try {
-        JsonToken token = parser.nextToken();
-        while (token == JsonToken.END_ARRAY
-            || (token == JsonToken.START_ARRAY
-                && parser.getParsingContext().getParent().inRoot())) {
-          token = parser.nextToken();
-        }
+        JsonToken token = path.isEmpty() ? nextValue() : nextWrapped();
         if (token == null) {
           return null;
         }
@@ -133,6 +127,52 @@ public abstract class JsonTexts implements Closeable {
     @Override
     public int line() {
       return line;
+    }
+
+    private @Nullable JsonToken nextValue() throws IOException {
+      JsonToken token = parser.nextToken();
+      while (token == JsonToken.END_ARRAY
+          || (token == JsonToken.START_ARRAY && parser.getParsingContext().getParent().inRoot())) {
+        token = parser.nextToken();
+      }
+      return token;
+    }
+
+    /** Each value of the file must have the list, as the pages of one answer do. */
+    private @Nullable JsonToken nextWrapped() throws IOException {
+      while (!inList || parser.nextToken() == JsonToken.END_ARRAY) {
+        while (!parser.getParsingContext().inRoot()) {
+          parser.nextToken();
+        }
+        if (parser.nextToken() == null) {
+          return null;
+        }
+        line = parser.currentTokenLocation().getLineNr();
+        inList = true;
+        for (String member : path) {
+          inList = inList && enter(member);
+        }
+        inList &= parser.hasToken(JsonToken.START_ARRAY);
+        if (!inList) {
+          throw new LakeException(
+              "%s has no list '%s' in its value at line %d. Check 'json.records'."
+                  .formatted(file, String.join(".", path), line));
+        }
+      }
+      return parser.currentToken();
+    }
+
+    private boolean enter(String member) throws IOException {
+      for (String name = parser.isExpectedStartObjectToken() ? parser.nextFieldName() : null;
+          name != null;
+          name = parser.nextFieldName()) {
+        parser.nextToken();
+        if (name.equals(member)) {
+          return true;
+        }
+        parser.skipChildren();
+      }
+      return false;
     }
 
     @Override

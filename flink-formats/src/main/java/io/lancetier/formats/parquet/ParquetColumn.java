@@ -30,11 +30,12 @@ import org.jspecify.annotations.Nullable;
  */
 record ParquetColumn(LogicalType type, Converter converter) {
   /** The converter of a whole record. */
-  static ParquetColumn ofRecord(GroupType group, Consumer<Object> target) {
-    return struct(group, target, 0);
+  static ParquetColumn ofRecord(GroupType group, Consumer<Object> target, WriterDialect writer) {
+    return struct(group, target, 0, writer);
   }
 
-  private static ParquetColumn of(Type field, Consumer<Object> target, int depth) {
+  private static ParquetColumn of(
+      Type field, Consumer<Object> target, int depth, WriterDialect writer) {
     if (depth > SchemaRules.MAX_DEPTH) {
       throw new LakeException(
           "The Parquet field '"
@@ -44,7 +45,7 @@ record ParquetColumn(LogicalType type, Converter converter) {
               + " levels.");
     }
     if (field.isPrimitive()) {
-      ParquetScalars scalars = ParquetScalars.of(field.asPrimitiveType());
+      ParquetScalars scalars = ParquetScalars.of(field.asPrimitiveType(), writer);
       return new ParquetColumn(scalars.type(), scalars.converter(target));
     }
     GroupType group = field.asGroupType();
@@ -52,17 +53,24 @@ record ParquetColumn(LogicalType type, Converter converter) {
     boolean wraps =
         group.getFieldCount() == 1 && group.getType(0).isRepetition(Type.Repetition.REPEATED);
     if (wraps && meaning instanceof LogicalTypeAnnotation.ListLogicalTypeAnnotation) {
-      return list(group, target, depth + 1);
+      return list(group, target, depth + 1, writer);
     }
-    return wraps
+    boolean entries =
+        wraps
+            && !group.getType(0).isPrimitive()
             && (meaning instanceof LogicalTypeAnnotation.MapLogicalTypeAnnotation
-                || meaning instanceof LogicalTypeAnnotation.MapKeyValueTypeAnnotation)
-            && group.getType(0).asGroupType().getFieldCount() == 2
-        ? map(group.getType(0).asGroupType(), target, depth + 1)
-        : struct(group, target, depth);
+                || meaning instanceof LogicalTypeAnnotation.MapKeyValueTypeAnnotation);
+    int width = entries ? group.getType(0).asGroupType().getFieldCount() : 0;
+    // A map without values is a list of its keys.
+    return width == 1
+        ? list(group, target, depth + 1, writer)
+        : width == 2
+            ? map(group.getType(0).asGroupType(), target, depth + 1, writer)
+            : struct(group, target, depth, writer);
   }
 
-  private static ParquetColumn struct(GroupType group, Consumer<Object> target, int depth) {
+  private static ParquetColumn struct(
+      GroupType group, Consumer<Object> target, int depth, WriterDialect writer) {
     @Nullable Object[] values = new Object[group.getFieldCount()];
     List<RowType.RowField> fields = new ArrayList<>();
     List<Converter> converters = new ArrayList<>();
@@ -73,7 +81,11 @@ record ParquetColumn(LogicalType type, Converter converter) {
       boolean repeated = field.isRepetition(Type.Repetition.REPEATED);
       List<@Nullable Object> elements = new ArrayList<>();
       ParquetColumn column =
-          of(field, repeated ? elements::add : value -> values[position] = value, depth + 1);
+          of(
+              field,
+              repeated ? elements::add : value -> values[position] = value,
+              depth + 1,
+              writer);
       if (repeated) {
         lists.add(() -> values[position] = drain(elements, column.type));
       }
@@ -94,20 +106,22 @@ record ParquetColumn(LogicalType type, Converter converter) {
             }));
   }
 
-  private static ParquetColumn list(GroupType group, Consumer<Object> target, int depth) {
+  private static ParquetColumn list(
+      GroupType group, Consumer<Object> target, int depth, WriterDialect writer) {
     Type repeated = group.getType(0);
     List<@Nullable Object> elements = new ArrayList<>();
     // Old writers repeat the element itself, which the format tells by these signs.
     boolean bare =
         repeated.isPrimitive()
             || repeated.asGroupType().getFieldCount() > 1
+            || repeated.asGroupType().getType(0).isRepetition(Type.Repetition.REPEATED)
             || repeated.getName().equals("array")
             || repeated.getName().equals(group.getName() + "_tuple");
     @Nullable Object[] next = new Object[1];
     ParquetColumn element =
         bare
-            ? of(repeated, elements::add, depth)
-            : of(repeated.asGroupType().getType(0), value -> next[0] = value, depth);
+            ? of(repeated, elements::add, depth, writer)
+            : of(repeated.asGroupType().getType(0), value -> next[0] = value, depth, writer);
     Converter each =
         bare
             ? element.converter
@@ -122,14 +136,16 @@ record ParquetColumn(LogicalType type, Converter converter) {
         group(List.of(each), () -> target.accept(drain(elements, element.type))));
   }
 
-  private static ParquetColumn map(GroupType entry, Consumer<Object> target, int depth) {
+  private static ParquetColumn map(
+      GroupType entry, Consumer<Object> target, int depth, WriterDialect writer) {
     Map<@Nullable Object, @Nullable Object> entries = new LinkedHashMap<>();
     ParquetColumn pair =
         struct(
             entry,
             row ->
                 entries.put(((GenericRowData) row).getField(0), ((GenericRowData) row).getField(1)),
-            depth);
+            depth,
+            writer);
     return new ParquetColumn(
         new MapType(pair.type.getChildren().get(0), pair.type.getChildren().get(1)),
         group(

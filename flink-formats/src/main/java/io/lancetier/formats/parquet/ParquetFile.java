@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class ParquetFile implements Closeable {
   private final @Nullable Scratch scratch;
   private final ParquetFileReader reader;
+  private final WriterDialect writer;
 
   ParquetFile(InputFile file) throws IOException {
     Scratch folder = file.isCompressed() ? new Scratch(null) : null;
@@ -43,6 +44,11 @@ final class ParquetFile implements Closeable {
           "Cannot read " + file.name() + " as Parquet: " + e.getMessage(), e);
     }
     scratch = folder;
+    writer = new WriterDialect(reader.getFileMetaData().getKeyValueMetaData());
+  }
+
+  WriterDialect writer() {
+    return writer;
   }
 
   private static InputFile inflate(InputFile file, Scratch folder) throws IOException {

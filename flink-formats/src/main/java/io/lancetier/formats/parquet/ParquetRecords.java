@@ -3,15 +3,15 @@ package io.lancetier.formats.parquet;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.LakeException;
-import io.lancetier.engine.Spelling;
-import io.lancetier.flink.SinkRows;
+import io.lancetier.formats.input.FileColumns;
 import io.lancetier.formats.input.FileRecords;
 import io.lancetier.formats.input.InputFile;
 import io.lancetier.formats.value.BadRecords;
+import io.lancetier.formats.value.Casts;
 import io.lancetier.formats.value.NameMatch;
-import io.lancetier.formats.value.Notices;
 import io.lancetier.lake.write.BadRowException;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -26,6 +26,7 @@ import org.apache.parquet.io.RecordReader;
 import org.apache.parquet.io.api.GroupConverter;
 import org.apache.parquet.io.api.RecordMaterializer;
 import org.apache.parquet.schema.MessageType;
+import org.apache.parquet.schema.PrimitiveType;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one Parquet file, a row group at a time. */
@@ -48,8 +49,8 @@ public final class ParquetRecords implements FileRecords {
     private RowData current = new GenericRowData(0);
     private final ParquetColumn record;
 
-    Rows(MessageType schema) {
-      record = ParquetColumn.ofRecord(schema, row -> current = (RowData) row);
+    Rows(MessageType schema, WriterDialect writer) {
+      record = ParquetColumn.ofRecord(schema, row -> current = (RowData) row, writer);
     }
 
     RowType type() {
@@ -69,8 +70,40 @@ public final class ParquetRecords implements FileRecords {
 
   public static RowType columnsOf(InputFile file) throws IOException {
     try (ParquetFile parquet = new ParquetFile(file)) {
-      return new Rows(parquet.reader().getFileMetaData().getSchema()).type();
+      return new Rows(parquet.reader().getFileMetaData().getSchema(), parquet.writer()).type();
     }
+  }
+
+  /** The columns with INT96 times that nanoseconds cannot reach. Only their values tell. */
+  public static List<String> columnsWithFarTimes(InputFile file) throws IOException {
+    List<RowType.RowField> suspects;
+    try (ParquetFile parquet = new ParquetFile(file)) {
+      MessageType schema = parquet.reader().getFileMetaData().getSchema();
+      List<RowType.RowField> columns = new Rows(schema, parquet.writer()).type().getFields();
+      suspects =
+          schema.getColumns().stream()
+              .filter(
+                  leaf ->
+                      leaf.getPrimitiveType().getPrimitiveTypeName()
+                              == PrimitiveType.PrimitiveTypeName.INT96
+                          && parquet.writer().int96Digits() > 6)
+              .map(leaf -> columns.get(schema.getFieldIndex(leaf.getPath()[0])))
+              .distinct()
+              .toList();
+    }
+    List<String> far = new ArrayList<>();
+    for (RowType.RowField column : suspects) {
+      try (ParquetRecords rows = new ParquetRecords(file, new RowType(List.of(column)), false)) {
+        boolean more = true;
+        while (more && !rows.parquet.writer().sawFarTime()) {
+          more = rows.read() != null;
+        }
+        if (more) {
+          far.add(column.getName());
+        }
+      }
+    }
+    return far;
   }
 
   public ParquetRecords(InputFile input, RowType type, boolean inferred) throws IOException {
@@ -78,7 +111,7 @@ public final class ParquetRecords implements FileRecords {
     this.type = type;
     parquet = new ParquetFile(input);
     MessageType all = parquet.reader().getFileMetaData().getSchema();
-    List<String> names = new Rows(all).type().getFieldNames();
+    List<String> names = new Rows(all, parquet.writer()).type().getFieldNames();
     int[] places = new NameMatch(type.getFieldNames()).places(names);
     selected =
         new MessageType(
@@ -87,25 +120,14 @@ public final class ParquetRecords implements FileRecords {
                 .filter(i -> inferred || ArrayUtils.contains(places, i))
                 .mapToObj(all::getType)
                 .toList());
-    List<String> lacking =
-        type.getFieldNames().stream().filter(name -> places[type.getFieldIndex(name)] < 0).toList();
-    if (lacking.size() == type.getFieldCount()) {
+    try {
+      FileColumns.check(file, names, type, inferred);
+    } catch (LakeException e) {
       parquet.close();
-      throw new LakeException(
-          file + " has none of the columns " + lacking + ". Its own are " + names + ".");
-    }
-    if (!inferred) {
-      lacking.forEach(
-          name ->
-              Notices.warn(
-                  file
-                      + " has no column '"
-                      + name
-                      + "', so it is null."
-                      + Spelling.suggest(name, names)));
+      throw e;
     }
     parquet.reader().setRequestedSchema(selected);
-    rows = new Rows(selected);
+    rows = new Rows(selected, parquet.writer());
     cast = Casts.row(rows.type(), type, "", 1, inferred);
     footerHash =
         parquet.reader().getRowGroups().stream()
@@ -148,8 +170,7 @@ public final class ParquetRecords implements FileRecords {
     try {
       return (RowData) cast.apply(stored);
     } catch (BadRowException e) {
-      return BadRecords.carry(
-          type, e, " (" + file + ", row " + number + ")", SinkRows.toJson(stored, rows.type()));
+      return BadRecords.carry(type, e, " (" + file + ", row " + number + ")", stored, rows.type());
     }
   }
 

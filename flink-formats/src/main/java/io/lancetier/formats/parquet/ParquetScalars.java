@@ -2,13 +2,13 @@ package io.lancetier.formats.parquet;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.formats.value.UnitedTypes;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.time.LocalDate;
+import java.time.Duration;
 import java.time.LocalTime;
-import java.time.temporal.JulianFields;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -45,8 +45,15 @@ import org.apache.parquet.schema.PrimitiveType;
 record ParquetScalars(LogicalType type, UnaryOperator<Object> convert) {
   private static final LogicalType TEXT = VarCharType.STRING_TYPE;
 
-  static ParquetScalars of(PrimitiveType column) {
+  static ParquetScalars of(PrimitiveType column, WriterDialect writer) {
     LogicalTypeAnnotation meaning = column.getLogicalTypeAnnotation();
+    if (meaning instanceof LogicalTypeAnnotation.UnknownLogicalTypeAnnotation
+        && column.getPrimitiveTypeName() == PrimitiveType.PrimitiveTypeName.INT32) {
+      return same(UnitedTypes.UNKNOWN);
+    }
+    if (meaning instanceof LogicalTypeAnnotation.IntervalLogicalTypeAnnotation) {
+      return text(value -> interval(littleEndian(value)));
+    }
     if (meaning instanceof DecimalLogicalTypeAnnotation decimal) {
       return decimal(decimal.getPrecision(), decimal.getScale());
     }
@@ -63,10 +70,13 @@ record ParquetScalars(LogicalType type, UnaryOperator<Object> convert) {
       long perMilli = digits == 3 ? 1 : digits == 6 ? 1000 : 1_000_000;
       return new ParquetScalars(
           stamp.isAdjustedToUTC() ? new LocalZonedTimestampType(digits) : new TimestampType(digits),
-          value ->
-              TimestampData.fromEpochMillis(
-                  Math.floorDiv((long) value, perMilli),
-                  (int) (Math.floorMod((long) value, perMilli) * (1_000_000 / perMilli))));
+          value -> {
+            TimestampData time =
+                TimestampData.fromEpochMillis(
+                    Math.floorDiv((long) value, perMilli),
+                    (int) (Math.floorMod((long) value, perMilli) * (1_000_000 / perMilli)));
+            return stamp.isAdjustedToUTC() ? writer.instant(time) : time;
+          });
     }
     if (meaning instanceof TimeLogicalTypeAnnotation time) {
       long nanos = time.getUnit() == LogicalTypeAnnotation.TimeUnit.MICROS ? 1000 : 1;
@@ -79,7 +89,7 @@ record ParquetScalars(LogicalType type, UnaryOperator<Object> convert) {
                       .format(java.time.format.DateTimeFormatter.ISO_LOCAL_TIME));
     }
     if (meaning instanceof LogicalTypeAnnotation.DateLogicalTypeAnnotation) {
-      return same(new DateType());
+      return new ParquetScalars(new DateType(), days -> writer.date((int) days));
     }
     if (meaning instanceof LogicalTypeAnnotation.UUIDLogicalTypeAnnotation) {
       return text(
@@ -99,15 +109,16 @@ record ParquetScalars(LogicalType type, UnaryOperator<Object> convert) {
     }
     return switch (column.getPrimitiveTypeName()) {
       case BOOLEAN -> same(new BooleanType());
-      case INT32 ->
-          same(
-              meaning instanceof LogicalTypeAnnotation.UnknownLogicalTypeAnnotation
-                  ? TEXT
-                  : new IntType());
+      case INT32 -> same(new IntType());
       case INT64 -> same(new BigIntType());
       case FLOAT -> same(new FloatType());
       case DOUBLE -> same(new DoubleType());
-      case INT96 -> new ParquetScalars(new TimestampType(9), value -> int96(littleEndian(value)));
+      case INT96 ->
+          new ParquetScalars(
+              new TimestampType(writer.int96Digits()),
+              value ->
+                  writer.int96(
+                      littleEndian(value).getLong(), littleEndian(value).getInt(Long.BYTES)));
       case BINARY, FIXED_LEN_BYTE_ARRAY ->
           new ParquetScalars(new VarBinaryType(VarBinaryType.MAX_LENGTH), ParquetScalars::bytes);
     };
@@ -156,13 +167,14 @@ record ParquetScalars(LogicalType type, UnaryOperator<Object> convert) {
     };
   }
 
-  private static TimestampData int96(ByteBuffer bytes) {
-    long nanos = bytes.getLong();
-    return TimestampData.fromLocalDateTime(
-        LocalDate.EPOCH
-            .with(JulianFields.JULIAN_DAY, bytes.getInt())
-            .atStartOfDay()
-            .plusNanos(nanos));
+  /** Months, days and milliseconds, in ISO 8601. */
+  private static String interval(ByteBuffer parts) {
+    return "P"
+        + Integer.toUnsignedString(parts.getInt())
+        + "M"
+        + Integer.toUnsignedString(parts.getInt())
+        + "D"
+        + Duration.ofMillis(Integer.toUnsignedLong(parts.getInt())).toString().substring(1);
   }
 
   private static byte[] bytes(Object binary) {

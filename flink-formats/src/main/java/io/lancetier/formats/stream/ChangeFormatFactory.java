@@ -3,7 +3,6 @@ package io.lancetier.formats.stream;
 import io.lancetier.engine.LakeException;
 import io.lancetier.formats.change.Change;
 import io.lancetier.formats.change.ChangeOptions;
-import io.lancetier.formats.change.Message;
 import io.lancetier.formats.change.SourceTable;
 import io.lancetier.formats.input.MessageFormat;
 import io.lancetier.formats.input.NamedFormat;
@@ -31,6 +30,13 @@ public abstract class ChangeFormatFactory extends NamedFormat
   public static final class Debezium extends ChangeFormatFactory {
     public Debezium() {
       super(ChangeOptions.DEBEZIUM);
+    }
+  }
+
+  /** Debezium's events in Avro, with their schemas in a registry. */
+  public static final class DebeziumAvro extends ChangeFormatFactory {
+    public DebeziumAvro() {
+      super(ChangeOptions.DEBEZIUM_AVRO);
     }
   }
 
@@ -100,10 +106,11 @@ public abstract class ChangeFormatFactory extends NamedFormat
       TableEvents events =
           new TableEvents(
               type, key, options, new SourceTable(options, null, ""), Notices.once(Notices::warn));
-      return text -> {
+      MessageDecoder messages = new MessageDecoder(options);
+      return bytes -> {
         List<Change> changes;
         try {
-          changes = events.read(new Message(null, text, Set.of(), "", "")).changes();
+          changes = events.read(messages.read(null, bytes, Set.of(), "", "")).changes();
         } catch (BadRowException e) {
           changes = List.of(Change.bad(e));
         }

@@ -28,12 +28,14 @@ import org.jspecify.annotations.Nullable;
  * barriers.
  *
  * <p>A file's record has the fields of {@link LinesFactory}. A topic's has its key, value, headers,
- * topic, partition and offset.
+ * topic, partition and offset. A database's has its key, text, schema, header and renames.
  */
 public abstract class ChangeReader extends RichFlatMapFunction<Row, KeyedChange> {
   private static final long serialVersionUID = 1L;
 
   private static final byte[] NO_KEY = {};
+  private static final Message NO_MESSAGE = new Message(null, "", Set.of(), "", "");
+  private static final int FILE_FIELDS = 3;
 
   /**
    * The changes of a record, and how they travel.
@@ -53,6 +55,7 @@ public abstract class ChangeReader extends RichFlatMapFunction<Row, KeyedChange>
   private final Map<String, String> kafka;
 
   private transient ChangeEncoder noTable;
+  private transient MessageDecoder messages;
 
   ChangeReader(ChangeOptions options, Map<String, String> kafka) {
     this.options = options;
@@ -66,7 +69,7 @@ public abstract class ChangeReader extends RichFlatMapFunction<Row, KeyedChange>
 
   /** Whether the halves of a change of key can be read in any order. */
   final boolean splitsKeyChanges() {
-    return !kafka.isEmpty() && options.format().equals(ChangeOptions.DEBEZIUM);
+    return !kafka.isEmpty() && options.isDebezium();
   }
 
   /**
@@ -78,6 +81,7 @@ public abstract class ChangeReader extends RichFlatMapFunction<Row, KeyedChange>
   @Override
   public void open(OpenContext context) {
     warnings = LanceMetrics.warnings(getRuntimeContext().getMetricGroup());
+    messages = new MessageDecoder(options);
     noTable = new ChangeEncoder("", new RowType(List.of()));
   }
 
@@ -88,10 +92,12 @@ public abstract class ChangeReader extends RichFlatMapFunction<Row, KeyedChange>
   @Override
   public final void flatMap(Row record, Collector<KeyedChange> out)
       throws InterruptedException, ExecutionException {
-    Message message = kafka.isEmpty() ? ofFile(record) : ofTopic(record);
+    Message message = NO_MESSAGE;
     Read read;
     try {
-      if (kafka.isEmpty() && record.getField(2) != null) {
+      boolean ofFile = record.getArity() == FILE_FIELDS;
+      message = ofFile ? ofFile(record) : kafka.isEmpty() ? ofDatabase(record) : ofTopic(record);
+      if (ofFile && record.getField(2) != null) {
         throw BadRecords.unpack(record.getField(2));
       }
       read = read(message);
@@ -141,12 +147,23 @@ public abstract class ChangeReader extends RichFlatMapFunction<Row, KeyedChange>
         Objects.toString(record.getField(1), ""));
   }
 
-  private static Message ofTopic(Row record) {
-    Map<String, byte[]> headers = record.getFieldAs(2);
-    String topic = record.getFieldAs(3);
+  private static Message ofDatabase(Row record) {
     return new Message(
         record.getFieldAs(0),
-        Message.decode(record.getFieldAs(1)),
+        record.getFieldAs(1),
+        Set.of(record.<String>getFieldAs(3)),
+        "",
+        "",
+        record.getFieldAs(2),
+        record.getFieldAs(4));
+  }
+
+  private Message ofTopic(Row record) {
+    Map<String, byte[]> headers = record.getFieldAs(2);
+    String topic = record.getFieldAs(3);
+    return messages.read(
+        record.getFieldAs(0),
+        record.getFieldAs(1),
         headers.keySet(),
         topic,
         " (topic "

@@ -1,33 +1,42 @@
 package io.lancetier.formats.stream;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Spelling;
+import io.lancetier.flink.LanceTypes;
 import io.lancetier.formats.change.Change;
 import io.lancetier.formats.change.ChangeOptions;
 import io.lancetier.formats.change.Message;
+import io.lancetier.formats.change.RawJson;
 import io.lancetier.formats.change.RowImages;
+import io.lancetier.formats.change.SourceTable;
 import io.lancetier.formats.debezium.ConnectField;
 import io.lancetier.formats.debezium.ConnectValues;
 import io.lancetier.formats.debezium.DebeziumEvent;
 import io.lancetier.formats.debezium.DebeziumRows;
+import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.write.BadRowException;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads Debezium's events for a whole database. Columns come from each event's schema, and the key
- * from its message's key.
+ * Reads Debezium's events for a whole database. Columns come from each event's schema, or else from
+ * its table, and the key from its message's key.
  */
 public final class MirrorReader extends ChangeReader {
   private static final long serialVersionUID = 1L;
@@ -41,23 +50,50 @@ public final class MirrorReader extends ChangeReader {
   public record Selection(
       Pattern include, @Nullable Pattern exclude, Map<String, List<String>> keys)
       implements Serializable {
-    boolean takes(String name) {
+    @Override
+    public String toString() {
+      return include + " but not " + exclude;
+    }
+
+    public boolean takes(String name) {
       return include.matcher(name).matches()
           && (exclude == null || !exclude.matcher(name).matches());
     }
   }
 
-  private record Shape(TableName name, String source, String schema, List<String> key) {}
+  /**
+   * Where the rows go.
+   *
+   * @param only for a sink with a path, its key and the uid of its source; null for a warehouse
+   */
+  public record Target(SinkTables tables, @Nullable Only only) implements Serializable {}
+
+  /** A table that takes the events of one upstream table, by its own key. */
+  public record Only(List<String> key, String uid) implements Serializable {}
+
+  /** {@code names} are the columns of an event without a schema. */
+  private record Shape(
+      TableName name,
+      String source,
+      String schema,
+      List<String> names,
+      String renames,
+      List<String> key) {}
 
   private record Table(
       ChangeEncoder records, DebeziumRows rows, Map<String, ConnectField> columns) {}
 
   private final Selection selection;
+  private final Target target;
+  private transient @Nullable SourceTable single;
+  private transient Map<TableName, Map<String, ConnectField>> lastSchemas;
   private transient Map<Shape, Table> tables;
   private transient Map<TableName, Set<String>> seenColumns;
 
-  public MirrorReader(Selection selection, ChangeOptions options, Map<String, String> kafka) {
+  public MirrorReader(
+      Selection selection, Target target, ChangeOptions options, Map<String, String> kafka) {
     super(options, kafka);
+    this.target = target;
     this.selection = selection;
   }
 
@@ -66,6 +102,11 @@ public final class MirrorReader extends ChangeReader {
     super.open(context);
     tables = new HashMap<>();
     seenColumns = new HashMap<>();
+    lastSchemas = new HashMap<>();
+    single =
+        target.only == null
+            ? null
+            : new SourceTable(options, target.tables.shared(), target.only.uid);
   }
 
   @Override
@@ -78,12 +119,16 @@ public final class MirrorReader extends ChangeReader {
     if (name.database().isEmpty() || name.table().isEmpty()) {
       throw new BadRowException("", "the event's 'source' names no database and table");
     }
-    if (!selection.takes(name.toString())) {
+    if (!selection.takes(name.toString())
+        || (single != null && !single.takes(name.database(), name.table()))) {
       return nothing();
     }
     boolean truncate = event.op().equals("t");
-    Map<String, String> key = truncate ? Map.of() : event.key();
-    List<String> keyColumns = truncate ? List.of() : keyColumns(name, key.keySet());
+    Map<String, String> key = truncate || target.only != null ? Map.of() : event.key();
+    List<String> keyColumns =
+        truncate
+            ? List.of()
+            : target.only != null ? target.only.key : keyColumns(name, key.keySet());
     if (tables.size() > MOST_SCHEMAS) {
       tables.clear();
     }
@@ -91,7 +136,12 @@ public final class MirrorReader extends ChangeReader {
     Table table =
         tables.computeIfAbsent(
             new Shape(
-                name, source, truncate ? "" : Objects.toString(event.schema(), "null"), keyColumns),
+                name,
+                source,
+                truncate ? "" : Objects.toString(event.schema(), "null"),
+                truncate || event.schema() != null ? List.of() : namesIn(event, key),
+                event.message().renames(),
+                keyColumns),
             shape -> describe(shape, event));
     try {
       if (keyColumns.isEmpty() && event.op().matches("[ud]")) {
@@ -117,22 +167,26 @@ public final class MirrorReader extends ChangeReader {
   }
 
   private Table describe(Shape shape, DebeziumEvent event) {
-    ConnectField row =
+    boolean settled = !event.op().equals("t") && event.schema() == null;
+    List<ConnectField> columns =
         event.op().equals("t")
-            ? null
-            : event
-                .rowSchema()
-                .orElseThrow(
-                    () ->
-                        new BadRowException(
-                            "",
-                            "an event of "
-                                + shape.name
-                                + " has no schema, and a mirror takes its columns' types from that;"
-                                + " set value.converter.schemas.enable=true on the connector, or"
-                                + " declare the columns under 'tables'"));
-    List<ConnectField> columns = row == null ? List.of() : row.children();
-    Map<String, ConnectField> byName = row == null ? Map.of() : row.byColumn();
+            ? List.of()
+            : settled
+                ? withoutSchema(shape)
+                : event
+                    .rowSchema()
+                    .orElseThrow(
+                        () ->
+                            new BadRowException(
+                                "", "the schema of an event of " + shape.name + " has no 'after'"))
+                    .children();
+    Map<String, ConnectField> byName =
+        columns.stream()
+            .collect(
+                Collectors.toMap(ConnectField::column, column -> column, (first, second) -> first));
+    if (!settled && !columns.isEmpty()) {
+      lastSchemas.put(shape.name, Map.copyOf(byName));
+    }
     for (String column : shape.key) {
       if (!byName.containsKey(column)) {
         throw new LakeException(
@@ -148,7 +202,8 @@ public final class MirrorReader extends ChangeReader {
             event.about("connector"),
             shape.key,
             columns.stream().map(ConnectField::essence).toList(),
-            null);
+            null,
+            shape.renames.isEmpty() ? null : LoggedRenames.JSON.read(shape.renames));
     try {
       table.target();
     } catch (ValidationException e) {
@@ -160,7 +215,7 @@ public final class MirrorReader extends ChangeReader {
               + e.getMessage());
     }
     RowType type = table.rowType();
-    if (!shape.name.table().matches("[\\w-]([\\w.-]*[\\w-])?")) {
+    if (target.only == null && !shape.name.table().matches("[\\w-]([\\w.-]*[\\w-])?")) {
       warnings.accept(
           "LanceDB cannot open "
               + shape.name
@@ -168,10 +223,10 @@ public final class MirrorReader extends ChangeReader {
               + " folder under such a name, or open it by path with Lance.");
     }
     warnOfDefaults(shape.name, columns);
+    ConnectValues values = new ConnectValues(options, settled);
+    byName.values().removeIf(column -> column.declaredType().isPresent());
     return new Table(
-        new ChangeEncoder(
-            MirroredTable.JSON.write(table.withDefaults(columns, new ConnectValues(options))),
-            type),
+        new ChangeEncoder(MirroredTable.JSON.write(table.withDefaults(columns, values)), type),
         new DebeziumRows(
             new RowImages(
                 type,
@@ -181,8 +236,53 @@ public final class MirrorReader extends ChangeReader {
                   throw new BadRowException(column, "the event's schema lacks this column");
                 }),
             options,
+            values,
             warnings),
         byName);
+  }
+
+  private static List<String> namesIn(DebeziumEvent event, Map<String, String> key) {
+    Set<String> names =
+        new LinkedHashSet<>(
+            RawJson.members(event.payload().get(event.op().equals("d") ? "before" : "after"))
+                .keySet());
+    names.addAll(key.keySet());
+    return List.copyOf(names);
+  }
+
+  /** A table may still be on its way, if the first events had schemas. */
+  private List<ConnectField> withoutSchema(Shape shape) {
+    Map<String, ConnectField> known = new HashMap<>(lastSchemas.getOrDefault(shape.name, Map.of()));
+    if (!known.keySet().containsAll(shape.names) && shape.name.problem().isEmpty()) {
+      StoredColumns.of(target.tables.ofRows(shape.name.id()), shape.names)
+          .forEach(column -> known.putIfAbsent(column.column(), column));
+    }
+    for (String name : shape.names) {
+      if (!known.containsKey(name)) {
+        throw new BadRowException(
+            known.isEmpty() ? "" : name,
+            "an event of "
+                + shape.name
+                + " has no schema, and no table gives "
+                + (known.isEmpty() ? "its columns' types" : "this column's type")
+                + "; set value.converter.schemas.enable=true on the connector, or create the table"
+                + " with its columns");
+      }
+    }
+    return shape.names.stream().map(name -> requireNonNull(known.get(name))).toList();
+  }
+
+  /** The columns of such events whose types a table can be made with before it has seen any. */
+  public static RowType plainColumnsOf(ConnectField envelope) {
+    List<ConnectField> columns =
+        envelope.byColumn().getOrDefault("after", envelope).children().stream()
+            .filter(column -> !column.isVector() && !column.logical().equals("Json"))
+            .toList();
+    return new RowType(
+        new MirroredTable("", "", "", "postgresql", List.of(), columns, null, null)
+            .target().rowType().getFields().stream()
+                .filter(field -> !LogicalTypeChecks.hasNested(field.getType(), LanceTypes::isExact))
+                .toList());
   }
 
   /** The database computes such a default for the rows that it has, without any event. */
@@ -204,7 +304,7 @@ public final class MirrorReader extends ChangeReader {
   }
 
   @Override
-  String topicOfTable(Message message) {
-    return message.topic();
+  @Nullable String topicOfTable(Message message) {
+    return target.only == null ? message.topic() : null;
   }
 }

@@ -9,9 +9,14 @@ import io.lancetier.flink.TargetTable;
 import io.lancetier.formats.debezium.ConnectField;
 import io.lancetier.formats.debezium.ConnectValues;
 import io.lancetier.formats.value.ColumnNames;
+import io.lancetier.lake.schema.SourceNotes;
 import io.lancetier.lake.write.BadRowException;
 import java.util.Base64;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.types.logical.ArrayType;
@@ -47,8 +52,9 @@ record MirroredTable(
     @JsonProperty("connector") String connector,
     @JsonProperty("key") List<String> key,
     @JsonProperty("columns") List<ConnectField> columns,
-    @JsonProperty("defaults") @JsonInclude(JsonInclude.Include.NON_NULL)
-        @Nullable String defaults) {
+    @JsonProperty("defaults") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String defaults,
+    @JsonProperty("logged") @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable LoggedRenames logged) {
   static final StoredJson<MirroredTable> JSON =
       new StoredJson<>("description of a mirrored table", MirroredTable.class, 1);
 
@@ -106,7 +112,8 @@ record MirroredTable(
             connector,
             key,
             columns,
-            Base64.getEncoder().encodeToString(new ChangeEncoder("", type).bytesOf(row)));
+            Base64.getEncoder().encodeToString(new ChangeEncoder("", type).bytesOf(row)),
+            logged);
   }
 
   /** The table, with names that Lance can store. */
@@ -115,11 +122,38 @@ record MirroredTable(
     TargetTable target =
         TargetTable.of(database, table, rowType(stored))
             .withPrimaryKey(key.stream().map(stored).toArray(String[]::new))
-            .withSource(source);
+            .withSource(source)
+            .withNotes(notes(stored));
     for (ConnectField column : columns) {
       target = column.isVector() ? target.withVector(stored.apply(column.column())) : target;
     }
     return defaults == null ? target : target.withDefaults(Base64.getDecoder().decode(defaults));
+  }
+
+  private SourceNotes notes(UnaryOperator<String> stored) {
+    Set<String> json = new HashSet<>();
+    Map<String, String> sentAs = new HashMap<>();
+    for (ConnectField column : columns) {
+      if (column.logical().equals("Json")) {
+        json.add(stored.apply(column.column()));
+      } else if (!column.logical().isEmpty() || column.items() != null) {
+        sentAs.put(
+            stored.apply(column.column()), StoredJson.MAPPER.valueToTree(column.as("")).toString());
+      }
+    }
+    return new SourceNotes(
+        json,
+        sentAs,
+        logged == null ? "" : logged.epoch(),
+        logged == null
+            ? List.of()
+            : logged.renames().stream()
+                .map(
+                    rename ->
+                        new SourceNotes.Rename(
+                            stored.apply(rename.from()), stored.apply(rename.to())))
+                .toList(),
+        true);
   }
 
   /**
@@ -148,7 +182,7 @@ record MirroredTable(
       case "MicroDuration", "NanoDuration" -> LanceTypes.exactDuration();
       // Both databases keep a vector's elements as 32-bit floats.
       case "DoubleVector", "FloatVector", "SparseDoubleVector" -> new ArrayType(new FloatType());
-      default -> asSent(schema, depth);
+      default -> schema.declaredType().orElseGet(() -> asSent(schema, depth));
     };
   }
 

@@ -9,6 +9,7 @@ import io.lancetier.formats.change.Message;
 import io.lancetier.formats.change.RowImages;
 import io.lancetier.formats.change.SourceTable;
 import io.lancetier.formats.debezium.ConnectField;
+import io.lancetier.formats.debezium.ConnectValues;
 import io.lancetier.formats.debezium.DebeziumEvent;
 import io.lancetier.formats.debezium.DebeziumRows;
 import io.lancetier.formats.value.BadRecords;
@@ -58,8 +59,8 @@ final class TableEvents {
               }
             });
     formats = new ChangeFormats(images, options, source);
-    debezium = new DebeziumRows(images, options, warnings);
-    isDebezium = options.format().equals(ChangeOptions.DEBEZIUM);
+    debezium = new DebeziumRows(images, options, new ConnectValues(options, false), warnings);
+    isDebezium = options.isDebezium();
     encoder = new ChangeEncoder("", type);
   }
 

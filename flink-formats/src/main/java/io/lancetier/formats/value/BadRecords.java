@@ -2,7 +2,9 @@ package io.lancetier.formats.value;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import io.lancetier.engine.StoredJson;
+import io.lancetier.flink.SinkRows;
 import io.lancetier.lake.write.BadRowException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -38,8 +40,23 @@ public final class BadRecords {
   }
 
   public static RowData carry(RowType declared, BadRowException bad, String place, String record) {
+    return carrying(declared, pack(bad, place, record));
+  }
+
+  /**
+   * The same for a record whose file or schema has declared its type, by which its JSON can be read
+   * again.
+   */
+  public static RowData carry(
+      RowType declared, BadRowException bad, String place, RowData record, RowType own) {
+    return carrying(
+        declared,
+        parts(bad, place, SinkRows.toJson(record, own)).add(own.asSerializableString()).toString());
+  }
+
+  private static RowData carrying(RowType declared, String packed) {
     GenericRowData row = new GenericRowData(declared.getFieldCount() + 1);
-    row.setField(declared.getFieldCount(), StringData.fromString(pack(bad, place, record)));
+    row.setField(declared.getFieldCount(), StringData.fromString(packed));
     return row;
   }
 
@@ -49,23 +66,42 @@ public final class BadRecords {
 
   /** The reverse of {@link #unpack}. */
   public static String pack(BadRowException bad, String place, String record) {
+    return parts(bad, place, record).toString();
+  }
+
+  private static ArrayNode parts(BadRowException bad, String place, String record) {
     return StoredJson.MAPPER
         .createArrayNode()
         .add(bad.column())
         .add(bad.reason() + place)
         .add(record)
-        .toString();
+        .add(place);
+  }
+
+  /**
+   * A value of {@link #COLUMN}.
+   *
+   * @param type the record's own in Flink's notation; empty if it has none
+   */
+  public record Carried(BadRowException problem, String record, String place, String type) {
+    public static Carried of(Object packed) {
+      try {
+        JsonNode parts = StoredJson.MAPPER.readTree(packed.toString());
+        String record = parts.path(2).asText();
+        return new Carried(
+            new BadRowException(parts.path(0).asText(), parts.path(1).asText(), record),
+            record,
+            parts.path(3).asText(),
+            parts.path(4).asText());
+      } catch (JsonProcessingException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
   }
 
   /** What was wrong, given the value of {@link #COLUMN}. */
   public static BadRowException unpack(Object carried) {
-    try {
-      JsonNode parts = StoredJson.MAPPER.readTree(carried.toString());
-      return new BadRowException(
-          parts.path(0).asText(), parts.path(1).asText(), parts.path(2).asText());
-    } catch (JsonProcessingException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Carried.of(carried).problem;
   }
 
   public static boolean areCarriedIn(DataType produced) {

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.io.NumberOutput;
 import io.lancetier.lake.write.BadRowException;
 import java.math.BigDecimal;
 import java.math.MathContext;
+import java.util.Set;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
@@ -25,6 +26,9 @@ public final class Lossless {
   /** A double holds any number of this many digits. */
   private static final int DOUBLE_DIGITS = 15;
 
+  private static final Set<String> MISSING =
+      Set.of("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "\\N");
+
   private Lossless() {}
 
   public static Object parse(String text, LogicalType type, String column) {
@@ -41,6 +45,14 @@ public final class Lossless {
       throw TextValues.misfit(text, type, column, "would lose digits as the inferred ");
     }
     return value;
+  }
+
+  /**
+   * Whether R, a database or a spreadsheet writes this for a missing value. In a column of text it
+   * is text.
+   */
+  public static boolean marksMissing(String text) {
+    return MISSING.contains(text);
   }
 
   /** A postal code or a phone number, whose first character a number would drop. */

@@ -17,6 +17,8 @@ public final class Notices {
   private static final Logger LOG = LoggerFactory.getLogger(Notices.class);
   private static final List<Consumer<String>> FOLLOWERS = new CopyOnWriteArrayList<>();
 
+  private static final List<Consumer<String>> NOTE_FOLLOWERS = new CopyOnWriteArrayList<>();
+
   private Notices() {}
 
   /** Passes each different warning on once, until the result is run. */
@@ -29,6 +31,17 @@ public final class Notices {
   public static void warn(String warning) {
     LOG.warn("{}", warning);
     FOLLOWERS.forEach(follower -> follower.accept(warning));
+  }
+
+  /** The same as {@link #follow} for what is only worth knowing. */
+  public static Runnable followNotes(Consumer<String> follower) {
+    NOTE_FOLLOWERS.add(follower);
+    return () -> NOTE_FOLLOWERS.remove(follower);
+  }
+
+  public static void note(String note) {
+    LOG.info("{}", note);
+    NOTE_FOLLOWERS.forEach(follower -> follower.accept(note));
   }
 
   /** Passes each different warning on once. */

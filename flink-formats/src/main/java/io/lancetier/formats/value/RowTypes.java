@@ -1,9 +1,10 @@
 package io.lancetier.formats.value;
 
-import org.apache.flink.table.types.logical.ArrayType;
+import io.lancetier.engine.schema.ColumnKind;
+import java.util.Optional;
 import org.apache.flink.table.types.logical.LogicalType;
-import org.apache.flink.table.types.logical.MapType;
-import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.VarBinaryType;
+import org.apache.flink.table.types.logical.VarCharType;
 
 /** Types for rows that are checked later, by a sink that can say where a null is. */
 public final class RowTypes {
@@ -11,17 +12,16 @@ public final class RowTypes {
 
   /** {@code type} with nulls allowed at every depth. */
   public static LogicalType nullable(LogicalType type) {
-    if (type instanceof RowType row) {
-      return new RowType(
-          row.getFields().stream()
-              .map(field -> new RowType.RowField(field.getName(), nullable(field.getType())))
-              .toList());
-    }
-    if (type instanceof ArrayType array) {
-      return new ArrayType(nullable(array.getElementType()));
-    }
-    return type instanceof MapType map
-        ? new MapType(nullable(map.getKeyType()), nullable(map.getValueType()))
-        : type.copy(true);
+    return UnitedTypes.replace(type, each -> each.copy(true));
+  }
+
+  /** The type as which text is read for a column of this kind, whatever it looks like. */
+  public static Optional<LogicalType> of(ColumnKind kind) {
+    return kind == ColumnKind.PLAIN
+        ? Optional.empty()
+        : Optional.of(
+            kind == ColumnKind.JSON
+                ? VarCharType.STRING_TYPE
+                : new VarBinaryType(VarBinaryType.MAX_LENGTH));
   }
 }

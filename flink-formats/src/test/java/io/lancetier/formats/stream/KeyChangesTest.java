@@ -149,7 +149,8 @@ class KeyChangesTest {
             "postgresql",
             List.of("id"),
             List.of(ConnectField.parse(Events.json(Events.field("id", "int32")))),
-            "AAAAAAAAAAAHAAAAAAAAAA==");
+            "AAAAAAAAAAAHAAAAAAAAAA==",
+            null);
     assertThat(golden("mirrored-table-1.json", MirroredTable.JSON, table).target())
         .isEqualTo(table.target());
   }

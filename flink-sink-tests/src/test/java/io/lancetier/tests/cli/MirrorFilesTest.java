@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -176,5 +177,72 @@ class MirrorFilesTest {
         .contains("t.lance: 'index.v.type'", "v.arrow.fixed-size-list.size");
     run(job.formatted(", v.arrow.fixed-size-list.size: 2"), event).ok();
     assertThat(Tables.rows(Tables.options(dir.resolve("out/public/t.lance")))).hasSize(1);
+  }
+
+  private List<String> rowsOf(String table) {
+    return Loads.rows(Tables.options(dir.resolve("out/public/" + table + ".lance")));
+  }
+
+  @Test
+  void eventsWithoutSchemasAreReadByWhatTheTableSays() throws IOException {
+    String rest =
+        "primary_keys: {public.t: [id]}\n"
+            + "sink: {warehouse: out, on_bad_row: dead_letter, dead_letter_path: out/dead.lance,"
+            + " maintenance.enabled: false}\n";
+    String fields =
+        Events.field("id", "int32")
+            + ",{'field':'at','type':'int64','optional':true,'name':'io.debezium.time.Timestamp'},"
+            + "{'field':'price','type':'bytes','optional':true,'name':'org.apache.kafka.connect.data.Decimal','parameters':{'scale':'2'}}";
+    run(rest, Events.of("public", "t", fields, "c", "'after':{'id':1,'at':1000,'price':'AQ=='}"))
+        .ok();
+    String bare =
+        Events.json(
+            "{'op':'c','after':%s,'source':{'connector':'postgresql','name':'shop','db':'postgres','schema':'public','table':'%s'}}");
+    run(
+            rest,
+            bare.formatted(Events.json("{'id':2,'at':86400000,'price':'B88='}"), "t"),
+            bare.formatted(Events.json("{'id':3,'more':1}"), "t"),
+            bare.formatted(Events.json("{'id':1}"), "unknown"))
+        .ok();
+
+    assertThat(rowsOf("t"))
+        .containsExactly(
+            "{'id':1,'at':'1970-01-01T00:00:01','price':0.01}",
+            "{'id':2,'at':'1970-01-02T00:00:00','price':19.99}");
+    assertThat(Tables.rows(Tables.options(dir.resolve("out/dead.lance"))))
+        .hasSize(2)
+        .allMatch(row -> row.get("reason").asText().contains("has no schema"));
+  }
+
+  @Test
+  void aRenameInLetterCaseEndsNoMirror() throws IOException {
+    String renamed = Events.field("id", "int32") + "," + Events.field("Text", "string");
+    run(
+            "primary_keys: {public.t: [id]}\nsink: {warehouse: out, maintenance.enabled: false}\n",
+            event("t", "c", 1),
+            Events.of("public", "t", renamed, "c", "'after':{'id':2,'Text':'new'}"),
+            event("t", "c", 3))
+        .ok();
+    assertThat(rowsOf("t"))
+        .containsExactly("{'id':1,'Text':'c'}", "{'id':2,'Text':'new'}", "{'id':3,'Text':'c'}");
+  }
+
+  @Test
+  void aDeleteHasTheSequenceOfItsOldRowUnlessThatIsOnlyAStandIn() throws IOException {
+    String fields = Events.field("id", "int32") + ",{'field':'v','type':'int32','optional':false}";
+    BiFunction<String, String, String> change =
+        (op, row) ->
+            Events.of("public", "t", fields, op, (op.equals("d") ? "'before':" : "'after':") + row);
+    run(
+            "primary_keys: {public.t: [id]}\n"
+                + "sink: {warehouse: out, sequence_column: v, maintenance.enabled: false}\n",
+            change.apply("c", "{'id':1,'v':5}"),
+            change.apply("d", "{'id':1,'v':4}"),
+            change.apply("c", "{'id':2,'v':5}"),
+            change.apply("d", "{'id':2,'v':0}"),
+            change.apply("d", "{'id':3,'v':5}"),
+            change.apply("c", "{'id':3,'v':4}"))
+        .ok();
+    assertThat(rowsOf("t")).containsExactly("{'id':1,'v':5}");
   }
 }

@@ -23,7 +23,7 @@ final class Postgres implements AutoCloseable {
   private static final Path BIN = Tools.HOME.resolve("postgresql/bin");
 
   private final Path dir;
-  private final int port = Ports.free();
+  final int port = Ports.free();
   private final Child server;
 
   Postgres(Path dir) throws Exception {

@@ -16,7 +16,8 @@ import java.util.stream.Stream;
 
 /** A process that a test started, with its output in a file. Closing it kills it. */
 public record Child(Process process, Path log) implements AutoCloseable {
-  private static final Duration PATIENCE = Duration.ofSeconds(180);
+  private static final Duration PATIENCE =
+      Duration.ofSeconds(2 * Long.getLong("test.patience", 90));
 
   public static Child start(Path dir, Map<String, String> environment, Object... command)
       throws IOException {

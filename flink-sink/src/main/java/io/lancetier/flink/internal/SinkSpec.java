@@ -6,6 +6,7 @@ import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.flink.internal.convert.ArrowTypes;
 import io.lancetier.flink.internal.convert.PartialRow;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.schema.ColumnKinds;
 import io.lancetier.lake.schema.DeclarationChecks;
 import java.io.Serializable;
 import java.util.List;
@@ -28,6 +29,9 @@ public record SinkSpec(RowType rowType, List<String> key, TableOptions options, 
     SchemaRules.check(schema);
     DeclarationChecks.checkPrimaryKey(schema, key);
     DeclarationChecks.check(schema, options);
+    if (options.syncs()) {
+      DeclarationChecks.checkKeyInForce(options, key);
+    }
     options.formatFor(schema);
     DeclarationChecks.checkCompression(schema, options);
     return spec;
@@ -39,7 +43,7 @@ public record SinkSpec(RowType rowType, List<String> key, TableOptions options, 
 
   /** The columns of a table that this sink creates. */
   public Schema schema() {
-    return ArrowTypes.schemaOf(rowType, options.vectorSizes());
+    return ColumnKinds.require(ArrowTypes.schemaOf(rowType, options.vectorSizes()), options);
   }
 
   /** An operator uid that depends on nothing but {@code path}. */

@@ -111,6 +111,12 @@ public final class LakeOptions implements Serializable {
     }
     values.putAll(Map.of(Property.DATABASE.key(), database, Property.TABLE.key(), table));
     TableOptions options = TableOptions.parse(values);
+    if (!options.columnKinds().isEmpty() || options.isSet(Property.SEQUENCE_COLUMN)) {
+      throw new ConfigException(
+          Property.SEQUENCE_COLUMN.key(),
+          "Neither '<column>.type' nor 'sequence_column' applies to a table that Fluss tiers, whose"
+              + " types and order are Fluss's.");
+    }
     if (options.overwrites()) {
       throw new ConfigException(
           Property.WRITE_MODE.key(),

@@ -28,6 +28,11 @@ public final class Documents {
     chunks.computeIfAbsent(first, same -> new ArrayList<>(List.of(first))).add(other);
   }
 
+  /** The addresses of all noted rows of the document with its first one there. */
+  public List<Long> rowsOf(long first) {
+    return chunks.getOrDefault(first, List.of(first));
+  }
+
   /** The whole text of the document with its first noted row there, unless that is its only one. */
   public Map<Long, String> texts(Snapshot base, ChunkRule rule, Collection<Long> firsts) {
     SortedMap<Long, Long> documentOf = new TreeMap<>();

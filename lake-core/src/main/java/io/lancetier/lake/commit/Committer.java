@@ -269,7 +269,7 @@ final class Committer {
   /** Reads the keys of new fragments now, so that the next commit need not. */
   void prefetchKeys(List<String> key) {
     try (Snapshot latest = table.latest()) {
-      locator.refresh(latest, key);
+      locator.refresh(latest, PrimaryKey.forWriter(latest, key));
     }
   }
 

@@ -10,6 +10,7 @@ import io.lancetier.lake.evolve.FileAlignment;
 import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.ingest.DeadLetterWriter;
+import io.lancetier.lake.schema.DeclarationChecks;
 import io.lancetier.lake.write.TableTarget;
 import java.util.HashMap;
 import java.util.List;
@@ -28,7 +29,13 @@ final class DeclaredTables extends TableOpener {
   private final Schema schema;
   private final List<String> key;
 
-  DeclaredTables(OneTable tables, Schema schema, List<String> key) {
+  private final boolean grows;
+
+  /**
+   * With {@code grows}, the stream's columns are only its first, and the table's follow its files.
+   */
+  DeclaredTables(OneTable tables, Schema schema, List<String> key, boolean grows) {
+    this.grows = grows;
     this.tables = tables;
     this.options = tables.shared();
     this.schema = schema;
@@ -53,15 +60,17 @@ final class DeclaredTables extends TableOpener {
   @Override
   void start(SinkCommits commits, List<SinkState.Entry> saved) {
     // A stream that no longer fits must be refused before a rollback removes anything.
-    TableTarget.open(options, schema, saved.isEmpty())
-        .table()
-        .withLatest(
-            latest ->
-                SchemaEvolution.check(latest, options, Fields.names(schema.getFields()), key));
+    DeclarationChecks.checkKeyInForce(
+        options,
+        TableTarget.open(options, columns(), saved.isEmpty())
+            .table()
+            .withLatest(
+                latest ->
+                    SchemaEvolution.check(latest, options, Fields.names(schema.getFields()), key)));
     Map<String, TableCommits> restored = saved.isEmpty() ? Map.of() : restore(commits, saved);
     for (String id : tables.declared()) {
       TableOptions own = tables.byId(id);
-      Schema columns = SinkTables.isDeadLetters(id) ? DeadLetterWriter.SCHEMA : schema;
+      Schema columns = SinkTables.isDeadLetters(id) ? DeadLetterWriter.SCHEMA : columns();
       TableCommits table =
           restored.containsKey(id)
               ? requireNonNull(restored.get(id))
@@ -116,7 +125,16 @@ final class DeclaredTables extends TableOpener {
   }
 
   private TableCommits open(SinkCommits commits, String id, TableState state) {
-    return commits.open(new SinkState.Entry(id, keyOf(id), state, 0), FileAlignment.NONE, false);
+    return commits.open(
+        new SinkState.Entry(id, keyOf(id), state, 0),
+        grows && !SinkTables.isDeadLetters(id)
+            ? FileAlignment.evolving(options)
+            : FileAlignment.NONE,
+        false);
+  }
+
+  private Schema columns() {
+    return grows ? new SchemaEvolution(options).asGrown(schema) : schema;
   }
 
   private List<String> keyOf(String id) {

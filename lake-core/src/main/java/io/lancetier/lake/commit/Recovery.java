@@ -81,7 +81,7 @@ final class Recovery {
           entry
               .getValue()
               .rollbackTarget()
-              .map(target -> new Rollback(part.table(), part.state.landed().sink(), target));
+              .map(target -> new Rollback(part.options, part.state.landed().sink(), target));
       Optional<String> obstacle =
           rollback.isEmpty()
               ? Optional.of("its history does not lead back to that state")

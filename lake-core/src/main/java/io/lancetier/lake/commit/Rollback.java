@@ -11,11 +11,13 @@ import io.lancetier.engine.table.HistoryEntry;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Lineage;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.history.SinkPosition;
 import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.metadata.Thinned;
 import io.lancetier.lake.schema.Widening;
+import io.lancetier.lake.upsert.Tombstones;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,7 +30,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Takes a table back to {@code target}, the last version before a sink's abandoned commits. */
-record Rollback(LanceTable table, String sink, long target) {
+record Rollback(TableOptions options, String sink, long target) {
   private static final String KEY = "lance_tier.rollback";
   private static final StoredJson<Note> JSON =
       new StoredJson<>("note of a rollback", Note.class, 1);
@@ -91,6 +93,7 @@ record Rollback(LanceTable table, String sink, long target) {
    * be replaced, and may refuse.
    */
   void run(Consumer<Snapshot> guard) {
+    LanceTable table = table();
     try (Lease lease = awaitLease()) {
       table.withLatest(
           latest -> {
@@ -129,9 +132,15 @@ record Rollback(LanceTable table, String sink, long target) {
           });
     }
     verify(table, SinkPosition.empty(sink, target));
+    new Tombstones(options).forget(target, Long.MAX_VALUE);
+  }
+
+  LanceTable table() {
+    return new LanceTable(options);
   }
 
   private Lease awaitLease() {
+    LanceTable table = table();
     return Retry.run(
         Lease.TERM.multipliedBy(2),
         () -> {},

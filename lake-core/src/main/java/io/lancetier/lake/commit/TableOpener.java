@@ -13,7 +13,12 @@ import org.apache.arrow.vector.types.pojo.Schema;
 public abstract sealed class TableOpener permits DeclaredTables, DiscoveredTables {
   /** For a sink with a path, whose stream has these columns and this key. */
   public static TableOpener declared(TableOptions options, Schema schema, List<String> key) {
-    return new DeclaredTables(new OneTable(options), schema, key);
+    return new DeclaredTables(new OneTable(options), schema, key, false);
+  }
+
+  /** The same for a stream that has these columns at first, and then more or wider ones. */
+  public static TableOpener growing(TableOptions options, Schema schema, List<String> key) {
+    return new DeclaredTables(new OneTable(options), schema, key, true);
   }
 
   /** For a sink whose rows name their tables. */

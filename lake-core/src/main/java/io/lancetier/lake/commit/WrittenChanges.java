@@ -8,9 +8,11 @@ import io.lancetier.engine.change.ColumnChanges;
 import io.lancetier.engine.change.RowUpdate;
 import io.lancetier.engine.file.LanceFile;
 import io.lancetier.engine.file.PendingFiles;
+import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.chunk.ChunkFiles;
 import io.lancetier.lake.config.Property;
@@ -20,12 +22,14 @@ import io.lancetier.lake.evolve.FileAlignment;
 import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.metadata.PrimaryKey;
+import io.lancetier.lake.metadata.SequenceRule;
 import io.lancetier.lake.schema.MissingColumns;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.upsert.LastChanges;
 import io.lancetier.lake.upsert.PartialUpdates;
 import io.lancetier.lake.upsert.ReplacedRows;
 import io.lancetier.lake.upsert.RowLocator;
+import io.lancetier.lake.upsert.Tombstones;
 import io.lancetier.lake.write.BadRowException;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.List;
@@ -52,6 +56,7 @@ public final class WrittenChanges implements FencedCommit.Changes {
   private final KeptVectors vectors;
   private final boolean truncates;
   private final boolean overwrite;
+  private final boolean syncs;
   private final Map<WrittenFile, List<String>> columns = new ConcurrentHashMap<>();
   private final List<WrittenFile> files;
   private FileAlignment alignment = FileAlignment.NONE;
@@ -84,7 +89,8 @@ public final class WrittenChanges implements FencedCommit.Changes {
     this.files = WriterOutput.rowsOf(this.outputs);
     this.overlapping = overlapping || key.isEmpty();
     this.truncates = outputs.stream().anyMatch(WriterOutput::truncates);
-    this.overwrite = overwrite || truncates;
+    this.syncs = overwrite && options.syncs();
+    this.overwrite = (overwrite && !syncs) || truncates;
   }
 
   /** Has the files and the table brought to the same columns first. */
@@ -120,8 +126,13 @@ public final class WrittenChanges implements FencedCommit.Changes {
       columnsOfFiles(base)
           .forEach(carried -> PrimaryKey.requireColumns(base.table(), key, carried));
     }
+    boolean ordered = !key.isEmpty() && SequenceRule.of(base).isPresent();
+    if (ordered && overwrite) {
+      new Tombstones(options).forget(0, base.version());
+    }
     PartialUpdates.Result result =
-        outputs.stream().anyMatch(output -> output.form() != null)
+        ordered
+                || outputs.stream().anyMatch(output -> output.form() != null)
                 || (!key.isEmpty() && mustKeepColumns(base))
             ? resolve(
                 base,
@@ -130,7 +141,9 @@ public final class WrittenChanges implements FencedCommit.Changes {
             : whole(base, key);
     List<WrittenFile> rows = chunks.of(base, result.rows());
     vectors.add(base, update, rows);
-    locator.delete(base, update, result.replaced());
+    Map<Integer, RoaringBitmap> removed =
+        syncs && !overwrite ? allBut(base, result.kept()) : result.replaced();
+    locator.delete(base, update, removed);
     if (!key.isEmpty() || overwrite) {
       update.fence(FencedCommit.UPSERT_FENCE);
     }
@@ -141,11 +154,21 @@ public final class WrittenChanges implements FencedCommit.Changes {
         rows,
         truncates
             ? base.countRows()
-            : result.replaced().values().stream()
-                .mapToLong(RoaringBitmap::getLongCardinality)
-                .sum(),
+            : removed.values().stream().mapToLong(RoaringBitmap::getLongCardinality).sum(),
         result.unresolved(),
         result.retracted());
+  }
+
+  private static Map<Integer, RoaringBitmap> allBut(
+      Snapshot base, Map<Integer, RoaringBitmap> kept) {
+    Map<Integer, RoaringBitmap> rest = new RowAccess(base).deletedRows(base.fragmentIds());
+    for (FragmentInfo fragment : base.fragments()) {
+      RoaringBitmap rows = requireNonNull(rest.get(fragment.id()));
+      rows.flip(0, fragment.physicalRows());
+      rows.andNot(kept.getOrDefault(fragment.id(), new RoaringBitmap()));
+    }
+    rest.values().removeIf(RoaringBitmap::isEmpty);
+    return rest;
   }
 
   /** Another tool can add a column at any time, so this is decided for each version anew. */
@@ -184,7 +207,8 @@ public final class WrittenChanges implements FencedCommit.Changes {
             ? Map.of()
             : ReplacedRows.find(base, locator, outputs, key, memory),
         List.of(),
-        0);
+        0,
+        Map.of());
   }
 
   private PartialUpdates.Result resolve(Snapshot base, List<String> key, List<WrittenFile> halves) {

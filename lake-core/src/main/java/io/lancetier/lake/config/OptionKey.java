@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.Spelling;
+import io.lancetier.engine.schema.ColumnKind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -18,6 +19,7 @@ import java.util.regex.MatchResult;
 public record OptionKey(String canonical, Function<String, ?> parser) {
   public static final String VECTOR_SUFFIX = ".arrow.fixed-size-list.size";
   public static final String COMPRESSION_SUFFIX = ".compression";
+  public static final String TYPE_SUFFIX = ".type";
   static final String STORAGE_PREFIX = "storage.";
   static final String INDEX_PREFIX = "index.";
 
@@ -71,6 +73,10 @@ public record OptionKey(String canonical, Function<String, ?> parser) {
       return new OptionKey(
           key.substring(0, key.indexOf('.')) + COMPRESSION_SUFFIX, Property.COMPRESSION::parse);
     }
+    if (isType(folded)) {
+      return new OptionKey(
+          key.substring(0, key.indexOf('.')) + TYPE_SUFFIX, Values.oneOf(ColumnKind.class));
+    }
     int lastDot = key.lastIndexOf('.');
     List<String> known = new ArrayList<>(BARE_STORAGE_KEYS);
     Property.all().forEach(property -> known.add(property.key()));
@@ -86,10 +92,16 @@ public record OptionKey(String canonical, Function<String, ?> parser) {
     } else if (lastDot > 0) {
       String column = key.substring(0, key.indexOf('.'));
       known.add(column + VECTOR_SUFFIX);
+      known.add(column + TYPE_SUFFIX);
       EmbedSpec.SETTINGS.keySet().forEach(each -> known.add(EmbedSpec.key(column, each)));
     }
     throw new ConfigException(
         typed, "Unknown property '" + typed + "'." + Spelling.suggest(key, known));
+  }
+
+  /** Whether it is {@code <column>.type}. */
+  public static boolean isType(String key) {
+    return key.matches("(?!(index|storage)\\.)[^.]+\\.type");
   }
 
   private static OptionKey storage(String name) {

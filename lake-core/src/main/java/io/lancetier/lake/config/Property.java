@@ -62,6 +62,10 @@ public final class Property<T> {
       of("schema_evolution", "add_columns", Values.oneOf(Evolution.class));
   public static final Property<MissingColumns> MISSING_COLUMNS =
       of("missing_columns", "keep", Values.oneOf(MissingColumns.class));
+  public static final Property<String> SEQUENCE_COLUMN = of("sequence_column", null, Values::text);
+  public static final Property<Duration> SEQUENCE_RETENTION =
+      of("sequence_retention", "7d", Values.durationFrom(1000));
+
   public static final Property<Boolean> MAINTENANCE_ENABLED =
       of("maintenance.enabled", "true", Values::flag);
   public static final Property<Duration> MAINTENANCE_INTERVAL =
@@ -136,7 +140,8 @@ public final class Property<T> {
   /** The values of {@code write_mode}. */
   public enum WriteMode {
     APPEND,
-    OVERWRITE
+    OVERWRITE,
+    SYNC
   }
 
   /** The values of {@code on_rewind}. */

@@ -3,6 +3,7 @@ package io.lancetier.lake.config;
 import static java.util.stream.Collectors.toSet;
 
 import io.lancetier.engine.ConfigException;
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Compression;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.store.TableLocation;
@@ -177,6 +178,8 @@ public final class TableOptions implements TableSettings, Serializable {
                 key.startsWith(OptionKey.INDEX_PREFIX)
                     || key.endsWith(OptionKey.VECTOR_SUFFIX)
                     || key.startsWith("chunk.")
+                    || key.startsWith("sequence_")
+                    || OptionKey.isType(key)
                     || EmbedSpec.isKey(key));
     Stream.of(
             Property.WAREHOUSE,
@@ -213,7 +216,7 @@ public final class TableOptions implements TableSettings, Serializable {
     return new TableOptions(kept);
   }
 
-  /** These properties without the indexes, embeddings, chunks and expiry of other columns. */
+  /** These properties without the indexes, embeddings and rules of other columns. */
   public TableOptions withDeclarationsOf(Predicate<String> present) {
     Map<String, String> kept = new TreeMap<>(values);
     Set<String> embedded = new HashSet<>();
@@ -237,6 +240,9 @@ public final class TableOptions implements TableSettings, Serializable {
                 settings.keySet().forEach(setting -> kept.remove(IndexSpec.key(column, setting)));
               }
             });
+    if (sequenceColumn().filter(columns.negate()).isPresent()) {
+      kept.keySet().removeIf(key -> key.startsWith("sequence_"));
+    }
     if (find(Property.EXPIRY_COLUMN).filter(columns.negate()).isPresent()) {
       kept.remove(Property.EXPIRY_COLUMN.key());
       kept.remove(Property.EXPIRY_AFTER.key());
@@ -264,8 +270,18 @@ public final class TableOptions implements TableSettings, Serializable {
     return parse(all);
   }
 
+  /** Whether the input, at its end, takes the place of all rows. A sync does so too. */
   public boolean overwrites() {
-    return get(Property.WRITE_MODE) == Property.WriteMode.OVERWRITE;
+    return get(Property.WRITE_MODE) != Property.WriteMode.APPEND;
+  }
+
+  public boolean syncs() {
+    return get(Property.WRITE_MODE) == Property.WriteMode.SYNC;
+  }
+
+  /** The value "none" withdraws the table's. */
+  public Optional<String> sequenceColumn() {
+    return find(Property.SEQUENCE_COLUMN).filter(column -> !column.equals("none"));
   }
 
   public List<EmbedSpec> embeddings() {
@@ -311,6 +327,19 @@ public final class TableOptions implements TableSettings, Serializable {
         .filter(spec -> spec.from() != null)
         .forEach(spec -> sizes.remove(spec.column()));
     return sizes;
+  }
+
+  /** The columns that are to be JSON or blobs, if they are new. */
+  public Map<String, ColumnKind> columnKinds() {
+    Map<String, ColumnKind> kinds = new TreeMap<>();
+    values.forEach(
+        (key, value) -> {
+          if (OptionKey.isType(key)) {
+            kinds.put(
+                key.substring(0, key.indexOf('.')), Values.oneOf(ColumnKind.class).apply(value));
+          }
+        });
+    return kinds;
   }
 
   /** The compression of each column that has its own. */

@@ -56,7 +56,8 @@ public final class Warehouse implements SinkTables {
     if (shared.overwrites()) {
       throw new ConfigException(
           Property.WRITE_MODE.key(),
-          "'write_mode' = overwrite replaces one table, and this sink has many. Use append.");
+          "'write_mode' = overwrite or sync replaces one table, and this sink has many. Use"
+              + " append.");
     }
   }
 

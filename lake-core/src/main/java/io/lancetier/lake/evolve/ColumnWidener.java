@@ -4,9 +4,15 @@ import io.lancetier.engine.LakeException;
 import io.lancetier.engine.change.ColumnChanges;
 import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.rewrite.RewritableColumns;
+import io.lancetier.engine.rewrite.RewriteCheck;
+import io.lancetier.engine.rewrite.Rewritten;
+import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.write.ColumnCopier;
 import io.lancetier.lake.write.RowWriter;
@@ -42,15 +48,49 @@ final class ColumnWidener {
         // A list that turns out sparse ends its file. The writer then knows to start in the other
         // layout.
         written = written.size() == 1 ? written : copy(latest, fragment, column.getName(), writer);
-        if (written.size() != 1) {
-          throw new LakeException(
-              "The column '%s' of %s does not fit one file for each fragment, so it cannot be widened."
-                  .formatted(column.getName(), latest.table()));
+        if (written.size() == 1) {
+          files.put(fragment, written.get(0));
         }
-        files.put(fragment, written.get(0));
       }
     }
+    if (files.size() < latest.fragmentIds().size()) {
+      Rewritten.commitUnindexed(
+          latest,
+          latest.fragments().stream()
+              .filter(fragment -> !files.containsKey(fragment.id()))
+              .map(fragment -> halve(latest, fragment, column, options))
+              .toList());
+      throw new EngineException(
+          EngineException.Kind.CONFLICT,
+          "Some fragments of " + latest.table() + " have been split for a wider column.");
+    }
     ColumnChanges.replace(latest, column, files);
+  }
+
+  /** Lists within lists must fit one page of a file, which their wider copy may not. */
+  private static Rewritten halve(
+      Snapshot latest, FragmentInfo fragment, Field column, TableOptions options) {
+    String refusal =
+        "The column '%s' of %s does not fit one file for each fragment, so it cannot be widened."
+            .formatted(column.getName(), latest.table());
+    if (fragment.physicalRows() == 1
+        || latest.hasStableRowIds()
+        || RewritableColumns.objection(latest).isPresent()) {
+      throw new LakeException(refusal);
+    }
+    Rewritten halves =
+        Rewritten.run(
+            latest,
+            List.of(fragment.id()),
+            (fragment.rows() + 1) / 2,
+            options.get(Property.MAX_BYTES_PER_FILE),
+            0);
+    RewriteCheck.difference(latest, halves)
+        .ifPresent(
+            why -> {
+              throw new LakeException(refusal + " A split was given up, as " + why + ".");
+            });
+    return halves;
   }
 
   private static List<WrittenFile> copy(

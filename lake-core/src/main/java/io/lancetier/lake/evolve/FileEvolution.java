@@ -12,6 +12,7 @@ import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.metadata.Renames;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.schema.Widening;
 import io.lancetier.lake.upsert.LogColumns;
@@ -37,7 +38,7 @@ import org.roaringbitmap.RoaringBitmap;
  *
  * <p>Each file holds its own schema, so no schema is kept in state. Where a file is wider than the
  * table, the table changes. Where the table is wider, the file is written again. So is one that
- * lacks a column with a {@linkplain ColumnDefaults default}.
+ * lacks a column with a {@linkplain ColumnDefaults default}, or has one under a former name.
  */
 final class FileEvolution {
 
@@ -46,6 +47,7 @@ final class FileEvolution {
 
   private final Snapshot base;
   private final Schema columns;
+  private final Renames renames;
   private final TableOptions options;
 
   private final Map<WrittenFile, List<Field>> fields = new ConcurrentHashMap<>();
@@ -53,6 +55,7 @@ final class FileEvolution {
   FileEvolution(Snapshot base, TableOptions options) {
     this.base = base;
     this.columns = base.schema();
+    this.renames = Renames.of(columns);
     this.options = options;
   }
 
@@ -111,9 +114,14 @@ final class FileEvolution {
                 new Schema(
                     requireNonNull(fields.get(file)).stream()
                         .filter(field -> !LogColumns.isOne(field.getName()))
+                        .map(this::renamed)
                         .toList()))
         .distinct()
-        .map(written -> SchemaChange.of(columns, written, base.format(), options));
+        .map(written -> SchemaChange.of(columns, written, base.format(), options, claimed -> true));
+  }
+
+  private Field renamed(Field written) {
+    return renames.current(written, columns);
   }
 
   /** Makes one step of the change. */
@@ -130,7 +138,7 @@ final class FileEvolution {
   }
 
   private List<WrittenFile> widen(WrittenFile file, boolean fills) {
-    List<Field> written = requireNonNull(fields.get(file));
+    List<Field> written = requireNonNull(fields.get(file)).stream().map(this::renamed).toList();
     List<Field> wide =
         written.stream()
             .map(
@@ -150,7 +158,7 @@ final class FileEvolution {
             .toList();
     // At the end, since rows name their unchanged columns by number.
     wide.addAll(lacking);
-    if (wide.equals(written)) {
+    if (wide.equals(fields.get(file))) {
       return List.of(file);
     }
     try (VectorSchemaRoot defaults = ColumnDefaults.of(lacking);

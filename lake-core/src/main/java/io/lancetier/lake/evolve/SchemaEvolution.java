@@ -12,6 +12,7 @@ import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.schema.MissingColumns;
 import io.lancetier.lake.schema.SchemaChange;
+import io.lancetier.lake.schema.SchemaMatch;
 import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.TableTarget;
 import java.util.Collections;
@@ -77,6 +78,19 @@ public final class SchemaEvolution {
             SchemaChange.adding(
                 latest.schema(), TableTarget.of(latest, options, stream).match().newColumns()));
     adoptKey(key);
+  }
+
+  /**
+   * A stream's first columns with the types to which they have grown in the table, if there is one.
+   */
+  public Schema asGrown(Schema first) {
+    try (Snapshot latest = table.retry(table::find).orElse(null)) {
+      if (latest == null) {
+        return first;
+      }
+    }
+    finishWidening();
+    return SchemaMatch.asIn(table.withLatest(Snapshot::schema), first);
   }
 
   /** Gives this key to a table that has none, and refuses a table with another. */

@@ -9,6 +9,7 @@ import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.metadata.EmbedRules;
 import io.lancetier.lake.metadata.ExpiryRule;
 import io.lancetier.lake.metadata.Retention;
+import io.lancetier.lake.metadata.SequenceRule;
 import io.lancetier.lake.schema.DeclarationChecks;
 import org.apache.arrow.vector.types.pojo.Schema;
 
@@ -19,13 +20,16 @@ public final class TableRules {
   private TableRules() {}
 
   /**
-   * Stores the indexes, embeddings, chunks and expiry of {@code options} and, for a sink, their
-   * retention. What they do not mention stays.
+   * Stores the indexes, embeddings, chunks, expiry and sequence of {@code options} and, for a sink,
+   * their retention. What they do not mention stays.
    */
   public static void store(TableOptions options, boolean withRetention) {
     storeDerived(options);
     if (options.isSet(Property.EXPIRY_AFTER)) {
       ExpiryRule.store(options);
+    }
+    if (options.isSet(Property.SEQUENCE_COLUMN) || options.isSet(Property.SEQUENCE_RETENTION)) {
+      SequenceRule.store(options);
     }
     if (withRetention && options.isSet(Property.RETAIN_ALL_FOR)) {
       Retention.store(options);

@@ -3,6 +3,8 @@ package io.lancetier.lake.ingest;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.upsert.UpsertWriter;
+import io.lancetier.lake.write.BadRowException;
+import io.lancetier.lake.write.ColumnBuilder;
 import java.util.BitSet;
 import java.util.List;
 import java.util.function.Consumer;
@@ -31,7 +33,11 @@ final class ChangelogInput<R> implements OpenFile.Input<R> {
     this.writer = writer;
     this.format = format;
     this.rows = format.copier(writer.columns());
-    this.keys = format.copier(writer.keyColumns());
+    Consumer<R> key = format.copier(writer.keyColumns());
+    this.keys =
+        writer.sequenceColumn().isEmpty()
+            ? key
+            : key.andThen(unlessNull(format.copier(writer.sequenceColumn())));
     List<String> carried = format.columns();
     this.positions =
         writer.columns().stream()
@@ -66,6 +72,19 @@ final class ChangelogInput<R> implements OpenFile.Input<R> {
     if (updates != null && kind != RowFormat.Kind.UPDATE_BEFORE) {
       updates.close(row);
     }
+  }
+
+  /** A delete may have nothing but its key, whatever the type of its rows says. */
+  private static <R> Consumer<R> unlessNull(Consumer<R> sequence) {
+    return row -> {
+      try {
+        sequence.accept(row);
+      } catch (BadRowException e) {
+        if (!e.reason().equals(ColumnBuilder.NOT_NULL)) {
+          throw e;
+        }
+      }
+    };
   }
 
   private @Nullable BitSet unchanged(RowFormat.@Nullable Partial row) {

@@ -1,6 +1,7 @@
 package io.lancetier.lake.lease;
 
 import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Parallel;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.store.Retry;
 import io.lancetier.engine.table.LanceTable;
@@ -24,6 +25,7 @@ import org.slf4j.LoggerFactory;
 public final class Lease implements AutoCloseable {
   public static final Duration TERM = Duration.ofSeconds(90);
 
+  private static final Duration RELEASE_WAIT = Duration.ofSeconds(10);
   private static final Logger LOG = LoggerFactory.getLogger(Lease.class);
 
   /** Work that needs the lease cannot start yet, as another maintainer holds it. */
@@ -62,17 +64,24 @@ public final class Lease implements AutoCloseable {
    */
   public static Optional<Lease> acquire(LanceTable table, String owner) {
     Lease lease = new Lease(table, owner);
-    boolean taken =
-        table.withLatest(
-            latest -> {
-              if (LeaseRecord.of(latest)
-                  .filter(held -> held.inForce() && !held.owner().equals(owner))
-                  .isPresent()) {
-                return false;
-              }
-              lease.write("take lease", latest, Map.of(), Set.of());
-              return true;
-            });
+    boolean taken;
+    try {
+      taken =
+          table.withLatest(
+              latest -> {
+                if (LeaseRecord.of(latest)
+                    .filter(held -> held.inForce() && !held.owner().equals(owner))
+                    .isPresent()) {
+                  return false;
+                }
+                lease.write("take lease", latest, Map.of(), Set.of());
+                return true;
+              });
+    } catch (CancellationException e) {
+      // The commit may have landed, and would keep the next job waiting for a whole term.
+      lease.close();
+      throw e;
+    }
     if (!taken) {
       return Optional.empty();
     }
@@ -148,12 +157,15 @@ public final class Lease implements AutoCloseable {
     }
   }
 
-  /** Releases the lease if this attempt still holds it. If that fails, it expires. */
+  /**
+   * Releases the lease if this attempt still holds it, also for a caller that has been interrupted.
+   * If that fails, it expires.
+   */
   @Override
   public void close() {
     renewer.interrupt();
     try {
-      release();
+      Parallel.uninterrupted(this::release, RELEASE_WAIT);
     } catch (EngineException | LakeException | CancellationException e) {
       LOG.warn("Could not release the maintenance lease of {}", table, e);
     }

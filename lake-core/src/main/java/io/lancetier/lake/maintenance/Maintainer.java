@@ -24,6 +24,8 @@ import io.lancetier.lake.maintenance.expire.Expiry;
 import io.lancetier.lake.maintenance.index.IndexBuilder;
 import io.lancetier.lake.maintenance.index.IndexWork;
 import io.lancetier.lake.maintenance.reuse.ReuseKeeper;
+import io.lancetier.lake.metadata.SequenceRule;
+import io.lancetier.lake.upsert.Tombstones;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.EnumSet;
@@ -175,6 +177,7 @@ public final class Maintainer {
     }
     try (Snapshot latest = found.get()) {
       reportLeftAlone(latest);
+      SequenceRule.of(latest).ifPresent(rule -> keepTombstones(rule, thorough, log));
       Expiry.measure(latest);
       idle = latest.version() == restingVersion;
       restingVersion = latest.version();
@@ -212,6 +215,22 @@ public final class Maintainer {
     }
     restingVersion = table.withLatest(Snapshot::version);
     return plan.compaction().truncated() && log.compactedAny() ? Outcome.MORE_TO_DO : Outcome.DONE;
+  }
+
+  /** Their table is small, so its work stays in this process. */
+  private void keepTombstones(SequenceRule rule, boolean thorough, CycleLog log) {
+    new Tombstones(options)
+        .upkeep(rule)
+        .ifPresent(
+            theirs -> {
+              Maintainer keeper =
+                  new Maintainer(theirs, owner, Workers.INLINE, CycleListener.NONE, steps);
+              if (keeper.runCycle(thorough) == Outcome.FAILED && !keeper.lostRaces) {
+                log.failed(
+                    "keep the remembered deletes",
+                    new LakeException(String.join("; ", keeper.failures)));
+              }
+            });
   }
 
   /** That needs no model. It also notes which fragments are filled, so that no plan reads them. */

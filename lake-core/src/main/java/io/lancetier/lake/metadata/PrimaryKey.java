@@ -51,7 +51,7 @@ public final class PrimaryKey {
   }
 
   private static void requireSame(Snapshot table, List<String> kept, List<String> key) {
-    if (!kept.isEmpty() && !Set.copyOf(kept).equals(Set.copyOf(key))) {
+    if (!kept.isEmpty() && !Set.copyOf(kept).equals(Set.copyOf(forWriter(table, key)))) {
       throw new ConfigException(
           "primary_key",
           ("The table %s has the primary key %s, and this sink has %s, which would replace the"
@@ -63,7 +63,11 @@ public final class PrimaryKey {
 
   /** The key by which a writer's rows replace others: its own, or else the table's. */
   public static List<String> forWriter(Snapshot table, List<String> declared) {
-    return declared.isEmpty() ? of(table) : declared;
+    if (declared.isEmpty()) {
+      return of(table);
+    }
+    Renames renames = Renames.of(table.schema());
+    return renames.entries().isEmpty() ? declared : renames.current(declared, of(table));
   }
 
   /** The columns, with those of the key NOT NULL. */

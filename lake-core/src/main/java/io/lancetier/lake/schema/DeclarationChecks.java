@@ -33,7 +33,7 @@ public final class DeclarationChecks {
                               + Spelling.suggest(name, Fields.names(schema.getFields()))));
       if (!KeyCodec.supports(field)) {
         throw new SchemaException(
-            "Column '%s' is %s, and a primary key cannot hold a nested type."
+            "Column '%s' is %s, and a primary key cannot hold a nested type, JSON or a blob."
                 .formatted(name, Fields.describe(field)));
       }
       if (key.indexOf(name) != key.lastIndexOf(name)) {
@@ -56,6 +56,33 @@ public final class DeclarationChecks {
     }
     if (options.find(Property.EXPIRY_AFTER).filter(age -> !age.isZero()).isPresent()) {
       checkExpiry(schema, options.get(Property.EXPIRY_COLUMN));
+    }
+    options.sequenceColumn().ifPresent(column -> checkSequence(schema, column));
+  }
+
+  public static void checkSequence(Schema schema, String column) {
+    String key = Property.SEQUENCE_COLUMN.key();
+    Field field = requireTopLevel(schema, column, key);
+    ArrowType type = field.getType();
+    if (!(type instanceof ArrowType.Int
+        || type instanceof ArrowType.FloatingPoint
+        || type instanceof ArrowType.Timestamp
+        || type instanceof ArrowType.Date)) {
+      throw new ConfigException(
+          key,
+          "'%s' needs an integer, a DOUBLE, a TIMESTAMP, a TIMESTAMP_LTZ or a DATE, but column '%s' is %s."
+              .formatted(key, column, Fields.describe(field)));
+    }
+  }
+
+  /** Refuses properties that mean nothing without a primary key. */
+  public static void checkKeyInForce(TableOptions options, List<String> key) {
+    if (key.isEmpty() && (options.syncs() || options.sequenceColumn().isPresent())) {
+      Property<?> asked = options.syncs() ? Property.WRITE_MODE : Property.SEQUENCE_COLUMN;
+      throw new ConfigException(
+          asked.key(),
+          "'%s'%s compares the rows of a key, so it needs a primary key."
+              .formatted(asked.key(), options.syncs() ? " = sync" : ""));
     }
   }
 
@@ -80,14 +107,8 @@ public final class DeclarationChecks {
         || field.getType() instanceof ArrowType.Date)) {
       throw new ConfigException(
           key,
-          "'%s' needs a TIMESTAMP, TIMESTAMP_LTZ or DATE, but column '%s' is %s.%s"
-              .formatted(
-                  key,
-                  column,
-                  Fields.describe(field),
-                  Fields.isText(field.getType())
-                      ? " Times in JSON stay text unless a job file's 'columns' give their type."
-                      : ""));
+          "'%s' needs a TIMESTAMP, TIMESTAMP_LTZ or DATE, but column '%s' is %s."
+              .formatted(key, column, Fields.describe(field)));
     }
     return field;
   }
@@ -147,17 +168,23 @@ public final class DeclarationChecks {
   }
 
   public static void checkCompression(Schema schema, TableOptions options) {
-    for (String column : options.compression().byColumn().keySet()) {
-      if (Fields.named(schema.getFields(), column).isEmpty()) {
-        String key = column + OptionKey.COMPRESSION_SUFFIX;
-        throw new ConfigException(
-            key,
-            "'"
-                + key
-                + "' must name a top-level column."
-                + Spelling.suggest(column, Fields.names(schema.getFields())));
-      }
-    }
+    options
+        .compression()
+        .byColumn()
+        .keySet()
+        .forEach(column -> requireTopLevel(schema, column, column + OptionKey.COMPRESSION_SUFFIX));
+  }
+
+  static Field requireTopLevel(Schema schema, String column, String key) {
+    return Fields.named(schema.getFields(), column)
+        .orElseThrow(
+            () ->
+                new ConfigException(
+                    key,
+                    "'"
+                        + key
+                        + "' must name a top-level column."
+                        + Spelling.suggest(column, Fields.names(schema.getFields()))));
   }
 
   public static void checkEmbedding(Schema schema, EmbedSpec spec) {

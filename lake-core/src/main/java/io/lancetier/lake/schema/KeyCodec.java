@@ -1,5 +1,6 @@
 package io.lancetier.lake.schema;
 
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Fields;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.vector.BaseLargeVariableWidthVector;
@@ -32,6 +33,8 @@ public final class KeyCodec {
   public static boolean supports(Field field) {
     ArrowType type = field.getType();
     return field.getDictionary() == null
+        && !ColumnKind.isJson(field)
+        && !ColumnKind.isBlob(field)
         && (Fields.width(type) > 0
             || Fields.isText(type)
             || Fields.isBytes(type)

@@ -1,5 +1,6 @@
 package io.lancetier.lake.schema;
 
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.engine.schema.SchemaRules;
 import io.lancetier.lake.config.TableOptions;
@@ -31,7 +32,7 @@ public final class MissingColumns {
 
   /** Refuses an upserting stream that lacks columns which cannot be kept. */
   public static void check(Schema table, Collection<String> carried, TableOptions options) {
-    if (options.keepsMissingColumns() && !options.overwrites()) {
+    if (options.keepsMissingColumns() && (options.syncs() || !options.overwrites())) {
       requireKeepable(of(table, carried), options);
     }
   }
@@ -39,7 +40,9 @@ public final class MissingColumns {
   /** Keeping a value means writing it again, beside the new ones. */
   public static void requireKeepable(List<Field> columns, TableOptions options) {
     List<String> problems = new ArrayList<>();
-    columns.forEach(column -> findUnwritable(column.getName(), column, problems));
+    columns.stream()
+        .filter(column -> !ColumnKind.isBlob(column))
+        .forEach(column -> findUnwritable(column.getName(), column, problems));
     if (!problems.isEmpty()) {
       throw SchemaException.listing(
           "An upsert cannot keep these columns of "

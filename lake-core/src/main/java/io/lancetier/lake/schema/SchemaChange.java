@@ -8,6 +8,7 @@ import io.lancetier.lake.config.TableOptions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -28,11 +29,16 @@ public record SchemaChange(
   /**
    * Works out the change.
    *
+   * @param mayFloat whether the integers at a place are known to fit doubles
    * @throws SchemaException with both schemas, if it would lose data or {@code schema_evolution}
    *     forbids it
    */
   public static SchemaChange of(
-      Schema table, Schema stream, FileFormat format, TableOptions options) {
+      Schema table,
+      Schema stream,
+      FileFormat format,
+      TableOptions options,
+      Predicate<List<String>> mayFloat) {
     List<Field> result = new ArrayList<>();
     List<String> nullable = new ArrayList<>();
     List<Field> widened = new ArrayList<>();
@@ -42,7 +48,11 @@ public record SchemaChange(
       Optional<Field> wider =
           given
               .filter(field -> allowed && !SchemaMatch.takes(column, field))
-              .flatMap(field -> Widening.of(column, field));
+              .flatMap(field -> Widening.of(column, field))
+              .filter(
+                  wide ->
+                      Widening.leadsTo(column, wide)
+                          && Widening.floated(column, wide).stream().allMatch(mayFloat));
       wider.ifPresent(widened::add);
       boolean loosens =
           allowed && !column.isNullable() && given.map(Field::isNullable).orElse(true);
@@ -55,7 +65,12 @@ public record SchemaChange(
         stream.getFields().stream().map(field -> Fields.withNullable(field, true)).toList();
     try {
       List<Field> added =
-          SchemaMatch.of(new Schema(loose), new Schema(result), format, options).newColumns();
+          SchemaMatch.of(
+                  SchemaMatch.asIn(new Schema(result), new Schema(loose)),
+                  new Schema(result),
+                  format,
+                  options)
+              .newColumns();
       result.addAll(added);
       return new SchemaChange(new Schema(result), added, nullable, widened);
     } catch (SchemaException e) {

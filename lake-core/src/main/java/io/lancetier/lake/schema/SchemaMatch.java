@@ -1,5 +1,6 @@
 package io.lancetier.lake.schema;
 
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.schema.SchemaException;
@@ -11,6 +12,7 @@ import java.util.Date;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -62,7 +64,12 @@ public record SchemaMatch(Schema fileSchema, List<Field> newColumns) {
       } else if (!field.isNullable()) {
         differences.add(missing + "and only nullable columns can be added");
       } else if (!format.holds(field)) {
-        differences.add(missing + "whose file format " + format.label() + " cannot hold a MAP");
+        differences.add(
+            missing
+                + "whose file format "
+                + format.label()
+                + " cannot hold a "
+                + (ColumnKind.isBlob(field) ? "BLOB" : "MAP"));
       }
     }
     if (written.isEmpty()) {
@@ -76,21 +83,71 @@ public record SchemaMatch(Schema fileSchema, List<Field> newColumns) {
           differences);
     }
     written.addAll(added);
-    return new SchemaMatch(new Schema(written), added);
+    return new SchemaMatch(new Schema(ColumnKind.inMemory(written)), added);
   }
 
-  /** Whether the column's type holds the values of {@code given}. */
+  /** The stream with each column that the table {@link #takes} as the table has it. */
+  public static Schema asIn(Schema table, Schema stream) {
+    return new Schema(
+        stream.getFields().stream()
+            .map(
+                given ->
+                    Fields.named(table.getFields(), given.getName())
+                        .filter(column -> takes(column, given))
+                        .orElse(given))
+            .toList());
+  }
+
+  /**
+   * Whether the column's type holds the values of {@code given}, in a table whose columns follow
+   * its rows. There a ROW may lack fields that later rows have added, and integers may go into what
+   * has become a DOUBLE.
+   */
   static boolean takes(Field column, Field given) {
     List<String> differences = new ArrayList<>();
-    compare(column.getName(), given, column, differences);
+    compare(column.getName(), grownTo(column, given), column, differences);
     return differences.isEmpty();
   }
 
+  private static Field grownTo(Field column, Field given) {
+    if (given.getType() instanceof ArrowType.Int && Widening.isDouble(column.getType())) {
+      return column;
+    }
+    if (Fields.isList(given.getType()) && Fields.isList(column.getType())) {
+      return new Field(
+          given.getName(),
+          given.getFieldType(),
+          List.of(grownTo(Fields.element(column), Fields.element(given))));
+    }
+    if (!(given.getType() instanceof ArrowType.Struct
+            && column.getType() instanceof ArrowType.Struct)
+        || ColumnKind.isBlob(given)) {
+      return given;
+    }
+    return new Field(
+        given.getName(),
+        given.getFieldType(),
+        Stream.concat(
+                given.getChildren().stream()
+                    .map(
+                        field ->
+                            Fields.named(column.getChildren(), field.getName())
+                                .map(stored -> grownTo(stored, field))
+                                .orElse(field)),
+                column.getChildren().stream()
+                    .filter(
+                        field ->
+                            field.isNullable()
+                                && Fields.named(given.getChildren(), field.getName()).isEmpty()))
+            .toList());
+  }
+
   private static void compare(String path, Field given, Field column, List<String> differences) {
-    ArrowType type = column.getType();
-    if (SchemaRules.unwritable(column) != null) {
+    ArrowType type = ColumnKind.valuesOf(column);
+    boolean blob = ColumnKind.isBlob(column) && path.equals(column.getName());
+    if (!blob && SchemaRules.unwritable(column) != null) {
       differences.add("column '" + path + "' " + SchemaRules.unwritable(column));
-    } else if (!fits(given.getType(), type)) {
+    } else if (!fits(ColumnKind.valuesOf(given), type)) {
       differences.add(
           "column '%s' is %s in the stream and %s in the table"
               .formatted(path, Fields.describe(given), Fields.describe(column)));
@@ -104,7 +161,7 @@ public record SchemaMatch(Schema fileSchema, List<Field> newColumns) {
             Fields.element(column).getChildren().get(i),
             differences);
       }
-    } else if (!column.getChildren().isEmpty()) {
+    } else if (!blob && !column.getChildren().isEmpty()) {
       compare(path + "[]", Fields.element(given), Fields.element(column), differences);
     }
   }

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class Deletes implements AutoCloseable {
   private final LanceTable table;
   private final List<String> key;
+  private final String sequence;
   private final Iterator<WrittenFile> files;
 
   /** Null where all deletes come before the rows. */
@@ -19,7 +20,9 @@ final class Deletes implements AutoCloseable {
 
   private @Nullable KeyReader next;
 
-  Deletes(LanceTable table, WriterOutput output, List<String> key) {
+  /** {@code sequence} names the sequence column, or none. */
+  Deletes(LanceTable table, WriterOutput output, List<String> key, String sequence) {
+    this.sequence = sequence;
     this.table = table;
     this.key = key;
     this.files = output.deletedKeys().iterator();
@@ -41,7 +44,7 @@ final class Deletes implements AutoCloseable {
       if (!files.hasNext()) {
         return;
       }
-      next = KeyReader.of(table, files.next(), key, position, LogColumns.LINK);
+      next = KeyReader.of(table, files.next(), key, position, LogColumns.LINK, sequence);
     }
   }
 

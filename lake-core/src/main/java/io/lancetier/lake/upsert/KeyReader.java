@@ -76,6 +76,7 @@ final class KeyReader implements AutoCloseable {
                   Stream.ofNullable(extra),
                   Stream.of(also).filter(Fields.names(file.schema().getFields())::contains))
               .flatMap(names -> names)
+              .distinct()
               .toList();
       return new KeyReader(file.read(columns, BATCH_ROWS), key, extra, file);
     } catch (RuntimeException e) {
@@ -165,6 +166,15 @@ final class KeyReader implements AutoCloseable {
     return batch.getVector(column) instanceof VarCharVector texts && !texts.isNull(row)
         ? new String(texts.get(row), UTF_8)
         : null;
+  }
+
+  /** The current batch's column, if it has been read. The row is at {@link #row} in it. */
+  @Nullable FieldVector vector(String column) {
+    return batch.getVector(column);
+  }
+
+  int row() {
+    return row;
   }
 
   boolean hasText(String column) {

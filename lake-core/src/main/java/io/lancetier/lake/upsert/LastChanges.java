@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.apache.arrow.vector.FieldVector;
@@ -119,6 +120,16 @@ public final class LastChanges {
     LastChanges last = new LastChanges(table, key, ordered, UnaryOperator.identity());
     last.rank(null, new RoaringBitmap(), true, memory);
     return last.copyTo(table, 0, null);
+  }
+
+  /** Drops the kept rows that {@code which} finds in each file. */
+  void dropRows(BiFunction<WrittenFile, RoaringBitmap, RoaringBitmap> which) {
+    rows.values().forEach(part -> part.kept.andNot(which.apply(part.file, part.kept)));
+  }
+
+  void addDeletes(List<WrittenFile> files) {
+    files.forEach(
+        file -> deletes.add(new Part(file, 0, RoaringBitmap.bitmapOfRange(0, file.rows()))));
   }
 
   void keepAllBut(RoaringBitmap revokedDeletes) {

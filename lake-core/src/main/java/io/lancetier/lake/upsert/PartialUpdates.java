@@ -2,15 +2,18 @@ package io.lancetier.lake.upsert;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Parallel;
 import io.lancetier.engine.file.LanceFile;
 import io.lancetier.engine.file.PendingFiles;
+import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.chunk.Documents;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.metadata.SequenceRule;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -18,6 +21,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -31,6 +35,9 @@ import org.roaringbitmap.RoaringBitmap;
  * row of the commit, the committed row, or none after a delete. {@link RowComposer} then writes the
  * last row of each key, taking each unchanged value from the nearest row that has it.
  *
+ * <p>A change that the sequence column shows to be too old is passed over, so the committed row can
+ * stay.
+ *
  * <p>A barrier can fall between the halves of an update. So the rows that a first half has removed,
  * and no second half has claimed, go to files of their own for the next commit.
  */
@@ -41,12 +48,14 @@ public final class PartialUpdates {
    * @param replaced the offsets of the committed rows to delete, by fragment id
    * @param retracted files for the next commit, which are no part of the version
    * @param unresolved how many values were marked as unchanged in a row that had none before it
+   * @param kept the offsets of the committed rows that stay, although a change has their key
    */
   public record Result(
       List<WrittenFile> rows,
       Map<Integer, RoaringBitmap> replaced,
       List<WrittenFile> retracted,
-      long unresolved) {}
+      long unresolved,
+      Map<Integer, RoaringBitmap> kept) {}
 
   private final Snapshot base;
   private final List<String> key;
@@ -61,12 +70,18 @@ public final class PartialUpdates {
   private final Map<String, Long> firstHalves = new HashMap<>();
 
   private final Map<Integer, String> secondHalves = new HashMap<>();
+  private final Map<Integer, RoaringBitmap> kept = new HashMap<>();
+
+  /** The sequence column, or nothing. */
+  private final String sequence;
+
   private int earlierRows;
 
   private PartialUpdates(Snapshot base, List<String> key, StagedRows rows) {
     this.base = base;
     this.key = key;
     this.rows = rows;
+    this.sequence = SequenceRule.of(base).map(SequenceRule::column).orElse("");
   }
 
   /** Resolves one commit, on a newer version after each conflict. */
@@ -108,7 +123,25 @@ public final class PartialUpdates {
                     if (overwrite) {
                       Arrays.fill(addresses, StagedRows.NONE);
                     }
-                    updates.new Replay(keys, addresses).run(outputs);
+                    EventOrder order =
+                        updates.sequence.isEmpty() || keys.size() == 0
+                            ? null
+                            : new EventOrder(
+                                base,
+                                updates.sequence,
+                                keys,
+                                new Tombstones(options),
+                                outputs.stream()
+                                    .flatMap(
+                                        each ->
+                                            Stream.concat(
+                                                each.rows().stream(), each.deletedKeys().stream()))
+                                    .map(WrittenFile::name)
+                                    .toList());
+                    if (order != null && !overwrite) {
+                      order.recall(addresses, locator.ofTombstones());
+                    }
+                    updates.new Replay(keys, addresses, order, overwrite).run(outputs);
                   }
 
                   @Override
@@ -170,9 +203,16 @@ public final class PartialUpdates {
 
     private final long[] retracted;
 
-    Replay(KeyTable keys, long[] addresses) {
+    private final long[] committed;
+    private final @Nullable EventOrder order;
+    private final boolean overwrite;
+
+    Replay(KeyTable keys, long[] addresses, @Nullable EventOrder order, boolean overwrite) {
       this.keys = keys;
-      this.current = addresses;
+      this.committed = addresses;
+      this.current = addresses.clone();
+      this.order = order;
+      this.overwrite = overwrite;
       this.retracted = new long[addresses.length];
       Arrays.fill(retracted, StagedRows.NONE);
     }
@@ -186,10 +226,20 @@ public final class PartialUpdates {
       for (int entry = 0; entry < current.length; entry++) {
         if (StagedRows.isStaged(current[entry])) {
           survivors.add(StagedRows.row(current[entry]));
+        } else if (current[entry] != StagedRows.NONE) {
+          documents
+              .rowsOf(current[entry])
+              .forEach(
+                  address ->
+                      kept.computeIfAbsent(RowAccess.fragment(address), id -> new RoaringBitmap())
+                          .add(address.intValue()));
         }
         if (isWorthKeeping(retracted[entry])) {
           unclaimed.add(retracted[entry]);
         }
+      }
+      if (order != null) {
+        order.finish(entry -> current[entry] != StagedRows.NONE);
       }
     }
 
@@ -207,12 +257,13 @@ public final class PartialUpdates {
     }
 
     private void replay(WriterOutput output) {
-      try (Deletes deletes = new Deletes(base.table(), output, key)) {
+      try (Deletes deletes = new Deletes(base.table(), output, key, sequence)) {
         long before = 0;
         for (WrittenFile file : output.rows()) {
           StagedRows.Part part = requireNonNull(parts.get(file));
           try (KeyReader row =
-              KeyReader.of(base.table(), file, key, null, LogColumns.UNCHANGED, LogColumns.LINK)) {
+              KeyReader.of(
+                  base.table(), file, key, null, LogColumns.UNCHANGED, LogColumns.LINK, sequence)) {
             while (row.next()) {
               deletes.upTo(before++, this::delete);
               // A file without links cannot tell a second half from an insert.
@@ -233,6 +284,20 @@ public final class PartialUpdates {
         return;
       }
       String link = delete.text(LogColumns.LINK);
+      if (UpsertWriter.AS_COMMITTED.equals(link)) {
+        if (overwrite) {
+          throw new LakeException(
+              "The saved state of the sink for "
+                  + base.table()
+                  + " is of a sync, which has left unchanged rows out. Restore it with 'write_mode'"
+                  + " = sync.");
+        }
+        current[entry] = committed[entry];
+        return;
+      }
+      if (order != null && !order.admits(entry, delete, true)) {
+        return;
+      }
       if (!UpsertWriter.SAME_KEY.equals(link)) {
         retracted[entry] = StagedRows.NONE;
       } else if (current[entry] != StagedRows.NONE) {
@@ -253,6 +318,16 @@ public final class PartialUpdates {
       }
       int number = part.first() + row.position();
       rows.describe(part, number, row.text(LogColumns.UNCHANGED), link != null);
+      if (order != null
+          && !rows.gaps(number).all().contains(sequence)
+          && !order.admits(entry, row, false)) {
+        // The first half of an update that comes too late must not cost the key its row.
+        if (UpsertWriter.SAME_KEY.equals(link) && current[entry] == StagedRows.NONE) {
+          current[entry] = retracted[entry];
+          retracted[entry] = StagedRows.NONE;
+        }
+        return;
+      }
       rows.follow(
           number,
           UpsertWriter.SAME_KEY.equals(link) && current[entry] == StagedRows.NONE
@@ -291,6 +366,10 @@ public final class PartialUpdates {
                         .map(half -> new RowComposer.Wanted(half.getValue(), half.getKey())))
                 .iterator(),
             true);
-    return new Result(whole, replaced, waiting, composed.unresolved());
+    replaced.forEach(
+        (fragment, offsets) -> offsets.andNot(kept.getOrDefault(fragment, new RoaringBitmap())));
+    Map<Integer, RoaringBitmap> gone = new TreeMap<>(replaced);
+    gone.values().removeIf(RoaringBitmap::isEmpty);
+    return new Result(whole, gone, waiting, composed.unresolved(), kept);
   }
 }

@@ -6,6 +6,7 @@ import io.lancetier.engine.file.LanceFile;
 import io.lancetier.engine.file.PendingFiles;
 import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.Snapshot;
@@ -36,6 +37,7 @@ import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -98,7 +100,10 @@ final class RowComposer {
     for (StagedRows.Part part : rows.parts()) {
       for (Field field : part.fields()) {
         if (Fields.named(schema.getFields(), field.getName())
-            .filter(column -> ColumnCopier.fits(field, column) || EmbeddedColumn.isDerived(column))
+            .filter(
+                column ->
+                    ColumnCopier.fits(field, ColumnKind.inMemory(column))
+                        || EmbeddedColumn.isDerived(column))
             .isEmpty()) {
           throw new LakeException(
               "The table %s changed after rows were written for it: column '%s' is gone, or is no longer %s. Undo that change and restart the job, or start it without its state."
@@ -115,6 +120,7 @@ final class RowComposer {
         schema.getFields().stream()
             .filter(column -> carried.contains(column.getName()) || kept.contains(column))
             .filter(column -> !EmbeddedColumn.isDerived(column))
+            .map(ColumnKind::inMemory)
             .toList();
     this.committedFiles = new RowAccess(base).filesOf(Fields.names(columns));
   }
@@ -174,6 +180,11 @@ final class RowComposer {
   /** Returns the bytes that it had to hold. */
   private long writeChunk(List<Wanted> chunk, RowWriter writer) {
     List<long[]> origins = chunk.stream().map(row -> origins(row.source)).toList();
+    if (chunk.size() > 1 && keptBlobBytes(origins) > CHUNK_BYTES) {
+      int half = chunk.size() / 2;
+      return writeChunk(chunk.subList(0, half), writer)
+          + writeChunk(chunk.subList(half, chunk.size()), writer);
+    }
     List<VectorSchemaRoot> held = Collections.synchronizedList(new ArrayList<>());
     try {
       VectorSchemaRoot defaults = ColumnDefaults.of(columns);
@@ -224,6 +235,23 @@ final class RowComposer {
     } finally {
       held.forEach(VectorSchemaRoot::close);
     }
+  }
+
+  private long keptBlobBytes(List<long[]> origins) {
+    return IntStream.range(0, columns.size())
+        .filter(column -> ColumnKind.isBlob(columns.get(column)))
+        .mapToLong(
+            column ->
+                new RowAccess(base)
+                    .blobBytes(
+                        origins.stream()
+                            .map(sources -> sources[column])
+                            .filter(source -> source >= 0)
+                            .distinct()
+                            .sorted()
+                            .toList(),
+                        List.of(columns.get(column))))
+        .sum();
   }
 
   /** The source of each column. */

@@ -29,6 +29,7 @@ import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.FieldVector;
+import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -57,6 +58,7 @@ public final class RowLocator implements AutoCloseable {
 
   private final TableOptions options;
   private final Map<String, RowLocator> others = new HashMap<>();
+  private @Nullable RowLocator tombstones;
   private final Path folder;
   private final long memory;
   private final Map<String, List<LookupFile>> lookups = new HashMap<>();
@@ -146,6 +148,12 @@ public final class RowLocator implements AutoCloseable {
     others.keySet().retainAll(names);
     names.forEach(name -> others.computeIfAbsent(name, same -> new RowLocator(options)));
     return Map.copyOf(others);
+  }
+
+  /** One for the table's {@link Tombstones}, which is closed with this one. */
+  synchronized RowLocator ofTombstones() {
+    tombstones = tombstones != null ? tombstones : new RowLocator(options);
+    return tombstones;
   }
 
   /** For each of the values, the address of some live row that has it in this column, or -1. */
@@ -266,6 +274,9 @@ public final class RowLocator implements AutoCloseable {
 
   @Override
   public synchronized void close() {
+    if (tombstones != null) {
+      tombstones.close();
+    }
     others(Set.of());
     retainOnly(Set.of());
     diskBytes = 0;

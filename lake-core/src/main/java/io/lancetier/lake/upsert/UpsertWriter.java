@@ -1,12 +1,16 @@
 package io.lancetier.lake.upsert;
 
+import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Scratch;
+import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.schema.Compression;
+import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.store.TableLocation;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.write.ColumnBuilder;
+import io.lancetier.lake.write.ColumnCopier;
 import io.lancetier.lake.write.FixedColumn;
 import io.lancetier.lake.write.RowWriter;
 import io.lancetier.lake.write.TableTarget;
@@ -16,8 +20,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -41,6 +47,9 @@ public final class UpsertWriter implements AutoCloseable {
   /** The link of an update that keeps its key. */
   public static final String SAME_KEY = "";
 
+  /** The link of a deleted key that is none: a sync has found its row as the table has it. */
+  static final String AS_COMMITTED = "=";
+
   private final TableTarget target;
   private final List<String> key;
   private final Scratch scratch;
@@ -52,6 +61,12 @@ public final class UpsertWriter implements AutoCloseable {
   private final boolean keeps;
   private final boolean partial;
   private final int width;
+  private final boolean ordered;
+
+  /** A delete's value of the sequence column, if the rows have one. */
+  private final List<ColumnBuilder> deleteSequence;
+
+  private final @Nullable UnchangedRows unchangedRows;
   private boolean needsLog;
 
   /** Whether the last barrier may have cut an update in two. */
@@ -70,13 +85,19 @@ public final class UpsertWriter implements AutoCloseable {
   public UpsertWriter(
       TableTarget target, List<String> key, boolean partial, WriteListener listener) {
     this.keeps = target.options().keepsMissingColumns();
-    this.partial = partial || keeps;
+    Optional<String> sequence = target.options().sequenceColumn();
+    this.ordered = sequence.isPresent();
+    this.partial = partial || keeps || ordered || target.options().syncs();
+    this.unchangedRows = target.options().syncs() ? new UnchangedRows(target.options(), key) : null;
     this.target = target;
     this.key = key;
     scratch = new Scratch(target.options().find(Property.SPILL_DIR).orElse(null));
     staging = new LanceTable(TableLocation.local(scratch.path()), Duration.ZERO);
-    // A null key is a bad row, also where the table's column allows nulls.
-    List<Field> fields = PrimaryKey.notNull(target.match().fileSchema().getFields(), key);
+    // A null key or sequence is a bad row, also where the table's column allows nulls.
+    List<Field> fields =
+        PrimaryKey.notNull(
+            target.match().fileSchema().getFields(),
+            Stream.concat(key.stream(), sequence.stream()).toList());
     List<Field> keyFields =
         new ArrayList<>(fields.stream().filter(field -> key.contains(field.getName())).toList());
     keyFields.add(Field.notNullable(LogColumns.ROWS_BEFORE, new ArrowType.Int(Long.SIZE, true)));
@@ -89,6 +110,11 @@ public final class UpsertWriter implements AutoCloseable {
               .toList();
       keyFields.add(LogColumns.text(LogColumns.LINK));
     }
+    int logged = keyFields.size();
+    sequence
+        .filter(name -> !key.contains(name))
+        .flatMap(name -> Fields.named(target.match().fileSchema().getFields(), name))
+        .ifPresent(column -> keyFields.add(Fields.withNullable(column, true)));
     rows =
         new RowWriter(
             staging,
@@ -106,6 +132,7 @@ public final class UpsertWriter implements AutoCloseable {
             listener,
             target.encoders());
     rowsBefore = (FixedColumn) deletes.columns().get(key.size());
+    deleteSequence = deletes.columns().subList(logged, keyFields.size());
   }
 
   public List<ColumnBuilder> columns() {
@@ -114,6 +141,14 @@ public final class UpsertWriter implements AutoCloseable {
 
   public List<ColumnBuilder> keyColumns() {
     return deletes.columns().subList(0, key.size());
+  }
+
+  /**
+   * The sequence column of a delete, or none. It is null unless the filler of its key appends to it
+   * too.
+   */
+  public List<ColumnBuilder> sequenceColumn() {
+    return deleteSequence;
   }
 
   /** Inserts or replaces a row. {@code filler} appends to {@link #columns}. */
@@ -171,14 +206,21 @@ public final class UpsertWriter implements AutoCloseable {
    *     null for a plain delete
    */
   public <R> int retract(R row, Consumer<R> filler, @Nullable String link) {
+    if (unchangedRows != null && !AS_COMMITTED.equals(link)) {
+      throw new LakeException(
+          "'write_mode' = sync takes the rows that "
+              + target.table()
+              + " is to have, and the input has a delete or an update. Use append.");
+    }
     deletes.write(
         row,
         filler.andThen(
             filled -> {
-              rowsBefore.append(staged);
+              rowsBefore.append(AS_COMMITTED.equals(link) ? 0 : staged);
               if (partial) {
                 LogColumns.append(deletes.columns().get(key.size() + 1), link);
               }
+              deleteSequence.forEach(column -> column.fillUpTo(rowsBefore));
             }));
     needsLog |= partial && link != null && !link.equals(SAME_KEY);
     return stagedDeletes++;
@@ -194,18 +236,18 @@ public final class UpsertWriter implements AutoCloseable {
         LastChanges.ofStaged(
             staging, new WriterOutput(writer, rows.finish(), deletes.finish()), target, key);
     try {
-      boolean log = needsLog || awaitsHalves;
+      boolean log = needsLog || awaitsHalves || ordered;
+      WriterOutput.Form logged = keeps ? WriterOutput.Form.LOG_KEEPING : WriterOutput.Form.LOG;
       awaitsHalves = false;
       if (!log) {
         changes.keepLast(revoked, keeps, target.options().get(Property.MAX_KEY_MEMORY));
         awaitsHalves = keeps && changes.hasLoneHalf();
       }
       if (!log && !awaitsHalves) {
-        return changes.copyTo(target.table(), writer, null);
+        return changes.copyTo(target.table(), writer, markUnchanged(changes) ? logged : null);
       }
       changes.keepAllBut(revoked);
-      return changes.copyTo(
-          target.table(), writer, keeps ? WriterOutput.Form.LOG_KEEPING : WriterOutput.Form.LOG);
+      return changes.copyTo(target.table(), writer, logged);
     } finally {
       needsLog = false;
       staged = 0;
@@ -213,6 +255,41 @@ public final class UpsertWriter implements AutoCloseable {
       revoked.clear();
       Scratch.deleteTree(scratch.path().resolve("data"));
     }
+  }
+
+  /**
+   * For a sync: puts its key in the place of each row that the table has already, and says whether
+   * there was any.
+   */
+  private boolean markUnchanged(LastChanges changes) {
+    UnchangedRows finder = unchangedRows;
+    if (finder == null) {
+      return false;
+    }
+    List<ColumnCopier> copiers = keyColumns().stream().map(ColumnCopier::to).toList();
+    changes.dropRows(
+        (file, kept) ->
+            finder.find(
+                staging,
+                file,
+                kept,
+                (batch, row) ->
+                    retract(
+                        row,
+                        same ->
+                            IntStream.range(0, copiers.size())
+                                .forEach(
+                                    i ->
+                                        copiers
+                                            .get(i)
+                                            .copyValue(
+                                                batch.getVector(
+                                                    keyColumns().get(i).field().getName()),
+                                                same)),
+                        AS_COMMITTED)));
+    List<WrittenFile> marks = deletes.finish();
+    changes.addDeletes(marks);
+    return !marks.isEmpty();
   }
 
   public long openBytes() {
@@ -228,5 +305,8 @@ public final class UpsertWriter implements AutoCloseable {
     rows.close();
     deletes.close();
     scratch.close();
+    if (unchangedRows != null) {
+      unchangedRows.close();
+    }
   }
 }

@@ -1,6 +1,7 @@
 package io.lancetier.lake.write;
 
 import io.lancetier.engine.schema.Fields;
+import io.lancetier.lake.metadata.NumberKinds;
 import io.lancetier.lake.schema.SchemaMatch;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -70,13 +71,21 @@ public final class Appenders {
   private Appenders() {}
 
   /**
-   * For values of a type that {@link SchemaMatch} has found to fit: only an unsigned column can
-   * refuse one.
+   * For values of a type that {@link SchemaMatch} has found to fit: only an unsigned column or a
+   * DOUBLE can refuse one.
    */
   public static LongConsumer integers(FixedColumn column) {
     if (column.field().getType() instanceof ArrowType.Decimal) {
       Decimals decimals = new Decimals(column);
       return value -> decimals.append(value, 0);
+    }
+    if (column.field().getType() instanceof ArrowType.FloatingPoint) {
+      return value -> {
+        if (NumberKinds.isLarge(value)) {
+          throw column.bad(value + " would lose digits as a DOUBLE");
+        }
+        column.append(Double.doubleToRawLongBits((double) value));
+      };
     }
     if (((ArrowType.Int) column.field().getType()).getIsSigned()) {
       return column::append;

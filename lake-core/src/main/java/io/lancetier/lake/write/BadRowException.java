@@ -29,6 +29,12 @@ public final class BadRowException extends LakeException {
     this.record = record;
   }
 
+  /** Where it was thrown tells nobody anything, and a record with a new field makes one. */
+  @Override
+  public synchronized Throwable fillInStackTrace() {
+    return this;
+  }
+
   public String column() {
     return column;
   }

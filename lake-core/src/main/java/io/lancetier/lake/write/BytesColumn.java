@@ -2,7 +2,9 @@ package io.lancetier.lake.write;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.Jsonb;
 import io.lancetier.engine.schema.Unicode;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -29,6 +31,7 @@ public final class BytesColumn extends ColumnBuilder {
   private final Offsets offsets;
   private final GrowingBuffer data;
   private final boolean text;
+  private final boolean json;
   private final CharsetDecoder decoder = UTF_8.newDecoder();
   private final CharBuffer decoded = CharBuffer.allocate(1024);
 
@@ -41,6 +44,7 @@ public final class BytesColumn extends ColumnBuilder {
                 || field.getType() instanceof ArrowType.LargeBinary);
     data = new GrowingBuffer(context.allocator());
     text = Fields.isText(field.getType());
+    json = ColumnKind.isJson(field);
   }
 
   public void append(String value) {
@@ -54,7 +58,23 @@ public final class BytesColumn extends ColumnBuilder {
     append(value, 0, value.length);
   }
 
+  /** A JSON column takes text. */
   public void append(byte[] source, int offset, int length) {
+    if (!json) {
+      appendStored(source, offset, length);
+      return;
+    }
+    byte[] stored;
+    try {
+      stored = Jsonb.encode(source, offset, length);
+    } catch (IllegalArgumentException e) {
+      throw bad("the text is no JSON that Lance can store: " + e.getMessage());
+    }
+    appendStored(stored, 0, stored.length);
+  }
+
+  /** Appends a value as a file holds it. */
+  void appendStored(byte[] source, int offset, int length) {
     Objects.checkFromIndexSize(offset, length, source.length);
     // The engine stores malformed text unchecked, and then no reader can decode the page.
     if (text

@@ -19,6 +19,8 @@ public abstract sealed class ColumnBuilder
   /** What the builders of one batch share. */
   record Context(BufferAllocator allocator, BatchMeter meter, FileFormat format) {}
 
+  public static final String NOT_NULL = "the value is null, but the column is NOT NULL";
+
   final Context context;
   int count;
 
@@ -58,7 +60,7 @@ public abstract sealed class ColumnBuilder
    */
   public void appendNull(boolean allowed) {
     if (!allowed || !field.isNullable()) {
-      throw bad("the value is null, but the column is NOT NULL");
+      throw bad(NOT_NULL);
     }
     appendFiller();
   }
@@ -72,6 +74,13 @@ public abstract sealed class ColumnBuilder
       nulls.set(count);
     }
     appendBlank();
+  }
+
+  /** Appends a filler if {@code other} is a value ahead. */
+  public final void fillUpTo(ColumnBuilder other) {
+    if (count < other.count) {
+      appendFiller();
+    }
   }
 
   /** Forgets every value from {@code newCount} on, also one that was left half written. */

@@ -8,9 +8,11 @@ import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.util.MemoryUtil;
 import org.apache.arrow.vector.BitVector;
 import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.VariableWidthFieldVector;
 import org.apache.arrow.vector.complex.BaseListVector;
 import org.apache.arrow.vector.complex.LargeListVector;
+import org.apache.arrow.vector.complex.StructVector;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 
@@ -63,7 +65,15 @@ public interface ColumnCopier {
       return (source, row) -> flags.append(((BitVector) source).get(row) == 1);
     }
     if (target instanceof BytesColumn bytes) {
-      return (source, row) -> bytes.append(((VariableWidthFieldVector) source).get(row));
+      return (source, row) -> {
+        byte[] value = ((VariableWidthFieldVector) source).get(row);
+        // A scan gives JSON as text.
+        if (source instanceof VarCharVector) {
+          bytes.append(value);
+        } else {
+          bytes.appendStored(value, 0, value.length);
+        }
+      };
     }
     if (target instanceof FixedColumn fixed) {
       return (source, row) -> {
@@ -78,9 +88,14 @@ public interface ColumnCopier {
       List<ColumnCopier> children = struct.children().stream().map(ColumnCopier::to).toList();
       return (source, row) -> {
         struct.begin();
-        List<FieldVector> fields = source.getChildrenFromFields();
         for (int i = 0; i < children.size(); i++) {
-          children.get(i).copyValue(fields.get(i), row);
+          ColumnBuilder child = struct.children().get(i);
+          FieldVector values = ((StructVector) source).getChild(child.field().getName());
+          if (values == null) {
+            appendNull(child);
+          } else {
+            children.get(i).copyValue(values, row);
+          }
         }
       };
     }

@@ -7,6 +7,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.PrimaryKey;
+import io.lancetier.lake.metadata.SequenceRule;
 import io.lancetier.lake.schema.SchemaMatch;
 import java.util.List;
 import java.util.concurrent.Executor;
@@ -82,7 +83,7 @@ public record TableTarget(
         PrimaryKey.notNull(match.fileSchema().getFields(), PrimaryKey.of(snapshot));
     return new TableTarget(
         snapshot.table(),
-        options,
+        SequenceRule.addTo(options, snapshot),
         format,
         new SchemaMatch(new Schema(columns), match.newColumns()));
   }

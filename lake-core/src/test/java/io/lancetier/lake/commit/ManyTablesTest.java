@@ -18,6 +18,7 @@ import io.lancetier.lake.ingest.WriteResult;
 import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.schema.SchemaChange;
+import io.lancetier.lake.schema.SourceNotes;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.Appenders;
@@ -31,6 +32,7 @@ import java.nio.file.Path;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -89,7 +91,7 @@ class ManyTablesTest {
   private void write(int writer, String name, long value, Field... columns) {
     EvolvingTarget target = new EvolvingTarget(table(name));
     Schema schema = new Schema(List.of(columns));
-    target.admit(schema, List.of(), new Origin(name, ""));
+    target.admit(schema, List.of(), Optional.of(new Origin(name, "")), SourceNotes.NONE);
     try (RowWriter rows =
         target.of(Fields.names(schema.getFields())).newWriter(WriteListener.NONE)) {
       rows.write(
@@ -189,7 +191,11 @@ class ManyTablesTest {
   void rowsThatAdoptTheTablesKeyLeaveItNotNull() {
     Field id = Fields.withNullable(number("id"), false);
     new EvolvingTarget(table("t"))
-        .admit(new Schema(List.of(id, number("n"))), List.of("id"), new Origin("t", ""));
+        .admit(
+            new Schema(List.of(id, number("n"))),
+            List.of("id"),
+            Optional.of(new Origin("t", "")),
+            SourceNotes.NONE);
     new SchemaEvolution(table("t")).adoptKey(List.of("id"));
 
     write(0, "t", 1, number("id"), number("n"));

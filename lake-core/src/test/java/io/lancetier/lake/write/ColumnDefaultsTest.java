@@ -14,6 +14,7 @@ import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.schema.SchemaChange;
+import io.lancetier.lake.schema.SourceNotes;
 import io.lancetier.lake.testing.Faults;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
@@ -25,6 +26,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.types.pojo.ArrowType;
@@ -65,7 +67,7 @@ class ColumnDefaultsTest {
 
   private static EvolvingTarget admit(TableOptions options, Schema schema, String... key) {
     EvolvingTarget target = new EvolvingTarget(options);
-    target.admit(schema, List.of(key), new Origin("db.t", ""));
+    target.admit(schema, List.of(key), Optional.of(new Origin("db.t", "")), SourceNotes.NONE);
     return target;
   }
 
@@ -135,7 +137,11 @@ class ColumnDefaultsTest {
         latest -> {
           SchemaChange change =
               SchemaChange.of(
-                  latest.schema(), new Schema(List.of(wider)), latest.format(), options);
+                  latest.schema(),
+                  new Schema(List.of(wider)),
+                  latest.format(),
+                  options,
+                  path -> false);
           return new SchemaEvolution(options)
               .step(
                   latest,

@@ -108,7 +108,11 @@ class ColumnWidenerTest {
                       List.of(),
                       List.of(),
                       SchemaChange.of(
-                              latest.schema(), new Schema(List.of(given)), latest.format(), options)
+                              latest.schema(),
+                              new Schema(List.of(given)),
+                              latest.format(),
+                              options,
+                              path -> false)
                           .widened()));
     }
 

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toMap;
 import io.lancetier.engine.file.FileMapping;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.filter.FilterSql;
+import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.store.Store;
@@ -19,9 +20,12 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntPredicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -87,31 +91,41 @@ public final class ColumnChanges {
     Schema schema = latest.schema();
     List<Field> fields = new ArrayList<>();
     Set<Integer> keptIds = new HashSet<>();
-    int lastId = firstId;
+    List<Integer> ofFile = new ArrayList<>();
     for (LanceField field : latest.fields()) {
-      boolean replaced = field.getName().equals(column.getName());
-      int[] ids =
-          replaced
-              ? IntStream.range(firstId, firstId + (int) ids(field).count()).toArray()
-              : ids(field).toArray();
-      fields.add(
-          withIds(
-              replaced
-                  ? new Field(
-                      column.getName() + REPLACING, column.getFieldType(), column.getChildren())
-                  : schema.findField(field.getName()),
-              field,
-              Arrays.stream(ids).iterator()));
-      if (replaced) {
-        lastId = ids[ids.length - 1];
+      if (field.getName().equals(column.getName())) {
+        fields.add(
+            numbered(
+                Fields.withName(column, column.getName() + REPLACING),
+                new AtomicInteger(firstId),
+                latest.format(),
+                ofFile));
       } else {
+        fields.add(withIds(schema.findField(field.getName()), field, ids(field).iterator()));
         ids(field).forEach(keptIds::add);
       }
     }
-    int[] written =
-        IntStream.rangeClosed(latest.format() == FileFormat.V2_0 ? firstId : lastId, lastId)
-            .toArray();
+    int[] written = ofFile.stream().mapToInt(id -> id).toArray();
     merge(latest, "widen column", fields, keptIds::contains, files, written);
+  }
+
+  /**
+   * Gives new ids to a field and those below it, and adds to {@code ofFile} those that a file has
+   * columns for.
+   */
+  private static Field numbered(
+      Field field, AtomicInteger next, FileFormat format, List<Integer> ofFile) {
+    int id = next.getAndIncrement();
+    boolean leaf =
+        field.getChildren().isEmpty() || field.getType() instanceof ArrowType.FixedSizeList;
+    if (leaf || format == FileFormat.V2_0) {
+      ofFile.add(id);
+    }
+    List<Field> children = new ArrayList<>();
+    for (Field child : field.getChildren()) {
+      children.add(leaf ? child : numbered(child, next, format, ofFile));
+    }
+    return withId(field, id, children);
   }
 
   /** A file can still hold the id of a column that was dropped. */
@@ -188,24 +202,34 @@ public final class ColumnChanges {
     if (schema.getFields().stream().noneMatch(field -> field.getName().endsWith(REPLACING))) {
       return;
     }
-    List<Field> fields = new ArrayList<>();
-    for (LanceField stored : latest.fields()) {
-      Field field = schema.findField(stored.getName());
-      fields.add(
-          withIds(
-              new Field(ownName(field), field.getFieldType(), field.getChildren()),
-              stored,
-              ids(stored).iterator()));
-    }
+    relabel(latest, field -> Fields.withName(field, ownName(field)), schema.getCustomMetadata());
+    throw new EngineException(
+        EngineException.Kind.CONFLICT, "A column of " + latest.table() + " has been widened.");
+  }
+
+  /**
+   * Gives columns other names and metadata, and the schema its metadata, in one version. Their
+   * indexes stay.
+   */
+  public static void relabel(
+      Snapshot latest, UnaryOperator<Field> change, Map<String, String> metadata) {
+    Schema schema = latest.schema();
+    List<Field> fields =
+        latest.fields().stream()
+            .map(
+                stored ->
+                    withIds(
+                        change.apply(schema.findField(stored.getName())),
+                        stored,
+                        ids(stored).iterator()))
+            .toList();
     latest
         .table()
         .commit(
             "rename column",
             latest.version(),
-            Project.builder().schema(new Schema(fields, schema.getCustomMetadata())).build(),
+            Project.builder().schema(new Schema(fields, metadata)).build(),
             Map.of());
-    throw new EngineException(
-        EngineException.Kind.CONFLICT, "A column of " + latest.table() + " has been widened.");
   }
 
   /** The column's name, also in the middle of {@link #replace}. */

@@ -104,10 +104,7 @@ public final class FileAppender {
                         open.fullZip.contains(field.getName()) ? ListLayout.fullZip(field) : field)
                 .toList());
     table.changeVoid(
-        "write batch",
-        () ->
-            open.writer.write(
-                new VectorSchemaRoot(schema, batch.getFieldVectors(), batch.getRowCount())));
+        "write batch", () -> InlineBlobs.write(open.writer, schema.getFields(), batch, allocator));
     open.rows += batch.getRowCount();
     open.arrowBytes += bytes;
     open.rowBytes = Math.max(open.rowBytes, bytes / Math.max(1, batch.getRowCount()));

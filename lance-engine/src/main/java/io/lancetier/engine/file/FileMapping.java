@@ -1,6 +1,7 @@
 package io.lancetier.engine.file;
 
 import io.lancetier.engine.LakeException;
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.LanceTable;
@@ -69,6 +70,11 @@ public final class FileMapping {
     return map(file, Set.of(), false);
   }
 
+  /** A fragment of the file's columns but for {@code leftOut}, which is for reading only. */
+  FragmentMetadata partly(WrittenFile file, Set<String> leftOut) {
+    return new FragmentMetadata(0, List.of(map(file, leftOut, false)), file.rows(), null, null);
+  }
+
   private DataFile map(WrittenFile file, Set<String> leftOut, boolean whole) {
     Schema written;
     try (LanceFile opened = PendingFiles.open(table, file)) {
@@ -87,13 +93,13 @@ public final class FileMapping {
       }
     }
     List<Integer> ids = new ArrayList<>();
-    for (Field field : written.getFields()) {
+    for (Field field : InlineBlobs.inFileOrder(written.getFields())) {
       Optional<Field> column = Fields.named(schema.getFields(), field.getName());
       if (leftOut.contains(field.getName())) {
         ids.addAll(Collections.nCopies(fileColumns(field), -1));
       } else if (column.isEmpty()) {
         problems.add("column '" + field.getName() + "' is gone");
-      } else if (!holds(column.get(), field)) {
+      } else if (!holds(ColumnKind.inMemory(column.get()), field)) {
         problems.add(
             "column '%s' is now %s%s, and was written as %s"
                 .formatted(
@@ -138,6 +144,8 @@ public final class FileMapping {
   private static boolean holds(Field column, Field written) {
     List<Field> children = column.getChildren();
     return column.getType().equals(written.getType())
+        && ColumnKind.isJson(column) == ColumnKind.isJson(written)
+        && ColumnKind.isBlob(column) == ColumnKind.isBlob(written)
         && (column.isNullable() || !written.isNullable())
         && children.size() == written.getChildren().size()
         && (!(column.getType() instanceof ArrowType.Struct)
@@ -147,16 +155,18 @@ public final class FileMapping {
   }
 
   /**
-   * Format 2.0 has a file column for every field, later formats for the leaves. A vector is one
-   * leaf.
+   * Format 2.0 has a file column for every field, later formats for the leaves. A vector or a blob
+   * is one leaf.
    */
   public static List<Integer> columnIds(List<LanceField> fields, FileFormat format) {
     List<Integer> ids = new ArrayList<>();
     for (LanceField field : fields) {
-      if (format == FileFormat.V2_0 || field.getChildren().isEmpty()) {
+      List<LanceField> children =
+          ColumnKind.isBlob(field.asArrowField()) ? List.of() : field.getChildren();
+      if (format == FileFormat.V2_0 || children.isEmpty()) {
         ids.add(field.getId());
       }
-      ids.addAll(columnIds(field.getChildren(), format));
+      ids.addAll(columnIds(children, format));
     }
     return ids;
   }

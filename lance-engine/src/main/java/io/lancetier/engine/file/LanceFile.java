@@ -1,13 +1,21 @@
 package io.lancetier.engine.file;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lancetier.engine.Allocators;
 import io.lancetier.engine.schema.Aliases;
+import io.lancetier.engine.schema.ColumnKind;
+import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.BlobContents;
 import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 import org.lance.file.LanceFileReader;
@@ -18,6 +26,7 @@ import org.roaringbitmap.RoaringBitmap;
 public final class LanceFile implements AutoCloseable {
   private final LanceTable table;
   private final LanceFileReader reader;
+  private @Nullable WrittenFile pending;
 
   /** Opens the file, or fails with {@link EngineException.Kind#NOT_FOUND}. */
   public LanceFile(LanceTable table, String uri) {
@@ -46,8 +55,14 @@ public final class LanceFile implements AutoCloseable {
     }
   }
 
+  /** Says that it is this file of the table's data folder, so that its blobs can be read. */
+  LanceFile as(WrittenFile file) {
+    pending = file;
+    return this;
+  }
+
   public Schema schema() {
-    return reader.schema();
+    return InlineBlobs.asGiven(reader.schema());
   }
 
   public long rows() {
@@ -61,7 +76,7 @@ public final class LanceFile implements AutoCloseable {
       // A file cannot be opened under aliases, so its other columns come along.
       return read(null, null, batchRows);
     }
-    return read(columns.stream().map(name -> "`" + name + "`").toList(), null, batchRows);
+    return read(quoted(columns), null, batchRows);
   }
 
   /** Reads every column of some rows. */
@@ -72,7 +87,38 @@ public final class LanceFile implements AutoCloseable {
       ranges.add(Range.of((int) start, end));
       start = rows.nextValue(end);
     }
-    return read(null, ranges, batchRows);
+    List<Field> columns = schema().getFields();
+    List<String> others =
+        Fields.names(columns.stream().filter(column -> !ColumnKind.isBlob(column)).toList());
+    if (others.size() == columns.size()) {
+      return read(null, ranges, batchRows);
+    }
+    // The SDK reads blobs wrongly from a file, and rightly from a version that has the file.
+    Snapshot view =
+        table.withLatest(
+            latest ->
+                latest.view(
+                    latest
+                        .manifest()
+                        .withOnly(
+                            List.of(
+                                new FileMapping(latest)
+                                    .partly(requireNonNull(pending), Set.copyOf(others))))));
+    try {
+      return BlobContents.addTo(
+          read(quoted(others), ranges, batchRows),
+          columns,
+          view,
+          BlobContents.Rows.of(rows.stream().asLongStream().iterator(), false),
+          view);
+    } catch (RuntimeException e) {
+      view.close();
+      throw e;
+    }
+  }
+
+  private static List<String> quoted(List<String> columns) {
+    return columns.stream().map(name -> "`" + name + "`").toList();
   }
 
   private Batches read(

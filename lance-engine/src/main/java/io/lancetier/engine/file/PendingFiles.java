@@ -15,7 +15,7 @@ public final class PendingFiles {
       opened.close();
       throw lost(uri, "does not hold the " + file.rows() + " rows that were written");
     }
-    return opened;
+    return opened.as(file);
   }
 
   private static LakeException lost(String uri, String what) {

@@ -3,10 +3,14 @@ package io.lancetier.engine.file;
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.schema.Aliases;
+import io.lancetier.engine.schema.ColumnKind;
+import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.BlobContents;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
+import java.io.IOException;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
@@ -16,8 +20,11 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.UInt8Vector;
 import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.commons.lang3.StringUtils;
 import org.lance.Fragment;
 import org.lance.fragment.DataFile;
@@ -154,19 +161,62 @@ public final class RowAccess {
     }
   }
 
-  /** Top-level columns of the live rows at these ascending addresses, in that order. */
+  /**
+   * The bytes that the live rows at these ascending addresses have in those of the columns that are
+   * blobs.
+   */
+  public long blobBytes(List<Long> addresses, List<Field> columns) {
+    List<String> blobs = Fields.names(columns.stream().filter(ColumnKind::isBlob).toList());
+    long bytes = 0;
+    if (!blobs.isEmpty() && !addresses.isEmpty()) {
+      try (Batches described =
+          new Batches(
+              snapshot.table(),
+              snapshot.read(() -> takeFrom(snapshot, addresses, blobs)),
+              () -> {})) {
+        while (described.next()) {
+          for (FieldVector places : described.batch().getFieldVectors()) {
+            bytes +=
+                IntStream.range(0, places.getValueCount())
+                    .mapToLong(row -> Math.max(0, BlobContents.size(places, row)))
+                    .sum();
+          }
+        }
+      }
+    }
+    return bytes;
+  }
+
+  /** With stable row ids the engine would read the addresses as ids. */
+  private ArrowReader takeFrom(Snapshot view, List<Long> addresses, List<String> columns)
+      throws IOException {
+    return snapshot.hasStableRowIds()
+        ? view.dataset().take(positions(addresses), columns)
+        : view.dataset().takeRows(addresses, columns);
+  }
+
+  /**
+   * Top-level columns of the live rows at these ascending addresses, in that order. JSON comes as
+   * it is stored.
+   */
   public Batches take(List<Long> addresses, List<String> columns) {
     List<String> names = columns.stream().map(Aliases::forScan).toList();
     Snapshot view = names.equals(columns) ? snapshot : snapshot.renamed(Aliases::forScan);
     try {
-      // With stable row ids the engine would read the addresses as ids.
-      ArrowReader rows =
-          snapshot.read(
-              () ->
-                  snapshot.hasStableRowIds()
-                      ? view.dataset().take(positions(addresses), names)
-                      : view.dataset().takeRows(addresses, names));
+      ArrowReader rows = snapshot.read(() -> takeFrom(view, addresses, names));
       Batches batches = new Batches(snapshot.table(), rows, () -> {});
+      List<Field> fields = batches.batch().getSchema().getFields();
+      if (fields.stream().anyMatch(ColumnKind::isBlob)) {
+        boolean stable = snapshot.hasStableRowIds();
+        batches =
+            BlobContents.addTo(
+                batches,
+                fields,
+                view,
+                BlobContents.Rows.of(
+                    (stable ? positions(addresses) : addresses).iterator(), stable),
+                () -> {});
+      }
       return view.equals(snapshot) ? batches : batches.from(view);
     } catch (RuntimeException e) {
       if (!view.equals(snapshot)) {

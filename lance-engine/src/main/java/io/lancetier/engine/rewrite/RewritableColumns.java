@@ -1,5 +1,6 @@
 package io.lancetier.engine.rewrite;
 
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.table.Snapshot;
 import java.time.Duration;
 import java.util.Date;
@@ -14,8 +15,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The allow-list of columns that compaction may rewrite.
  *
- * <p>The engine accepts any table. It empties one kind of blob and fails on the other, and a scan
- * shows only where a blob lies, so {@link RewriteCheck} could not vouch for those either.
+ * <p>The engine accepts any table, and damages some. Blobs are left to {@link BlobRewrite}, which
+ * takes those that are not nested.
  */
 public final class RewritableColumns {
   private static final String EXTENSION = "ARROW:extension:name";
@@ -28,8 +29,10 @@ public final class RewritableColumns {
   /** Why the table must not be compacted, as a clause; absent if every column is on the list. */
   public static Optional<String> objection(Snapshot snapshot) {
     return snapshot.schema().getFields().stream()
+        .filter(column -> !ColumnKind.isBlob(column))
         .flatMap(column -> objections(column.getName(), column))
-        .findFirst();
+        .findFirst()
+        .or(() -> BlobRewrite.objection(snapshot));
   }
 
   private static Stream<String> objections(String path, Field field) {
@@ -46,9 +49,8 @@ public final class RewritableColumns {
   private static @Nullable String kindOffTheList(Field field) {
     Map<String, String> marks = field.getMetadata();
     String extension = marks.get(EXTENSION);
-    if (marks.containsKey("lance-encoding:blob")
-        || (extension != null && extension.startsWith("lance.blob"))) {
-      return "a blob";
+    if (ColumnKind.isBlob(field)) {
+      return "a nested blob";
     }
     if (marks.containsKey("lance-encoding:packed") || marks.containsKey("packed")) {
       return "a packed struct";

@@ -1,5 +1,6 @@
 package io.lancetier.engine.rewrite;
 
+import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.Scan;
@@ -46,6 +47,9 @@ public final class RewriteCheck {
 
   private static Map<String, List<Long>> digests(Snapshot snapshot, Scan scan) {
     Map<String, ColumnDigest> digests = new LinkedHashMap<>();
+    if (!BlobRewrite.blobsOf(snapshot).isEmpty()) {
+      scan.columns(Fields.names(snapshot.schema().getFields()));
+    }
     try (Batches batches = snapshot.scan(scan)) {
       while (batches.next()) {
         for (FieldVector column : batches.batch().getFieldVectors()) {

@@ -86,6 +86,18 @@ public final class Rewritten implements Serializable {
         ids.stream().sorted().map(id -> requireNonNull(all.get(id))).toList();
     List<Integer> sorted = fragments.stream().map(FragmentMetadata::getId).toList();
     double widestRow = Math.max((double) rowBytes, RowSizes.widest(snapshot, sorted));
+    if (!BlobRewrite.blobsOf(snapshot).isEmpty()) {
+      int rows =
+          Batches.rowsWithin(
+              BATCH_BYTES,
+              RowSizes.widest(snapshot, sorted),
+              Math.min(targetRows, MOST_BATCH_ROWS));
+      return new Rewritten(
+          BlobRewrite.run(snapshot, fragments, rows, targetRows, maxBytes),
+          false,
+          Long.MAX_VALUE,
+          widestRow);
+    }
     if (canCopyPages(snapshot, fragments, rowBytes)) {
       try {
         // Forcing the copy rules out a silent fall back to re-encoding, for which the lists have

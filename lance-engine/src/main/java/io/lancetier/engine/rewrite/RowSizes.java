@@ -29,7 +29,12 @@ final class RowSizes {
     double widest = 0;
     if (!varying.isEmpty()) {
       try (Batches batches =
-          snapshot.scan(new Scan().columns(varying).fragments(fragments).batchRows(WINDOW_ROWS))) {
+          snapshot.scan(
+              new Scan()
+                  .columns(varying)
+                  .withoutBlobContents()
+                  .fragments(fragments)
+                  .batchRows(WINDOW_ROWS))) {
         while (batches.next()) {
           widest = Math.max(widest, batches.rowBytes());
         }

@@ -1,5 +1,7 @@
 package io.lancetier.engine.schema;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +34,17 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
 
   /** The column for a file that is read once, and not worth even the engine's own encodings. */
   public static Field without(Field column) {
-    return column.getChildren().isEmpty() ? withMetadata(column, Map.of(CODEC, "none")) : column;
+    return column.getChildren().isEmpty()
+        ? withMetadata(
+            column,
+            ColumnKind.isJson(column)
+                ? Map.of(
+                    CODEC,
+                    "none",
+                    ColumnKind.EXTENSION,
+                    requireNonNull(column.getMetadata().get(ColumnKind.EXTENSION)))
+                : Map.of(CODEC, "none"))
+        : column;
   }
 
   /** The reverse of {@link #without}, for the columns that {@code stored} has. */
@@ -64,6 +76,7 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
     // Embeddings do not shrink, and a compressed page would make each search read more of them.
     if (asked == null
         || type instanceof ArrowType.FixedSizeList
+        || ColumnKind.isBlob(field)
         || field.getMetadata().containsKey(CODEC)
         || (asked == Codec.AUTO && ListLayout.hasList(field))) {
       return field;

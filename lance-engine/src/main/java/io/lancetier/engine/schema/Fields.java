@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import java.time.Duration;
 import java.util.Date;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -92,6 +93,9 @@ public final class Fields {
     if (field.getDictionary() != null) {
       return "DICTIONARY";
     }
+    if (ColumnKind.isJson(field) || ColumnKind.isBlob(field)) {
+      return ColumnKind.isJson(field) ? "JSON" : "BLOB";
+    }
     return switch (type.getTypeID()) {
       case Bool -> "BOOLEAN";
       case Int ->
@@ -150,6 +154,20 @@ public final class Fields {
         field.getChildren());
   }
 
+  /** The field with one more entry of metadata. */
+  public static Field withMark(Field field, String key, String value) {
+    Map<String, String> marks = new HashMap<>(field.getMetadata());
+    marks.put(key, value);
+    return new Field(
+        field.getName(),
+        new FieldType(field.isNullable(), field.getType(), field.getDictionary(), marks),
+        field.getChildren());
+  }
+
+  public static Field withName(Field field, String name) {
+    return new Field(name, field.getFieldType(), field.getChildren());
+  }
+
   /**
    * The engine reads the fields of a null ROW as null, and then refuses to compact them if they are
    * NOT NULL. So they are stored as nullable, and the sink enforces the declared type.
@@ -158,7 +176,7 @@ public final class Fields {
     boolean nullable = field.isNullable() || underNullableRow;
     return new Field(
         field.getName(),
-        new FieldType(nullable, field.getType(), null),
+        new FieldType(nullable, field.getType(), null, field.getMetadata()),
         field.getChildren().stream()
             .map(child -> loosen(child, nullable && field.getType() instanceof ArrowType.Struct))
             .toList());

@@ -42,13 +42,14 @@ public enum FileFormat {
     FileFormat format =
         asked
             .map(FileFormat::of)
-            .orElse(schema.getFields().stream().anyMatch(FileFormat::hasMap) ? V2_2 : V2_1);
+            .orElse(schema.getFields().stream().anyMatch(FileFormat::needsNewest) ? V2_2 : V2_1);
     for (Field field : schema.getFields()) {
       if (!format.holds(field)) {
         throw new ConfigException(
             "file_format_version",
-            "Column '%s' has a MAP, which needs 'file_format_version' 2.2, not %s."
-                .formatted(field.getName(), format.label()));
+            "Column '%s' has a %s, which needs 'file_format_version' 2.2, not %s."
+                .formatted(
+                    field.getName(), ColumnKind.isBlob(field) ? "BLOB" : "MAP", format.label()));
       }
     }
     return format;
@@ -64,11 +65,12 @@ public enum FileFormat {
   }
 
   public boolean holds(Field field) {
-    return this == V2_2 || !hasMap(field);
+    return this == V2_2 || !needsNewest(field);
   }
 
-  private static boolean hasMap(Field field) {
+  private static boolean needsNewest(Field field) {
     return field.getType() instanceof ArrowType.Map
-        || field.getChildren().stream().anyMatch(FileFormat::hasMap);
+        || ColumnKind.isSecondBlob(field)
+        || field.getChildren().stream().anyMatch(FileFormat::needsNewest);
   }
 }

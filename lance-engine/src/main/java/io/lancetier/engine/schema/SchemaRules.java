@@ -81,10 +81,14 @@ public final class SchemaRules {
     return RESERVED.contains(column);
   }
 
-  /** Why no value can be written to this field of a table, or null. */
+  /**
+   * Why no value can be written to this field of a table, or null. A top-level blob needs no
+   * asking.
+   */
   public static @Nullable String unwritable(Field column) {
-    if (hasOwnEncoding(column)) {
-      return "has a blob, packed or extension type in the table, which this sink does not write";
+    if (hasOwnEncoding(column) && !ColumnKind.isJson(column)) {
+      return "is a nested blob or has a packed or extension type in the table, which this sink does"
+          + " not write";
     }
     // The engine aborts the JVM on a zone given as an offset.
     if (column.getType() instanceof ArrowType.Timestamp stamp

@@ -26,7 +26,7 @@ public record TableLocation(String uri, Map<String, String> storage) implements 
       Pattern.compile("([A-Za-z][A-Za-z0-9+.-]+):/(/([^/]*))?(.*)", Pattern.DOTALL);
   private static final Pattern SECRET_KEY =
       Pattern.compile(
-          "(?i)secret|token(?!izer)|password|authorization|credential|jaas|sas|(access|account|master|api).?key|key.?id");
+          "(?i)secret|token(?!izer)|password|authorization|credential|user.?info|jaas|sas|(access|account|master|api).?key|key.?id");
   private static final Pattern PASSWORD_IN_ADDRESS = Pattern.compile("://[^/@:\\s]*:[^/@\\s]*@");
 
   /** Shorter values would also match in ordinary words of a message. */

@@ -5,9 +5,12 @@ import static java.util.stream.Collectors.joining;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.filter.FilterSql;
 import io.lancetier.engine.schema.Aliases;
+import io.lancetier.engine.schema.ColumnKind;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.UInt8Vector;
 import org.apache.commons.lang3.Strings;
 import org.jspecify.annotations.Nullable;
 import org.lance.ipc.FullTextQuery;
@@ -52,12 +55,15 @@ public final class Scan {
   private String filter = "";
   private String searched = "";
   private boolean needsAliases;
+  private List<String> named = List.of();
+  private boolean showsIds;
 
   /**
    * Reads these columns, which must be names from the schema: the engine takes any other text as
-   * SQL.
+   * SQL. A blob comes as its bytes only if it is named here, and otherwise as its place.
    */
   public Scan columns(List<String> names) {
+    named = names;
     needsAliases |= names.stream().anyMatch(Aliases::isUnreadable);
     options.columns(names.stream().map(path -> Aliases.inPath(path, Aliases::forScan)).toList());
     return this;
@@ -110,6 +116,7 @@ public final class Scan {
   /** Adds {@link #ID}. A search of a text has only that: with addresses, it aborts the JVM. */
   public Scan withIds() {
     options.withRowId(true);
+    showsIds = true;
     return this;
   }
 
@@ -194,6 +201,39 @@ public final class Scan {
       }
       useIndexes = false;
     }
+  }
+
+  /** Has the blobs among its columns come as their places. */
+  public Scan withoutBlobContents() {
+    named = List.of();
+    return this;
+  }
+
+  /** Runs the scan on {@code snapshot}, and fetches the blobs that it names. */
+  Batches withBlobs(Snapshot snapshot, Supplier<Batches> run) {
+    if (named.isEmpty()
+        || snapshot.hasDictionaries()
+        || snapshot.fields().stream()
+            .noneMatch(
+                field ->
+                    named.contains(field.getName()) && ColumnKind.isBlob(field.asArrowField()))) {
+      return run.get();
+    }
+    options.withRowId(true);
+    Batches described = run.get();
+    return BlobContents.addTo(
+        described,
+        described.batch().getSchema().getFields().stream()
+            .filter(field -> showsIds || !field.getName().equals(ID))
+            .toList(),
+        snapshot,
+        new BlobContents.Rows(
+            batch ->
+                IntStream.range(0, batch.getRowCount())
+                    .mapToObj(((UInt8Vector) batch.getVector(ID))::get)
+                    .toList(),
+            false),
+        () -> {});
   }
 
   boolean needsAliases() {

@@ -322,6 +322,10 @@ public final class Snapshot implements AutoCloseable {
   }
 
   public Batches scanAsNamed(Scan scan) {
+    return scan.withBlobs(this, () -> run(scan));
+  }
+
+  private Batches run(Scan scan) {
     return read(
         () -> {
           LanceScanner scanner = dataset.newScan(scan.options());

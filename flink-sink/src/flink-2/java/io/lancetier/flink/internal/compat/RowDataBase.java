@@ -5,8 +5,11 @@ import org.apache.flink.types.variant.Variant;
 
 /** A row of the types that Lance can store. */
 public interface RowDataBase extends RowData {
+  /** A VARIANT, whose class Flink 1.20 lacks. */
+  Object variantAt(int position);
+
   @Override
   default Variant getVariant(int position) {
-    throw new UnsupportedOperationException("Lance has no type for VARIANT");
+    return (Variant) variantAt(position);
   }
 }

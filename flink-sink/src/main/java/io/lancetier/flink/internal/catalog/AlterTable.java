@@ -12,6 +12,7 @@ import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.read.Versions;
+import io.lancetier.lake.schema.ColumnKinds;
 import io.lancetier.lake.schema.DeclarationChecks;
 import io.lancetier.lake.schema.Widening;
 import java.util.ArrayList;
@@ -54,7 +55,10 @@ record AlterTable(
             path ->
                 Definitions.columnsOf(wanted).getFieldIndex(StringUtils.substringBefore(path, '.'))
                     < 0);
-    List<Field> columns = ArrowTypes.schemaOf(Definitions.columnsOf(wanted), vectors).getFields();
+    List<Field> columns =
+        ColumnKinds.apply(
+                ArrowTypes.schemaOf(Definitions.columnsOf(wanted), vectors), checked.columnKinds())
+            .getFields();
     SchemaRules.check(new Schema(columns));
     DeclarationChecks.check(new Schema(columns), checked);
 

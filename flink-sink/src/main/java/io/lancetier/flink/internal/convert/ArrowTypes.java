@@ -2,9 +2,11 @@ package io.lancetier.flink.internal.convert;
 
 import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.Spelling;
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.engine.schema.SchemaRules;
+import io.lancetier.flink.internal.compat.Variants;
 import io.lancetier.lake.config.OptionKey;
 import java.util.ArrayList;
 import java.util.List;
@@ -115,6 +117,9 @@ public final class ArrowTypes {
           type,
           new ArrowType.Map(false),
           List.of(new Field("entries", FieldType.notNullable(ArrowType.Struct.INSTANCE), entry)));
+    }
+    if (Variants.isOne(type)) {
+      return ColumnKind.JSON.of(nested(name, type, ArrowType.Utf8.INSTANCE, List.of()));
     }
     ArrowType scalar = scalar(type);
     return scalar != null

@@ -1,6 +1,7 @@
 package io.lancetier.flink.internal.convert;
 
 import io.lancetier.flink.internal.compat.RowDataBase;
+import io.lancetier.flink.internal.compat.Variants;
 import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericArrayData;
@@ -102,6 +103,11 @@ final class ElementsAsRow implements RowDataBase {
   @Override
   public <T> RawValueData<T> getRawValue(int position) {
     return array.getRawValue(position);
+  }
+
+  @Override
+  public Object variantAt(int position) {
+    return Variants.at(array, position);
   }
 
   @Override

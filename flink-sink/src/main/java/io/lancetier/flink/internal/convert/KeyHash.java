@@ -13,6 +13,7 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.util.MathUtils;
 import org.apache.flink.util.function.SerializableFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -62,7 +63,7 @@ public final class KeyHash<T> implements KeySelector<T, Integer> {
         : OptionalInt.of(hashOf(row, UnaryOperator.identity()));
   }
 
-  /** A hash that stays the same when a key column is widened. */
+  /** A hash that stays the same when a key column is widened or renamed. */
   public int acrossTypes(RowData row) {
     return hashOf(
         row,
@@ -84,9 +85,9 @@ public final class KeyHash<T> implements KeySelector<T, Integer> {
     int hash = 0;
     for (int i = 0; i < getters.length; i++) {
       Object value = getters[i].getFieldOrNull(row);
-      hash =
-          31 * hash
-              + hash(value == null || timeOfDay[i] ? value : common.apply(value), timeOfDay[i]);
+      int own = hash(value == null || timeOfDay[i] ? value : common.apply(value), timeOfDay[i]);
+      // A sum, so that the order of the columns does not matter.
+      hash = (getters.length == 1 ? own : hash + MathUtils.bitMix(own));
     }
     return hash;
   }

@@ -2,6 +2,7 @@ package io.lancetier.flink.internal.convert;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lancetier.flink.internal.compat.Variants;
 import io.lancetier.lake.schema.JsonOutput;
 import java.time.Duration;
 import java.time.LocalDate;
@@ -62,6 +63,9 @@ public final class RowJson {
     Object value = RowData.createFieldGetter(type.copy(true), position).getFieldOrNull(row);
     if (value == null) {
       return null;
+    }
+    if (Variants.isOne(type)) {
+      return Variants.json(row, position);
     }
     if (ExactTimes.isOne(declared)) {
       return ExactTimes.asTime(declared).isPresent()

@@ -1,5 +1,6 @@
 package io.lancetier.flink.internal.convert;
 
+import io.lancetier.flink.internal.compat.Variants;
 import io.lancetier.lake.write.Appenders;
 import io.lancetier.lake.write.BooleanColumn;
 import io.lancetier.lake.write.BytesColumn;
@@ -27,6 +28,9 @@ final class ScalarWriters {
   static ValueWriter of(LogicalType type, ColumnBuilder column) {
     if (column instanceof BooleanColumn flags) {
       return (row, position) -> flags.append(row.getBoolean(position));
+    }
+    if (Variants.isOne(type)) {
+      return (row, position) -> ((BytesColumn) column).append(Variants.json(row, position));
     }
     if (type.is(LogicalTypeFamily.CHARACTER_STRING)) {
       BytesColumn text = (BytesColumn) column;

@@ -96,6 +96,11 @@ final class BatchRow implements RowDataBase {
   }
 
   @Override
+  public Object variantAt(int position) {
+    return value(position);
+  }
+
+  @Override
   public byte[] getBinary(int position) {
     return (byte[]) value(position);
   }

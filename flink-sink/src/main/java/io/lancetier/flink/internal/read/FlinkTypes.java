@@ -1,8 +1,10 @@
 package io.lancetier.flink.internal.read;
 
 import io.lancetier.engine.Spelling;
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.SchemaException;
+import io.lancetier.flink.internal.compat.Variants;
 import io.lancetier.flink.internal.convert.ArrowTypes;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -46,8 +48,14 @@ public final class FlinkTypes {
 
   /** The nearest type, if Flink has one. */
   public static Optional<LogicalType> of(Field field) {
+    return ColumnKind.isBlob(field)
+        ? Optional.of(new VarBinaryType(field.isNullable(), VarBinaryType.MAX_LENGTH))
+        : nested(field);
+  }
+
+  private static Optional<LogicalType> nested(Field field) {
     List<LogicalType> children =
-        field.getChildren().stream().flatMap(child -> of(child).stream()).toList();
+        field.getChildren().stream().flatMap(child -> nested(child).stream()).toList();
     if (children.size() < field.getChildren().size()) {
       return Optional.empty();
     }
@@ -88,10 +96,8 @@ public final class FlinkTypes {
                   Fields.names(field.getChildren()).toArray(String[]::new));
           default -> null;
         };
-    // The engine gives a blob's place, and not its bytes.
-    return nearest == null
-            || field.getMetadata().containsKey("lance-encoding:blob")
-            || field.getMetadata().getOrDefault("ARROW:extension:name", "").startsWith("lance.blob")
+    // The engine gives a nested blob's place, and not its bytes.
+    return nearest == null || ColumnKind.isBlob(field)
         ? Optional.empty()
         : Optional.of(nearest.copy(field.isNullable()));
   }
@@ -99,7 +105,7 @@ public final class FlinkTypes {
   private static ArrowType storage(Field field) {
     return field.getType() instanceof ArrowType.ExtensionType extension
         ? extension.storageType()
-        : field.getType();
+        : ColumnKind.valuesOf(field);
   }
 
   private static @Nullable DecimalType decimal(ArrowType.Decimal type) {
@@ -181,7 +187,10 @@ public final class FlinkTypes {
           path + ".value",
           problems);
     } else if (nearest == null
-        || !(stored.getType() instanceof ArrowType.Null || readsAs(nearest, declared))) {
+        || !(stored.getType() instanceof ArrowType.Null
+            || (ColumnKind.isJson(stored)
+                && (Variants.isOne(declared) || declared.is(LogicalTypeRoot.VARBINARY)))
+            || readsAs(nearest, declared))) {
       problems.add(
           "column '%s' is declared as %s, and %s"
               .formatted(
@@ -220,6 +229,8 @@ public final class FlinkTypes {
                     .filter(
                         stored ->
                             stored.getDictionary() == null
+                                && !ColumnKind.isJson(stored)
+                                && !ColumnKind.isBlob(stored)
                                 && compares(field.getType(), stored.getType()))
                     .isPresent())
         .map(RowType.RowField::getName)

@@ -1,7 +1,12 @@
 package io.lancetier.flink.internal.read;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.lancetier.engine.LakeException;
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.Jsonb;
+import io.lancetier.flink.internal.compat.Variants;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -15,11 +20,13 @@ import org.apache.arrow.vector.BaseLargeVariableWidthVector;
 import org.apache.arrow.vector.BitVector;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.Float2Vector;
+import org.apache.arrow.vector.VariableWidthFieldVector;
 import org.apache.arrow.vector.types.TimeUnit;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.flink.core.memory.MemorySegment;
 import org.apache.flink.core.memory.MemorySegmentFactory;
 import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.data.binary.BinaryStringData;
 import org.apache.flink.table.types.logical.DecimalType;
@@ -50,6 +57,9 @@ final class ScalarColumns {
   }
 
   Column as(LogicalType type) {
+    if (Variants.isOne(type) || ColumnKind.isJson(vector.getField())) {
+      return documents(type);
+    }
     return switch (type.getTypeRoot()) {
       case BOOLEAN -> numbers(each(row -> ((BitVector) vector).get(row)), value -> value != 0);
       case TINYINT -> numbers(integers(type, Byte.MAX_VALUE), value -> (byte) value);
@@ -76,6 +86,25 @@ final class ScalarColumns {
           timestamps(LogicalTypeChecks.getPrecision(type));
       default -> bytes(type.is(LogicalTypeFamily.CHARACTER_STRING));
     };
+  }
+
+  /** A scan gives JSON as text, and rows that were fetched by address have it as it is stored. */
+  private Column documents(LogicalType type) {
+    String[] texts = new String[rows];
+    for (int row = 0; row < rows; row++) {
+      if (!isNull(row)) {
+        byte[] value = ((VariableWidthFieldVector) vector).get(row);
+        texts[row] = Fields.isText(stored) ? new String(value, UTF_8) : Jsonb.decode(value);
+      }
+    }
+    return Column.of(
+        nulls,
+        row ->
+            Variants.isOne(type)
+                ? Variants.parse(texts[row])
+                : type.is(LogicalTypeFamily.CHARACTER_STRING)
+                    ? StringData.fromString(texts[row])
+                    : texts[row].getBytes(UTF_8));
   }
 
   private Column numbers(long[] numbers, LongFunction<?> boxed) {

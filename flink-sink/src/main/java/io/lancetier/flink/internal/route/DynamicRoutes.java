@@ -20,7 +20,11 @@ public final class DynamicRoutes<T> implements Router.Routes<T> {
   private final SerializableFunction<T, ? extends TableRow> mapper;
   private final Map<RowSchema, KeyHash<RowData>> hashes = new HashMap<>();
 
-  public DynamicRoutes(SerializableFunction<T, ? extends TableRow> mapper) {
+  private final boolean byName;
+
+  /** Without {@code byName}, all rows go to one table, whatever they name. */
+  public DynamicRoutes(SerializableFunction<T, ? extends TableRow> mapper, boolean byName) {
+    this.byName = byName;
     this.mapper = mapper;
   }
 
@@ -36,7 +40,8 @@ public final class DynamicRoutes<T> implements Router.Routes<T> {
     if (SpecialRows.isTruncate(change.row())) {
       return OptionalInt.empty();
     }
-    int name = 31 * table.name().database().hashCode() + table.name().table().hashCode();
+    int name =
+        byName ? 31 * table.name().database().hashCode() + table.name().table().hashCode() : 0;
     if (table.primaryKey().isEmpty() || change.row() instanceof SpecialRows.Unreadable) {
       return OptionalInt.of(name + subtask);
     }
@@ -52,10 +57,7 @@ public final class DynamicRoutes<T> implements Router.Routes<T> {
   private static KeyHash<RowData> keyHash(RowSchema table) {
     return new KeyHash<>(
         table.rowType(),
-        table.primaryKey().stream()
-            .filter(table.rowType().getFieldNames()::contains)
-            .sorted()
-            .toList(),
+        table.primaryKey().stream().filter(table.rowType().getFieldNames()::contains).toList(),
         row -> row);
   }
 }

@@ -2,6 +2,7 @@ package io.lancetier.flink.internal.route;
 
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.metadata.Origin;
+import io.lancetier.lake.schema.SourceNotes;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,4 +24,6 @@ public interface RowSchema {
   Optional<RowData> defaults();
 
   Origin origin();
+
+  SourceNotes notes();
 }

@@ -8,6 +8,7 @@ import io.lancetier.flink.internal.route.TableRow;
 import io.lancetier.flink.internal.write.DeclaredDispatcher;
 import io.lancetier.flink.internal.write.Dispatcher;
 import io.lancetier.flink.internal.write.DynamicDispatcher;
+import io.lancetier.flink.internal.write.GrowingDispatcher;
 import io.lancetier.lake.commit.BatchId;
 import io.lancetier.lake.commit.TableOpener;
 import io.lancetier.lake.config.OneTable;
@@ -53,6 +54,30 @@ public record SinkPlan<T>(
         batchId);
   }
 
+  /** This plan with elements that name their columns, by which they are routed. */
+  public SinkPlan<T> routedBy(SerializableFunction<T, ? extends TableRow> mapper) {
+    return new SinkPlan<>(
+        tables,
+        stateName,
+        true,
+        input -> Router.route(input, new DynamicRoutes<>(mapper, false)),
+        dispatcher,
+        opener,
+        batchId);
+  }
+
+  /** This plan of one table, with rows that {@code rows} makes in the writers. */
+  public SinkPlan<T> growing(SinkSpec spec, GrowingDispatcher.Mapper<T> rows) {
+    return new SinkPlan<>(
+        tables,
+        stateName,
+        truncates,
+        routing,
+        (writers, context) -> new GrowingDispatcher<>(spec, rows, writers, context),
+        () -> TableOpener.growing(spec.options(), spec.schema(), spec.key()),
+        batchId);
+  }
+
   /** For the tables of a warehouse. Without {@code routed}, rows stay in their subtasks. */
   public static <T> SinkPlan<T> of(
       Warehouse warehouse,
@@ -63,7 +88,7 @@ public record SinkPlan<T>(
         warehouse,
         "lance-tier-dynamic-sink",
         routed,
-        input -> routed ? Router.route(input, new DynamicRoutes<>(mapper)) : input,
+        input -> routed ? Router.route(input, new DynamicRoutes<>(mapper, true)) : input,
         (writers, context) -> new DynamicDispatcher<>(warehouse, mapper, routed, writers),
         () -> TableOpener.discovering(warehouse),
         batchId);

@@ -9,6 +9,7 @@ import io.lancetier.lake.config.Warehouse;
 import io.lancetier.lake.write.BadRowException;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -89,7 +90,12 @@ public final class DynamicDispatcher<T> implements Dispatcher<T> {
       warehouse.requireRoomFor(name, tables.size() + 1L);
       table =
           new EvolvingTable(
-              new TableSchemas(warehouse, name, writers.metricsOf(name.id()).warnings()), writers);
+              new TableSchemas(
+                  name.id(),
+                  warehouse.table(name),
+                  warehouse.overriddenKeys().getOrDefault(name.toString(), Set.of()),
+                  writers.metricsOf(name.id()).warnings()),
+              writers);
       tables.put(name, table);
     }
     return table;

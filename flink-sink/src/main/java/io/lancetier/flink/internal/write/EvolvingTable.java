@@ -46,7 +46,8 @@ final class EvolvingTable {
     }
   }
 
-  private AdmittedRows<RowData> admit(RowSchema table, RowData row) {
+  /** Makes the table ready for such rows, or throws. */
+  AdmittedRows<RowData> admit(RowSchema table, RowData row) {
     if (row.getRowKind() != RowKind.INSERT && table.primaryKey().isEmpty()) {
       throw new BadRowException(
           "",
@@ -56,6 +57,8 @@ final class EvolvingTable {
     if (wasLast(table) && lastRows != null) {
       return lastRows;
     }
+    // Asking can void what was admitted before.
+    lastRows = null;
     TableSchemas.Verdict verdict = schemas.of(table, row);
     if (verdict.refusal() != null) {
       throw new BadRowException("", verdict.refusal());

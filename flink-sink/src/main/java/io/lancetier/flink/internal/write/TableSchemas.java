@@ -1,17 +1,19 @@
 package io.lancetier.flink.internal.write;
 
 import io.lancetier.engine.Spelling;
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.flink.internal.convert.ArrowTypes;
 import io.lancetier.flink.internal.convert.RowCopier;
 import io.lancetier.flink.internal.route.RowSchema;
 import io.lancetier.lake.config.OptionKey;
-import io.lancetier.lake.config.TableName;
+import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.config.Warehouse;
 import io.lancetier.lake.evolve.EvolvingTarget;
 import io.lancetier.lake.ingest.AdmittedRows;
+import io.lancetier.lake.metadata.Origin;
+import io.lancetier.lake.schema.SourceNotes;
 import io.lancetier.lake.write.BadRowException;
 import io.lancetier.lake.write.ColumnDefaults;
 import io.lancetier.lake.write.TableTarget;
@@ -21,8 +23,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -53,7 +57,7 @@ final class TableSchemas {
     }
   }
 
-  private final TableName name;
+  private final String id;
   private final TableOptions options;
   private final Set<String> overriddenKeys;
   private final EvolvingTarget target;
@@ -61,12 +65,19 @@ final class TableSchemas {
   private final Map<RowSchema, Verdict> known = new HashMap<>();
   private Instant expiry = Instant.now().plus(LIFETIME);
 
-  TableSchemas(Warehouse warehouse, TableName name, Consumer<String> warnings) {
-    this.name = name;
-    this.options = warehouse.table(name);
-    this.overriddenKeys = warehouse.overriddenKeys().getOrDefault(name.toString(), Set.of());
+  /** {@code overriddenKeys} are the properties that were set for this table alone. */
+  TableSchemas(
+      String id, TableOptions options, Set<String> overriddenKeys, Consumer<String> warnings) {
+    this.id = id;
+    this.options = options;
+    this.overriddenKeys = overriddenKeys;
     this.target = new EvolvingTarget(options);
     this.warnings = warnings;
+  }
+
+  /** A sink with a path has been given its table. */
+  private Optional<Origin> originOf(RowSchema table) {
+    return id.equals(SinkTables.OWN) ? Optional.empty() : Optional.of(table.origin());
   }
 
   static RowDataFormat formatOf(RowSchema table) {
@@ -74,11 +85,11 @@ final class TableSchemas {
   }
 
   String id() {
-    return name.id();
+    return id;
   }
 
   boolean tableExists(RowSchema table) {
-    return !target.columnsInStore(table.origin()).isEmpty();
+    return !target.columnsInStore(originOf(table)).isEmpty();
   }
 
   TableTarget targetFor(Set<String> columns) {
@@ -96,7 +107,14 @@ final class TableSchemas {
   Verdict of(RowSchema table, RowData row) {
     Verdict admitted = known.get(table);
     if (admitted == null || admitted.showsLength(row)) {
-      admitted = admit(table, row);
+      int renames = target.renames();
+      try {
+        admitted = admit(table, row);
+      } finally {
+        if (target.renames() != renames) {
+          known.clear();
+        }
+      }
       known.put(table, admitted);
     }
     return admitted;
@@ -115,7 +133,7 @@ final class TableSchemas {
               }
             });
     List<String> stored =
-        lengths.containsValue(0) ? target.columnsInStore(table.origin()) : List.of();
+        lengths.containsValue(0) ? target.columnsInStore(originOf(table)) : List.of();
     List<Integer> unsized = new ArrayList<>();
     for (String column : List.copyOf(lengths.keySet())) {
       int position = type.getFieldIndex(column);
@@ -134,18 +152,51 @@ final class TableSchemas {
       List<Field> fields =
           IntStream.range(0, all.size())
               .filter(position -> !unsized.contains(position))
-              .mapToObj(position -> withDefault(all.get(position), table, position))
+              .mapToObj(position -> described(all.get(position), table, position))
               .toList();
-      List<String> key = target.admit(new Schema(fields), table.primaryKey(), table.origin());
-      warnOfUnusedKeys(type);
+      EvolvingTarget.Admission admitted =
+          target.admit(new Schema(fields), table.primaryKey(), originOf(table), table.notes());
+      warnOfUnusedKeys(table);
+      List<String> own = Fields.names(fields);
+      UnaryOperator<String> names =
+          name -> own.contains(name) ? admitted.names().get(own.indexOf(name)) : name;
+      RowDataFormat format =
+          new RowDataFormat(
+              new RowType(
+                  type.isNullable(),
+                  type.getFields().stream()
+                      .map(
+                          field ->
+                              new RowType.RowField(names.apply(field.getName()), field.getType()))
+                      .toList()),
+              table.primaryKey().stream().map(names).toList(),
+              true);
       return new Verdict(
           new AdmittedRows<>(
-              formatOf(table), Set.copyOf(Fields.names(fields)), !key.equals(table.primaryKey())),
+              format, Set.copyOf(admitted.names()), !admitted.key().equals(format.key())),
           unsized,
           null);
     } catch (SchemaException e) {
       return new Verdict(AdmittedRows.only(formatOf(table)), List.of(), e.getMessage());
     }
+  }
+
+  /** A property that all tables share applies to the columns that it suits. */
+  private Field described(Field plain, RowSchema table, int position) {
+    String name = plain.getName();
+    ColumnKind kind =
+        options
+            .columnKinds()
+            .getOrDefault(name, table.notes().json().contains(name) ? ColumnKind.JSON : null);
+    Field column =
+        kind != null && kind.suits(plain) && !table.primaryKey().contains(name)
+            ? kind.of(plain)
+            : plain;
+    String sentAs = table.notes().sentAs().get(name);
+    return withDefault(
+        sentAs == null ? column : Fields.withMark(column, SourceNotes.SENT_AS, sentAs),
+        table,
+        position);
   }
 
   private static Field withDefault(Field column, RowSchema table, int position) {
@@ -158,7 +209,8 @@ final class TableSchemas {
         target -> RowCopier.copy(values, position, table.rowType().getTypeAt(position), target));
   }
 
-  private void warnOfUnusedKeys(RowType type) {
+  private void warnOfUnusedKeys(RowSchema table) {
+    RowType type = table.rowType();
     Stream.concat(
             options.vectorSizes().keySet().stream()
                 .map(path -> Map.entry(path, path + OptionKey.VECTOR_SUFFIX)),
@@ -174,7 +226,7 @@ final class TableSchemas {
                     "'"
                         + key.getValue()
                         + "' names no column that the rows of "
-                        + name
+                        + table.name()
                         + " have so far."
                         + Spelling.suggest(key.getKey(), type.getFieldNames())));
   }

@@ -1,11 +1,8 @@
-package io.lancetier.formats.parquet;
+package io.lancetier.formats.value;
 
 import static java.util.Objects.requireNonNull;
 
 import io.lancetier.flink.SinkRows;
-import io.lancetier.formats.value.JsonValues;
-import io.lancetier.formats.value.Lossless;
-import io.lancetier.formats.value.NameMatch;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -20,20 +17,23 @@ import org.apache.flink.table.data.GenericMapData;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.MapData;
 import org.apache.flink.table.data.StringData;
+import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.ArrayType;
+import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.DoubleType;
 import org.apache.flink.table.types.logical.FloatType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.MapType;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.TimestampType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Turns values of a file's own type into those of a column's, as strictly as if they had been text.
  */
-final class Casts {
+public final class Casts {
   private static final UnaryOperator<Object> NONE = UnaryOperator.identity();
 
   private Casts() {}
@@ -67,11 +67,18 @@ final class Casts {
     if (from.is(LogicalTypeFamily.BINARY_STRING) && to.is(LogicalTypeFamily.CHARACTER_STRING)) {
       return bytes -> StringData.fromBytes((byte[]) bytes);
     }
-    if (from.is(LogicalTypeFamily.TIMESTAMP)
-        && to.is(LogicalTypeFamily.TIMESTAMP)
-        && (!inferred
-            || LogicalTypeChecks.getPrecision(to) >= LogicalTypeChecks.getPrecision(from))) {
-      return NONE;
+    if (from.is(LogicalTypeFamily.TIMESTAMP) && to.is(LogicalTypeFamily.TIMESTAMP)) {
+      int digits = inferred ? LogicalTypeChecks.getPrecision(to) : TimestampType.MAX_PRECISION;
+      return time -> {
+        if (Lossless.fractionDigits((TimestampData) time) > digits) {
+          throw TextValues.misfit(
+              time.toString(), to, column, "would lose digits as the inferred ");
+        }
+        return time;
+      };
+    }
+    if (from.is(LogicalTypeFamily.INTEGER_NUMERIC) && to instanceof BigIntType) {
+      return value -> ((Number) value).longValue();
     }
     if (from instanceof FloatType && to instanceof DoubleType) {
       return value -> ((Float) value).doubleValue();
@@ -91,7 +98,7 @@ final class Casts {
   }
 
   /** Matches fields by name. One that the file lacks is null. */
-  static UnaryOperator<Object> row(
+  public static UnaryOperator<Object> row(
       RowType given, RowType wanted, String prefix, int spareFields, boolean inferred) {
     int[] places = new NameMatch(wanted.getFieldNames()).places(given.getFieldNames());
     List<UnaryOperator<Object>> casts =

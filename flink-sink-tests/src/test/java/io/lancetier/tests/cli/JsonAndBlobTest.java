@@ -1,0 +1,122 @@
+package io.lancetier.tests.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.testing.Tables;
+import io.lancetier.tests.sql.Sql;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.flink.table.api.TableEnvironment;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class JsonAndBlobTest extends Loads {
+  private Map<String, String> blobs() {
+    return Tables.with(
+            table(), latest -> Tables.rows(latest, new Scan().columns(List.of("path", "bytes"))))
+        .stream()
+        .collect(
+            Collectors.toMap(
+                row -> row.get("path").asText(),
+                row ->
+                    row.get("bytes").isNull()
+                        ? "null"
+                        : new String(
+                            Base64.getDecoder().decode(row.get("bytes").asText()), UTF_8)));
+  }
+
+  @Test
+  void jsonIsStoredAsLancesTypeAndKeptByAnUpsertThatLacksIt() throws IOException {
+    file(
+        "a.json",
+        "{'id':1,'doc':{'b':[1,2.5],'a':null},'n':0}",
+        "{'id':2,'doc':[18446744073709551615],'n':0}",
+        "{'id':3,'doc':'not JSON','n':0}");
+    assertThat(load("a.json", "--key", "id", "-o", "doc.type=json").err())
+        .contains("column 'doc'", "no JSON");
+    load("a.json", "--key", "id", "-o", "on_bad_row=skip", "--fresh").ok();
+    file("b.csv", "id,n", "1,7");
+    load("b.csv").ok();
+
+    assertThat(columns()).containsExactly("id BIGINT", "doc JSON", "n BIGINT");
+    assertThat(Tables.rows(table()))
+        .extracting(row -> row.get("doc").asText())
+        .containsExactlyInAnyOrder("{\"a\":null,\"b\":[1,2.5]}", "[18446744073709551615]");
+    assertThat(
+            Tables.<List<Long>>with(
+                table(),
+                latest ->
+                    Tables.ids(
+                        latest, new Scan().filter("json_exists(doc, '$.b') AND n = 7"), false)))
+        .containsExactly(1L);
+  }
+
+  @Test
+  void aColumnThatExistsKeepsItsType() throws IOException {
+    file("a.csv", "id,doc", "1,plain text");
+    load("a.csv").ok();
+    load("a.csv", "-o", "doc.type=json").ok();
+    assertThat(columns()).contains("doc STRING");
+    assertThat(load("a.csv", "-o", "id.type=blob").err()).contains("'id.type' = blob needs BYTES");
+  }
+
+  /** The first form is in the tables of older writers. */
+  @ParameterizedTest
+  @ValueSource(strings = {"2.0", "2.1", "2.2"})
+  void blobsSurviveUpsertsOfOtherColumnsAndCompaction(String format) throws IOException {
+    if (!format.equals("2.2")) {
+      new LanceTable(table())
+          .openOrCreate(
+              new Schema(
+                  List.of(
+                      Field.nullable("path", ArrowType.Utf8.INSTANCE),
+                      Fields.withMark(
+                          Field.nullable("bytes", ArrowType.LargeBinary.INSTANCE),
+                          "lance-encoding:blob",
+                          "true"))),
+              FileFormat.of(format))
+          .close();
+    }
+    Map<String, String> expected =
+        new HashMap<>(Map.of("a", "", "b", "two", "c", "", "d", "x".repeat(100_000), "e", "five"));
+    Files.createDirectories(dir.resolve("in"));
+    for (Map.Entry<String, String> file : expected.entrySet()) {
+      Files.writeString(dir.resolve("in/" + file.getKey()), file.getValue());
+    }
+    load("in", "--format", "whole-file", "--key", "path", "-o", "bytes.type=blob").ok();
+    file("labels.csv", "path,label", "c,1", "d,2", "f,3");
+    load("labels.csv").ok();
+    expected.put("f", format.equals("2.2") ? "" : "null");
+    assertThat(blobs()).isEqualTo(expected);
+
+    Tables.maintain(
+        Tables.options(
+            dir.resolve("t.lance"), "index.path.type", "btree", "compaction.min_fragments", "2"));
+    assertThat(Tables.<Set<Integer>>with(table(), Snapshot::fragmentIds)).hasSize(1);
+    assertThat(blobs()).isEqualTo(expected);
+    assertThat(columns()).containsExactly("path STRING", "bytes BLOB", "label BIGINT");
+
+    TableEnvironment session = Sql.batch();
+    Sql.lance(session, dir.resolve("t.lance"), "path STRING, `bytes` BYTES", "");
+    assertThat(Sql.run(session, "SELECT DECODE(`bytes`, 'UTF-8') FROM t WHERE path = 'e'"))
+        .singleElement()
+        .asString()
+        .contains("five");
+  }
+}
