@@ -95,6 +95,19 @@
       <version>1.1.10.8</version>
       <scope>runtime</scope>
     </dependency>
+    <!-- Under the GPL with an exception for free software, so it stays a jar of its own. -->
+    <dependency>
+      <groupId>com.mysql</groupId>
+      <artifactId>mysql-connector-j</artifactId>
+      <version>26.10.0</version>
+      <scope>runtime</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>io.lancetier</groupId>
       <artifactId>cli</artifactId>
@@ -230,7 +243,6 @@
                       <include>com.datadoghq:sketches-java</include>
                       <include>org.antlr:antlr4-runtime</include>
                       <include>org.postgresql:postgresql</include>
-                      <include>com.mysql:mysql-connector-j</include>
                     </includes>
                   </artifactSet>
                 </configuration>

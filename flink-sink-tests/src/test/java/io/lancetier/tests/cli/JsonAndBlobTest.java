@@ -3,6 +3,8 @@ package io.lancetier.tests.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.cli.Cli;
+import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.LanceTable;
@@ -118,5 +120,24 @@ class JsonAndBlobTest extends Loads {
         .singleElement()
         .asString()
         .contains("five");
+  }
+
+  @Test
+  void aVariantIsStoredAsJson() throws IOException {
+    file("a.csv", "id,n", "1,5");
+    Cli.run(
+            "run",
+            Files.writeString(
+                dir.resolve("job.yaml"),
+                """
+                tables:
+                  - source: {connector: filesystem, path: a.csv, format: csv}
+                    query: SELECT id, PARSE_JSON('{"b":[true,null],"a":' || CAST(n AS STRING) || '}') AS v FROM source
+                    sink: {path: t.lance}
+                """))
+        .ok();
+    assertThat(ColumnKind.isJson(Tables.with(table(), Snapshot::schema).findField("v"))).isTrue();
+    assertThat(Tables.rows(table()).get(0).get("v").asText())
+        .isEqualTo("{\"a\":5,\"b\":[true,null]}");
   }
 }

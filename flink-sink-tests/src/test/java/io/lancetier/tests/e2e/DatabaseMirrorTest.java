@@ -39,8 +39,14 @@ class DatabaseMirrorTest {
             .formatted(connector, url, user));
   }
 
-  private Child start(Path job) throws IOException {
-    return Child.cli(dir, Map.of("DB_PASSWORD", "hunter2-secret"), "run", job);
+  /** From the tarball, whose job jar has the connectors relocated. */
+  private Child start(Path job) throws Exception {
+    Path home = Files.createDirectories(dir.resolve("home"));
+    Path launcher =
+        Files.exists(home.resolve("bin"))
+            ? home.resolve("bin/lance-tier")
+            : Tools.unpackTarball(home);
+    return Child.start(dir, Map.of("DB_PASSWORD", "hunter2-secret"), launcher, "run", job);
   }
 
   private static String refusal(Path job) {

@@ -6,7 +6,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.cli.Cli;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.services.KafkaBroker;
-import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Ports;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,7 +16,6 @@ import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -258,34 +256,10 @@ class DebeziumTypesTest {
             .lines()
             .map(line -> line.split("\\|"))
             .toList();
-    Path bin = Tools.HOME.resolve("mysql/bin");
-    int port = Ports.free();
-    Object[] server = {
-      bin.resolve("mysqld"),
-      "--no-defaults",
-      "--user=" + System.getProperty("user.name"),
-      "--datadir=" + dir.resolve("mysql"),
-      "--socket=s",
-      "--mysqlx=off",
-      "--bind-address=" + Ports.LOOPBACK,
-      "--port=" + port,
-      "--default-time-zone=+00:00",
-      "--secure-file-priv=NULL"
-    };
-    try (Child init =
-        Child.start(
-            dir,
-            Map.of(),
-            Stream.concat(Stream.of(server), Stream.of("--initialize-insecure")).toArray())) {
-      init.succeed();
-    }
-    try (Child mysql = Child.start(dir, Map.of(), server);
+    try (Mysql mysql = new Mysql(dir.resolve("mysql"));
         KafkaBroker kafka = new KafkaBroker(dir.resolve("kafka"))) {
-      mysql.awaitThat(() -> mysql.output().contains("ready for connections"));
       String values = each(columns, (i, column) -> column[1]);
-      mysql(
-          bin,
-          port,
+      mysql.sql(
           "CREATE DATABASE shop; CREATE TABLE shop.t (id int PRIMARY KEY, %s); INSERT INTO shop.t VALUES (1, %s), (2, %2$s)"
               .formatted(each(columns, (i, column) -> "c" + i + " " + column[0]), values));
       Map<String, String> connector =
@@ -295,7 +269,7 @@ class DebeziumTypesTest {
               "database.hostname",
               Ports.LOOPBACK,
               "database.port",
-              "" + port,
+              "" + mysql.port,
               "database.user",
               "root",
               "database.server.id",
@@ -310,7 +284,7 @@ class DebeziumTypesTest {
               "history");
       try (Connect connect = new Connect(dir.resolve("connect"), kafka, List.of(connector))) {
         connect.awaitThat(() -> kafka.count("my.shop.t") == 2);
-        mysql(bin, port, "UPDATE shop.t SET id = 3 WHERE id = 2");
+        mysql.sql("UPDATE shop.t SET id = 3 WHERE id = 2");
         connect.awaitThat(() -> kafka.count("my.shop.t") == 5);
       }
       load(kafka, "mirrors:\n" + source("my.*") + "    sink: {warehouse: mirror}\n");
@@ -320,28 +294,5 @@ class DebeziumTypesTest {
     assertThat(Tables.rows(Tables.options(dir.resolve("mirror/shop/t.lance"))))
         .extracting(JsonNode::toString)
         .containsExactlyInAnyOrder("{\"id\":1," + expected + "}", "{\"id\":3," + expected + "}");
-  }
-
-  private void mysql(Path bin, int port, String statements) throws Exception {
-    Files.writeString(dir.resolve("script.sql"), statements + ";");
-    try (Child client =
-        Child.start(
-            dir,
-            Map.of(),
-            "sh",
-            "-c",
-            "exec \"$@\" <script.sql",
-            "sh",
-            bin.resolve("mysql"),
-            "--no-defaults",
-            "--default-character-set=utf8mb4",
-            "-h",
-            Ports.LOOPBACK,
-            "-P",
-            port,
-            "-u",
-            "root")) {
-      client.succeed();
-    }
   }
 }

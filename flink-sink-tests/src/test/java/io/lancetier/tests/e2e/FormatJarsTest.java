@@ -15,7 +15,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Reads fastavro's and pyarrow's files through jars that the launcher is told of. */
+/** Reads fastavro's files, and pyarrow's ORC through jars that the launcher is told of. */
 @Tag("e2e")
 class FormatJarsTest {
   private static final Path JARS = Tools.HOME.resolve("formats");
@@ -36,7 +36,7 @@ class FormatJarsTest {
             import fastavro
             fields = [{"name": "id", "type": "long"}, {"name": "name", "type": ["null", "string"]}]
             with open("in.avro", "wb") as out:
-                fastavro.writer(out, {"type": "record", "name": "Item", "fields": fields}, rows)
+                fastavro.writer(out, {"type": "record", "name": "Item", "fields": fields}, rows, codec="xz")
             """);
   }
 
@@ -52,7 +52,7 @@ class FormatJarsTest {
         """
         tables:
           - source: {connector: filesystem, path: in.%1$s, format: %1$s}
-            columns: {id: BIGINT, name: STRING}
+
             sink: {path: t}
         """
             .formatted(format));
@@ -60,12 +60,17 @@ class FormatJarsTest {
 
   @ParameterizedTest
   @CsvSource({"avro,tarball", "orc,tarball", "orc,checkout"})
-  void aFileIsReadWithItsJars(String format, String from) throws Exception {
+  void aFileIsReadWithoutColumns(String format, String from) throws Exception {
     Path launcher =
         from.equals("checkout")
             ? Checkout.ROOT.resolve("bin/lance-tier")
             : Tools.unpackTarball(dir);
-    assertThat(run(Map.of("LANCE_TIER_CLASSPATH", JARS + "/*"), launcher, "run", job(format)))
+    assertThat(
+            run(
+                format.equals("orc") ? Map.of("LANCE_TIER_CLASSPATH", JARS + "/*") : Map.of(),
+                launcher,
+                "run",
+                job(format)))
         .contains("Wrote 2 rows")
         .doesNotContain("\tat ");
     assertThat(Cli.run("scan", dir.resolve("t")).ok().out().lines())

@@ -35,7 +35,7 @@ class ParquetTest {
             + """
             import gzip, os
             os.mkdir(sys.argv[1])
-            for codec in ["none", "snappy", "gzip", "zstd", "lz4"]:
+            for codec in ["none", "snappy", "gzip", "zstd", "lz4", "brotli"]:
                 pq.write_table(table, f"{sys.argv[1]}/{codec}.parquet", compression=codec, row_group_size=2, data_page_version="2.0" if codec == "zstd" else "1.0")
             open(f"{sys.argv[1]}/z.parquet.gz", "wb").write(gzip.compress(open(f"{sys.argv[1]}/none.parquet", "rb").read()))
             """,
@@ -48,10 +48,10 @@ class ParquetTest {
                 TABLE
                     + """
                     rows = lance.dataset(sys.argv[1]).to_table().to_pylist()
-                    print([row for row, wanted in zip(rows, table.to_pylist() * 6) if row != wanted], len(rows))
+                    print([row for row, wanted in zip(rows, table.to_pylist() * 7) if row != wanted], len(rows))
                     """,
                 dir.resolve("t")))
-        .isEqualTo("[] 18");
+        .isEqualTo("[] 21");
   }
 
   @Test
@@ -80,5 +80,24 @@ class ParquetTest {
         .hasLineCount(1);
     assertThat(Cli.run("scan", dir.resolve("dead")).ok().out())
         .contains("'300' overflows", "in.parquet, row 2");
+  }
+
+  @Test
+  void aHiveFolderWithFarDatesAndChangingSchemasIsOneTable() throws Exception {
+    Tools.python(
+        dir,
+        """
+        import datetime as dt, os, pyarrow.parquet as pq
+        def write(folder, columns, **how):
+            os.makedirs(f"in/{folder}")
+            pq.write_table(pa.table(columns), f"in/{folder}/part-0.parquet", use_deprecated_int96_timestamps=True, store_schema=False, **how)
+        write("day=2026-01-01", {"n": pa.array([1], pa.int32()), "at": [dt.datetime(9999, 12, 31, 23, 59, 59, 999999)], "l": [[1, None]]}, use_compliant_nested_type=False)
+        write("day=2026-01-02", {"more": ["x"], "n": [2**40], "at": [dt.datetime(1, 1, 1)], "l": [[2]]})
+        """);
+    Cli.run("load", dir.resolve("in"), dir.resolve("t")).ok();
+    assertThat(Cli.run("scan", dir.resolve("t")).ok().out().replace("\"", "").lines())
+        .containsExactlyInAnyOrder(
+            "{n:1,at:9999-12-31T23:59:59.999999,l:[1,null],more:null,day:2026-01-01}",
+            "{n:1099511627776,at:0001-01-01T00:00:00,l:[2],more:x,day:2026-01-02}");
   }
 }

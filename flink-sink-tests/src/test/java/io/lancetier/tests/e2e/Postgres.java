@@ -134,8 +134,8 @@ final class Postgres implements AutoCloseable {
         """
         CREATE TEMP VIEW ours AS SELECT r::text FROM json_populate_recordset(NULL::"%s", $rows$%s$rows$) r;
         CREATE TEMP VIEW theirs AS SELECT r::text FROM "%1$s" r;
-        SELECT 'Lance only: ' || left(r, 2000) FROM (TABLE ours EXCEPT ALL TABLE theirs) d LIMIT 3;
-        SELECT 'PostgreSQL only: ' || left(r, 2000) FROM (TABLE theirs EXCEPT ALL TABLE ours) d LIMIT 3;
+        SELECT 'Lance only: ' || left(r, 300) || ' ... ' || right(r, 1000) FROM (TABLE ours EXCEPT ALL TABLE theirs) d LIMIT 3;
+        SELECT 'PostgreSQL only: ' || left(r, 300) || ' ... ' || right(r, 1000) FROM (TABLE theirs EXCEPT ALL TABLE ours) d LIMIT 3;
         """
             .formatted(table, rows));
   }

@@ -60,7 +60,8 @@ final class Tools {
         Stream.of(
             "node",
             "-e",
-            "const lancedb = require('lancedb'), args = process.argv.slice(1);\n(async () => {\n"
+            (name.equals("confluent") ? "const " : "const lancedb = require('lancedb'), ")
+                + "args = process.argv.slice(1);\n(async () => {\n"
                 + script
                 + "\n})().catch(e => { console.error(e); process.exit(1); });",
             "--");

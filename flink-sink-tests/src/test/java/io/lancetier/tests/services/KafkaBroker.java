@@ -141,4 +141,14 @@ public final class KafkaBroker implements AutoCloseable {
     server.shutdown();
     server.awaitShutdown();
   }
+
+  public void sendBytes(String topic, byte[] value) {
+    try (KafkaProducer<byte[], byte[]> bytes =
+        new KafkaProducer<>(
+            Map.of("bootstrap.servers", address),
+            new org.apache.kafka.common.serialization.ByteArraySerializer(),
+            new org.apache.kafka.common.serialization.ByteArraySerializer())) {
+      bytes.send(new ProducerRecord<>(topic, value));
+    }
+  }
 }

@@ -156,4 +156,41 @@ class KafkaChangesTest {
         .extracting(row -> row.get("id") + row.get("body").asText())
         .containsExactlyInAnyOrder("2one", "4five", "7seven");
   }
+
+  @Test
+  void jsonWithoutColumnsWaitsForItsFirstMessageAndGrows(@TempDir Path logs) throws Exception {
+    try (KafkaBroker kafka = new KafkaBroker(logs)) {
+      kafka.createTopic("grow", 1);
+      Path file =
+          Files.writeString(
+              dir.resolve("job.yaml"),
+              """
+              flink: {execution.checkpointing.interval: 300ms}
+              tables:
+                - source: {connector: kafka, topic: grow, format: json, properties.bootstrap.servers: '%s', scan.startup.mode: earliest-offset}
+                  sink: {path: t.lance, on_bad_row: dead_letter, dead_letter_path: dead.lance}
+              """
+                  .formatted(kafka.address()));
+      try (Child job = Child.cli(dir, Map.of(), "run", file)) {
+        job.awaitThat(() -> job.output().contains("first message"));
+        kafka.send("grow", null, Events.json("{'n':1,'s':{'a':1}}"));
+        job.awaitThat(
+            () ->
+                Cluster.Job.exists(Tables.options(dir.resolve("t.lance")))
+                    && rows("t").size() == 1);
+        kafka.send("grow", null, Events.json("{'n':1.5,'s':{'a':2,'b':'x'},'day':'2026-01-01'}"));
+        kafka.send("grow", null, Events.json("{'n':'many'}"));
+        job.awaitThat(
+            () ->
+                rows("t").size() == 2
+                    && Cluster.Job.exists(Tables.options(dir.resolve("dead.lance")))
+                    && rows("dead").size() == 1);
+      }
+      assertThat(rows("t"))
+          .extracting(JsonNode::toString)
+          .containsExactlyInAnyOrder(
+              Events.json("{'n':1,'s':{'a':1,'b':null},'day':null}"),
+              Events.json("{'n':1.5,'s':{'a':2,'b':'x'},'day':'2026-01-01'}"));
+    }
+  }
 }
