@@ -69,7 +69,12 @@ final class ParquetCodecs implements CompressionCodecFactory {
           }
           done +=
               codec.decompress(
-                  packed.array(), packed.position(), length, plain, done, (int) end - done);
+                  packed.array(),
+                  packed.arrayOffset() + packed.position(),
+                  length,
+                  plain,
+                  done,
+                  (int) end - done);
           packed.position(packed.position() + length);
         }
       }

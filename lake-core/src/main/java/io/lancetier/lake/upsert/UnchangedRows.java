@@ -174,7 +174,7 @@ final class UnchangedRows implements AutoCloseable {
           boolean same = true;
           for (int i = 0; same && i < tests.size(); i++) {
             same =
-                text != null && columns.get(i).getName().equals(cut)
+                (text != null && columns.get(i).getName().equals(cut))
                     ? text.equals(Objects.toString(columns.get(i).getObject(pair.getValue()), null))
                     : tests.get(i).test(pair.getValue(), row);
           }
@@ -199,7 +199,7 @@ final class UnchangedRows implements AutoCloseable {
     RangeEqualsVisitor values = new RangeEqualsVisitor(staged, stored, (one, other) -> true);
     // Such a null reads as an empty value.
     return (one, other) ->
-        ColumnKind.isSecondBlob(stored.getField()) && staged.isNull(one)
+        (ColumnKind.isSecondBlob(stored.getField()) && staged.isNull(one))
             ? ((LargeVarBinaryVector) stored).getValueLength(other) == 0
             : values.rangeEquals(new Range(one, other, 1));
   }
