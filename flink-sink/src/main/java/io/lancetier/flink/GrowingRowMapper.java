@@ -11,7 +11,7 @@ public interface GrowingRowMapper<T> extends Serializable {
   /**
    * Returns the row, whose table's name means nothing, or null to drop the element.
    *
-   * @param admit makes the table ready for a row's columns, or throws a {@link BadRowException}
+   * @param admit makes the table ready for a row's columns, or throws a {@code BadRowException}
    */
   @Nullable DynamicRow map(T element, Consumer<DynamicRow> admit);
 }

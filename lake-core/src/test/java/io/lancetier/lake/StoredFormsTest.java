@@ -36,14 +36,18 @@ import io.lancetier.lake.maintenance.index.IndexRecord;
 import io.lancetier.lake.maintenance.index.VectorFit;
 import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.metadata.ExpiryRule;
+import io.lancetier.lake.metadata.NumberKinds;
 import io.lancetier.lake.metadata.Origin;
 import io.lancetier.lake.metadata.PrimaryKey;
 import io.lancetier.lake.metadata.PromisedDigits;
+import io.lancetier.lake.metadata.Renames;
 import io.lancetier.lake.metadata.Retention;
+import io.lancetier.lake.metadata.SequenceRule;
 import io.lancetier.lake.metadata.Thinned;
 import io.lancetier.lake.read.Pins;
 import io.lancetier.lake.schema.ChunkRule;
 import io.lancetier.lake.schema.EmbeddedColumn;
+import io.lancetier.lake.schema.SourceNotes;
 import io.lancetier.lake.write.WriterOutput;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -113,6 +117,14 @@ class StoredFormsTest {
             Thinned.JSON,
             new Thinned(
                 20, List.of(new Thinned.Kept(7, 1_700_000_000_000L, 1_700_000_060_000L, true)))),
+        Arguments.of("sequence", SequenceRule.JSON, new SequenceRule("at", "PT168H")),
+        Arguments.of("numbers", NumberKinds.JSON, new NumberKinds.Claim(true)),
+        Arguments.of(
+            "renames",
+            Renames.JSON,
+            new Renames(
+                List.of(
+                    new Renames.Entry("epoch-1", 0, new SourceNotes.Rename("title", "heading"))))),
         Arguments.of("pin", Pins.JSON, new Pins.Pin(7, true)),
         Arguments.of("embed", EmbeddedColumn.JSON, new EmbeddedColumn.Source("text", "all-minilm")),
         Arguments.of("chunk", ChunkRule.JSON, new ChunkRule("text", 1000, 100)),

@@ -10,10 +10,12 @@ import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.sql.Sql;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
@@ -139,5 +141,39 @@ class JsonAndBlobTest extends Loads {
     assertThat(ColumnKind.isJson(Tables.with(table(), Snapshot::schema).findField("v"))).isTrue();
     assertThat(Tables.rows(table()).get(0).get("v").asText())
         .isEqualTo("{\"a\":5,\"b\":[true,null]}");
+  }
+
+  /** Its blob file has its columns in its metadata, and key 2 has a tombstone at 5. */
+  @Test
+  void theFirstTableWithBlobsAndTombstonesStaysWhole() throws IOException {
+    Path golden = Checkout.GOLDEN.resolve("blobs-and-deletes-1");
+    Path job =
+        Files.writeString(
+            dir.resolve("job.yaml"),
+            """
+            tables:
+              - source: {connector: filesystem, path: in.json, format: debezium-json}
+                columns: {id: INT NOT NULL, b: BYTES, j: STRING, n: INT}
+                primary_key: [id]
+                sink: {path: t.lance, sequence_column: n, b.type: blob, j.type: json, maintenance.enabled: false}
+            """);
+    if (Boolean.getBoolean("golden.write") && !Files.exists(golden)) {
+      file(
+          "in.json",
+          "{'op':'c','after':{'id':1,'b':'b25l','j':'[1]','n':5}}",
+          "{'op':'d','before':{'id':2,'n':5}}");
+      Cli.run("run", job).ok();
+      Checkout.copy(dir.resolve("t.lance"), golden);
+    } else {
+      Checkout.copy(golden, dir.resolve("t.lance"));
+    }
+    file(
+        "in.json",
+        "{'op':'c','after':{'id':2,'n':4}}",
+        "{'op':'c','after':{'id':3,'b':'eA==','n':4}}");
+    Cli.run("run", job).ok();
+    assertThat(rows())
+        .containsExactly(
+            "{'id':1,'b':'b25l','j':'[1]','n':5}", "{'id':3,'b':'eA==','j':null,'n':4}");
   }
 }

@@ -111,7 +111,7 @@ class CheckedRewriteTest {
     "lance-encoding:blob, true, a blob",
     "ARROW:extension:name, acme.shape, of the extension type acme.shape"
   })
-  void aColumnOffTheListIsNotCompactedAndTheRestOfMaintenanceGoesOn(
+  void aBlobIsCompactedWholeAndAColumnOffTheListIsLeftToTheRestOfMaintenance(
       String mark, String value, String kind) throws IOException {
     Schema schema =
         new Schema(
@@ -143,8 +143,12 @@ class CheckedRewriteTest {
     Tables.maintain(options);
 
     TableReport report = Tables.report(options);
-    assertThat(report.fragments()).isEqualTo(2);
-    assertThat(report.maintenance().notCompacted()).contains("column 'b' is " + kind);
+    if (kind.equals("a blob")) {
+      assertThat(report.fragments()).isOne();
+    } else {
+      assertThat(report.fragments()).isEqualTo(2);
+      assertThat(report.maintenance().notCompacted()).contains("column 'b' is " + kind);
+    }
     assertThat(report.indexes()).singleElement().matches(index -> index.indexedRows() == 6);
     try (Dataset dataset = new Outside(options).open()) {
       assertThat(dataset.listVersions().get(0).getId()).isGreaterThan(1);
