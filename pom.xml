@@ -41,7 +41,8 @@
     <protobuf.version>4.33.5</protobuf.version>
     <log4j.version>2.24.3</log4j.version>
     <kafka.connector.version>5.0.0-2.2</kafka.connector.version>
-    <debezium.version>3.7.1.Final</debezium.version>
+    <!-- 3.7 reads a change in PostgreSQL's log by the type that its column has now. DatabaseMirrorTest shows that. -->
+    <debezium.version>3.6.1.Final</debezium.version>
     <connect.version>4.2.0</connect.version>
     <fluss.version>0.9.1-incubating</fluss.version>
     <bundle.natives>*</bundle.natives>

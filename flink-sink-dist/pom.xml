@@ -99,7 +99,7 @@
     <dependency>
       <groupId>com.mysql</groupId>
       <artifactId>mysql-connector-j</artifactId>
-      <version>26.10.0</version>
+      <version>9.1.0</version>
       <scope>runtime</scope>
       <exclusions>
         <exclusion>

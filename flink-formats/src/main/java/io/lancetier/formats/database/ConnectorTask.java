@@ -1,5 +1,6 @@
 package io.lancetier.formats.database;
 
+import java.sql.SQLException;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -34,6 +35,8 @@ final class ConnectorTask implements AutoCloseable {
           Map.entry("poll.interval.ms", "100"),
           Map.entry("max.queue.size.in.bytes", Integer.toString(64 << 20)),
           Map.entry("errors.max.retries", "0"),
+          // By default a value that Debezium cannot convert becomes null.
+          Map.entry("event.converting.failure.handling.mode", "fail"),
           Map.entry("extended.headers.enabled", "false"));
 
   private final SourceTask task;
@@ -45,7 +48,8 @@ final class ConnectorTask implements AutoCloseable {
    * Starts from a position, or with a snapshot where that has no offset. Unless it {@code streams},
    * that is all.
    */
-  ConnectorTask(Server server, Collection<String> tables, LogPosition from, boolean streams) {
+  ConnectorTask(Server server, Collection<String> tables, LogPosition from, boolean streams)
+      throws SQLException {
     Database database = server.database;
     Map<String, String> settings = new HashMap<>(SETTINGS);
     settings.putAll(server.settings(tables));

@@ -8,12 +8,12 @@ import io.lancetier.engine.store.Retry;
 import io.lancetier.formats.stream.MirrorReader;
 import io.lancetier.formats.value.Notices;
 import io.lancetier.lake.config.TableName;
-import io.lancetier.lake.schema.SourceNotes;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -47,6 +47,12 @@ final class PostgresServer extends Server {
         AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
         AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')
       ORDER BY 1, 2\
+      """;
+
+  private static final String GENERATED =
+      """
+      SELECT n.nspname || '.' || c.relname, attname FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+      WHERE attgenerated <> '' AND NOT attisdropped\
       """;
 
   /** A row of {@link #TABLES}. The server itself has quoted the name. */
@@ -356,52 +362,17 @@ final class PostgresServer extends Server {
   private Map<Integer, String> columnsOf(long table) throws SQLException {
     return run(
             "SELECT attnum, attname FROM pg_attribute WHERE attrelid = ?::oid AND attnum > 0 AND"
-                + " NOT attisdropped",
+                + " NOT attisdropped AND attgenerated = ''",
             table)
         .stream()
         .collect(Collectors.toMap(row -> Integer.valueOf(row.get(0)), row -> row.get(1)));
   }
 
-  /**
-   * The log has only names. The catalog has the numbers, but is ahead of the log, so a rename
-   * counts from the first event that shows it.
-   */
   @Override
   LogPosition.Table follow(LogPosition.Table table, List<String> columns) throws SQLException {
-    Map<Integer, String> known = new TreeMap<>(table.columns());
-    if (List.copyOf(known.values()).equals(columns)) {
-      return table;
-    }
-    Map<Integer, String> catalog = new TreeMap<>(columnsOf(table.id()));
-    boolean caughtUp = List.copyOf(catalog.values()).equals(columns);
-    List<SourceNotes.Rename> made = new ArrayList<>();
-    known.replaceAll(
-        (number, old) -> {
-          String now = catalog.getOrDefault(number, old);
-          boolean shown =
-              !now.equals(old)
-                  && columns.contains(now)
-                  && (caughtUp || !columns.contains(old) || !table.columns().containsValue(now));
-          if (shown) {
-            made.add(new SourceNotes.Rename(old, now));
-          }
-          return shown ? now : old;
-        });
-    known
-        .entrySet()
-        .removeIf(
-            column ->
-                !catalog.containsKey(column.getKey())
-                    && (!columns.contains(column.getValue())
-                        || made.stream()
-                            .anyMatch(rename -> rename.to().equals(column.getValue()))));
-    catalog.forEach(
-        (number, name) -> {
-          if (columns.contains(name) && !known.containsValue(name)) {
-            known.putIfAbsent(number, name);
-          }
-        });
-    return table.renamed(made, known);
+    return List.copyOf(new TreeMap<>(table.columns()).values()).equals(columns)
+        ? table
+        : PostgresRenames.follow(table, new TreeMap<>(columnsOf(table.id())), columns);
   }
 
   @Override
@@ -410,26 +381,41 @@ final class PostgresServer extends Server {
   }
 
   @Override
-  Map<String, String> settings(Collection<String> tables) {
-    return Map.of(
-        "connector.class",
-        PostgresConnector.class.getName(),
-        "database.dbname",
-        database.name(),
-        "database.sslmode",
-        database.driver().getOrDefault("sslmode", "prefer"),
-        "plugin.name",
-        "pgoutput",
-        "slot.name",
-        slot,
-        "publication.name",
-        publication,
-        "publication.autocreate.mode",
-        "disabled",
-        "table.include.list",
-        patternsOf(tables.stream()),
-        "status.update.interval.ms",
-        "2000");
+  Map<String, String> settings(Collection<String> tables) throws SQLException {
+    List<String> generated =
+        run(GENERATED).stream()
+            .filter(row -> tables.contains(row.get(0)))
+            .map(row -> row.get(0) + "." + row.get(1))
+            .toList();
+    generated.forEach(
+        column ->
+            Notices.warn(
+                column + " is generated, so the log lacks its values. It is not mirrored."));
+    Map<String, String> settings =
+        new HashMap<>(
+            Map.of(
+                "connector.class",
+                PostgresConnector.class.getName(),
+                "database.dbname",
+                database.name(),
+                "database.sslmode",
+                database.driver().getOrDefault("sslmode", "prefer"),
+                "plugin.name",
+                "pgoutput",
+                "slot.name",
+                slot,
+                "publication.name",
+                publication,
+                "publication.autocreate.mode",
+                "disabled",
+                "table.include.list",
+                patternsOf(tables.stream()),
+                "status.update.interval.ms",
+                "2000"));
+    if (!generated.isEmpty()) {
+      settings.put("column.exclude.list", patternsOf(generated.stream()));
+    }
+    return settings;
   }
 
   private static long lsnOf(Map<String, Object> offset) {

@@ -60,7 +60,7 @@ abstract class Server implements AutoCloseable {
   abstract SourceTask newTask();
 
   /** Debezium's settings for this kind of server. */
-  abstract Map<String, String> settings(Collection<String> tables);
+  abstract Map<String, String> settings(Collection<String> tables) throws SQLException;
 
   /** What is stored of the offset of a record that ends a transaction or a snapshot. */
   abstract Map<String, Object> resumable(Map<String, Object> offset);

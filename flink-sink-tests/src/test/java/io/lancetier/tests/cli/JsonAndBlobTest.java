@@ -172,7 +172,12 @@ class JsonAndBlobTest extends Loads {
         "{'op':'c','after':{'id':2,'n':4}}",
         "{'op':'c','after':{'id':3,'b':'eA==','n':4}}");
     Cli.run("run", job).ok();
-    assertThat(rows())
+    assertThat(
+            Cli.run("scan", dir.resolve("t.lance"), "--columns", "id,b,j,n")
+                .ok()
+                .out()
+                .replace('"', '\'')
+                .lines())
         .containsExactly(
             "{'id':1,'b':'b25l','j':'[1]','n':5}", "{'id':3,'b':'eA==','j':null,'n':4}");
   }

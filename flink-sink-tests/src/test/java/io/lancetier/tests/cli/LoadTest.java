@@ -179,9 +179,9 @@ class LoadTest {
         "{\"format\":1,\"state_dir\":\"%s\",\"job_id\":\"0\",\"checkpoints\":\"file:%s\"}"
             .formatted(dir.resolve("state"), dir.resolve("none")));
     Files.writeString(dir.resolve("in.jsonl"), "{\"id\": 2, \"late\": 1}");
-    assertThat(Cli.run("run", job).err()).contains("error:", "'late'", "declare 'columns'");
-    assertThat(Cli.run("run", job, "--fresh").ok().err()).contains("late: BIGINT");
+    assertThat(Cli.run("run", job).ok().err()).contains("from 1 record").doesNotContain("late:");
     assertThat(rows("t")).containsExactly("{id:1,v:[0.5,1.0],late:null}", "{id:2,v:null,late:1}");
+    assertThat(Cli.run("run", job, "--fresh").ok().err()).contains("late: BIGINT");
   }
 
   @Test
@@ -321,7 +321,7 @@ class LoadTest {
   void aRefusalNamesItsCauseAndCreatesNothing() throws IOException {
     Map<String, String> causes =
         Map.of(
-            "a.avro|x", "flink-sql-avro",
+            "a.avro|x", "Not an Avro data file",
             "a.xlsx|x", "--format",
             "a.json|", "no records",
             "b.json|not json", "malformed JSON",

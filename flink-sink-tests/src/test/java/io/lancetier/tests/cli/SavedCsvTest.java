@@ -97,8 +97,8 @@ class SavedCsvTest {
 
   @Test
   void aValueThatMakesAColumnTextIsNamed() throws IOException {
-    assertThat(run(List.of("id,price,name\n1,n/a,a\n2,1.5,b\n3,2,7\nTotal,3.5,\n"), "", "").err())
-        .contains("'price' is inferred as text because of values such as 'n/a'", "such as 'Total'")
+    assertThat(run(List.of("id,price,name\n1,tbd,a\n2,1.5,b\n3,2,7\nTotal,3.5,\n"), "", "").err())
+        .contains("'price' is inferred as text because of values such as 'tbd'", "such as 'Total'")
         .doesNotContain("'name' is inferred");
   }
 

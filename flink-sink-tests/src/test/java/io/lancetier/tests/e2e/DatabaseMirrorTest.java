@@ -94,12 +94,13 @@ class DatabaseMirrorTest {
           INSERT INTO docs SELECT n, 't' || n, repeat('x', 5000), '{"n": 1}' FROM generate_series(1, 5) n;
           CREATE TABLE log (n int); INSERT INTO log SELECT generate_series(1, 60000);
           CREATE TABLE other (n int);
+          CREATE TABLE twice (id int PRIMARY KEY, g int GENERATED ALWAYS AS (id * 2) STORED, a text, price numeric(20, 1)); INSERT INTO twice (id, a) VALUES (1, 'old');
           CREATE ROLE mirror LOGIN;
           """);
       Path job = job("postgres", "postgresql://127.0.0.1:" + db.port + "/postgres", "mirror");
       assertThat(refusal(job))
           .contains("ALTER ROLE mirror REPLICATION", "GRANT SELECT ON public.docs TO mirror");
-      db.sql("ALTER ROLE mirror REPLICATION; GRANT SELECT ON docs, log TO mirror");
+      db.sql("ALTER ROLE mirror REPLICATION; GRANT SELECT ON docs, log, twice TO mirror");
       assertThat(refusal(job)).contains("ALTER TABLE public.log REPLICA IDENTITY FULL");
       db.sql("ALTER TABLE log REPLICA IDENTITY FULL");
       assertThat(refusal(job)).contains("As a superuser, run: CREATE PUBLICATION lance_tier_");
@@ -121,6 +122,9 @@ class DatabaseMirrorTest {
           UPDATE docs SET title = 'changed' WHERE id = 1; UPDATE docs SET id = 20 WHERE id = 2; DELETE FROM docs WHERE id = 3;
           ALTER TABLE docs RENAME title TO heading; ALTER TABLE docs RENAME id TO key; ALTER TABLE docs ADD stars int;
           INSERT INTO docs VALUES (6, 'six', 'short', '[1, 2]', 5);
+          UPDATE twice SET price = 2.5; ALTER TABLE twice ALTER price TYPE int;
+          ALTER TABLE twice RENAME a TO b; ALTER TABLE twice ADD x int; UPDATE twice SET b = 'new', x = 7;
+          ALTER TABLE twice RENAME b TO c; ALTER TABLE twice RENAME x TO y; INSERT INTO twice (id) VALUES (2);
           CREATE TABLE later (n int); ALTER TABLE later REPLICA IDENTITY FULL; INSERT INTO later VALUES (1), (1);
           """);
       try (Child run = start(job)) {
@@ -133,6 +137,7 @@ class DatabaseMirrorTest {
             "body",
             "meta",
             "stars");
+        awaitSame(run, "1|new|3|7||\n2|||||", "public/twice", "id", "c", "price", "y", "b", "g");
         db.sql("INSERT INTO later VALUES (2)");
         awaitSame(run, "1\n1\n2", "public/later", "n");
         awaitSame(run, db.sql("TABLE log"), "public/log", "n");

@@ -142,7 +142,7 @@ class RegistryAvroTest {
           """
           CREATE TABLE t (id int PRIMARY KEY, body text, amount numeric(8, 2), day date, placed timestamptz, at timestamp, raw bytea, tags text[], meta jsonb, stars int DEFAULT 3, v vector(2), u uuid);
           ALTER TABLE t ALTER body SET STORAGE EXTERNAL;
-          INSERT INTO t SELECT n, repeat('x', 3000), -1.25, '2024-02-29', now(), now(), '\\xff00', '{a,b}', '{"n": 1}', NULL, '[1,2]', gen_random_uuid() FROM generate_series(1, 3) n;
+          INSERT INTO t SELECT n, repeat('x', 3000), -1.25, '2024-02-29', now(), now(), '\\xff00', '{a,b}', '{"n": 1}', 5, '[1,2]', gen_random_uuid() FROM generate_series(1, 3) n;
           """);
       Map<String, String> connector = new HashMap<>(db.connector("shop"));
       for (String side : List.of("key.converter", "value.converter")) {

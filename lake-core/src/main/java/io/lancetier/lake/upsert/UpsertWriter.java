@@ -210,7 +210,8 @@ public final class UpsertWriter implements AutoCloseable {
       throw new LakeException(
           "'write_mode' = sync takes the rows that "
               + target.table()
-              + " is to have, and the input has a delete or an update. Use append.");
+              + " is to have, and the input has a delete or an update. If a query makes those, as"
+              + " an outer join does, set 'execution.runtime-mode' to batch.");
     }
     deletes.write(
         row,

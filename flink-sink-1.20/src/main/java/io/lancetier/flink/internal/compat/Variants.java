@@ -5,6 +5,7 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.LogicalType;
 
 /** Flink 1.20 has no VARIANT, so only {@link #isOne} is ever called. */
+@SuppressWarnings("DoNotCallSuggester") // The shared sources call them.
 public final class Variants {
   private Variants() {}
 
