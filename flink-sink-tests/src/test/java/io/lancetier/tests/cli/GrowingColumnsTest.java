@@ -147,4 +147,13 @@ class GrowingColumnsTest extends Loads {
     assertThat(Tables.ids(table())).containsExactly(1L, 3L);
     assertThat(reasons()).singleElement().asString().contains("'schema_evolution' is none");
   }
+
+  @Test
+  void anIntegerThatAnotherWriterHasLeftKeepsItsDigitsToo() throws IOException {
+    file("a.csv", "n", "9007199254740993");
+    load("a.csv").ok();
+    file("b.json", "{'n':0.5}");
+    load("b.json").ok();
+    assertThat(columns()).containsExactly("n DECIMAL(38, 19)");
+  }
 }
