@@ -224,6 +224,7 @@
                       <include>io.lancetier:flink-formats</include>
                       <include>io.lancetier:fluss-plugin</include>
                       <include>info.picocli:picocli</include>
+                      <include>io.prometheus:*</include>
                       <include>org.snakeyaml:snakeyaml-engine</include>
                       <include>com.fasterxml.jackson.dataformat:jackson-dataformat-csv</include>
                       <include>commons-io:commons-io</include>

@@ -35,6 +35,7 @@
         <include>config-examples/*.yaml</include>
         <include>config-examples/*.sql</include>
         <include>config-examples/data/**</include>
+        <include>config-examples/monitoring/**</include>
       </includes>
     </fileSet>
     <fileSet>

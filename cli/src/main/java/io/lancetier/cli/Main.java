@@ -2,12 +2,20 @@ package io.lancetier.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lancetier.cli.command.ChangesCommand;
+import io.lancetier.cli.command.EraseCommand;
+import io.lancetier.cli.command.HistoryCommand;
 import io.lancetier.cli.command.InspectCommand;
 import io.lancetier.cli.command.Invocation;
 import io.lancetier.cli.command.LoadCommand;
 import io.lancetier.cli.command.MaintainCommand;
+import io.lancetier.cli.command.ReplayCommand;
+import io.lancetier.cli.command.RestoreCommand;
 import io.lancetier.cli.command.RunCommand;
 import io.lancetier.cli.command.ScanCommand;
+import io.lancetier.cli.command.SqlCommand;
+import io.lancetier.cli.command.TagCommand;
+import io.lancetier.cli.command.VerifyCommand;
 import io.lancetier.cli.console.Console;
 import io.lancetier.cli.console.ResultStream;
 import io.lancetier.cli.job.UsageException;
@@ -41,6 +49,14 @@ import picocli.CommandLine.Option;
       InspectCommand.class,
       ScanCommand.class,
       MaintainCommand.class,
+      HistoryCommand.class,
+      ChangesCommand.class,
+      TagCommand.class,
+      RestoreCommand.class,
+      EraseCommand.class,
+      ReplayCommand.class,
+      VerifyCommand.class,
+      SqlCommand.class,
       CommandLine.HelpCommand.class
     })
 public final class Main implements CommandLine.IVersionProvider, Invocation {

@@ -3,8 +3,11 @@ package io.lancetier.flink;
 import io.lancetier.flink.internal.convert.PartialRow;
 import io.lancetier.flink.internal.convert.RowJson;
 import io.lancetier.flink.internal.convert.SpecialRows;
+import io.lancetier.flink.internal.write.RowDataFormat;
+import io.lancetier.lake.ingest.RowFormat;
 import io.lancetier.lake.write.BadRowException;
 import java.util.BitSet;
+import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
 import org.apache.flink.table.data.RowData;
@@ -60,5 +63,11 @@ public final class SinkRows {
   @Internal
   public static String fieldToJson(RowData row, RowType type) {
     return RowJson.ofField(row, type);
+  }
+
+  /** How a writer reads rows of this type, which may be partial. */
+  @Internal
+  public static RowFormat<RowData> formatOf(RowType type, List<String> key) {
+    return new RowDataFormat(type, key, !key.isEmpty());
   }
 }

@@ -71,7 +71,10 @@ class ArchitectureTest {
             "maintenance.reuse",
             "maintenance.cleanup",
             "maintenance",
-            "catalog");
+            "catalog",
+            "admin",
+            "admin.erase",
+            "admin.replay");
     assertThat(
             CLASSES.stream()
                 .map(type -> type.getPackageName().replaceFirst("io.lancetier.lake.?", ""))

@@ -11,6 +11,7 @@ import io.lancetier.engine.table.IndexKind;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.ReuseRecord;
 import io.lancetier.engine.table.SoundSegments;
+import io.lancetier.lake.admin.replay.ReplayNote;
 import io.lancetier.lake.catalog.Description;
 import io.lancetier.lake.catalog.WarehouseDirectory;
 import io.lancetier.lake.commit.BatchId;
@@ -20,10 +21,12 @@ import io.lancetier.lake.commit.SinkState;
 import io.lancetier.lake.commit.TableState;
 import io.lancetier.lake.embed.FillNote;
 import io.lancetier.lake.fence.FencedCommit;
+import io.lancetier.lake.history.Checkpointed;
 import io.lancetier.lake.history.CleanupRecord;
 import io.lancetier.lake.history.CommitId;
 import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.history.SinkPosition;
+import io.lancetier.lake.history.SpentFiles;
 import io.lancetier.lake.ingest.WriteResult;
 import io.lancetier.lake.lease.LeaseRecord;
 import io.lancetier.lake.maintenance.MaintenanceStatus;
@@ -34,6 +37,7 @@ import io.lancetier.lake.maintenance.cycle.CycleListener;
 import io.lancetier.lake.maintenance.expire.TimeRanges;
 import io.lancetier.lake.maintenance.index.IndexRecord;
 import io.lancetier.lake.maintenance.index.VectorFit;
+import io.lancetier.lake.metadata.DeadLetterPlace;
 import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.metadata.ExpiryRule;
 import io.lancetier.lake.metadata.NumberKinds;
@@ -125,6 +129,21 @@ class StoredFormsTest {
             new Renames(
                 List.of(
                     new Renames.Entry("epoch-1", 0, new SourceNotes.Rename("title", "heading"))))),
+        Arguments.of("checkpoint", Checkpointed.JSON, new Checkpointed(7, 1_700_000_000_000L)),
+        Arguments.of("spent", SpentFiles.JSON, new SpentFiles(List.of("b.lance"))),
+        Arguments.of(
+            "dead-letters", DeadLetterPlace.JSON, new DeadLetterPlace("s3://lake/dead.lance")),
+        Arguments.of(
+            "replay",
+            ReplayNote.JSON,
+            new ReplayNote(
+                "replay 1 2",
+                "s3://lake/t.lance",
+                4,
+                3,
+                CHANGES.rows(),
+                List.of("letter-1"),
+                CHANGES.deletedKeys())),
         Arguments.of("pin", Pins.JSON, new Pins.Pin(7, true)),
         Arguments.of("embed", EmbeddedColumn.JSON, new EmbeddedColumn.Source("text", "all-minilm")),
         Arguments.of("chunk", ChunkRule.JSON, new ChunkRule("text", 1000, 100)),

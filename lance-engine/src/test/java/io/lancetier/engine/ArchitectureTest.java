@@ -51,6 +51,7 @@ class ArchitectureTest {
             // Caches: without an entry, a commit makes more requests.
             "CommitGuard",
             "HiddenIndexes",
+            "VendedCredentials",
             // Facts about the process itself.
             "NativeLibraries",
             "Retry",

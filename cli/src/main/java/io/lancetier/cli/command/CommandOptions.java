@@ -30,6 +30,10 @@ enum CommandOptions {
       "(index|indexing|compaction|cleanup|expiry)\\..*|maintenance\\.(?!enabled).*"
           + "|max_(rows|bytes)_per_file|max_key_memory|spill_dir",
       "It works on the latest version, and takes the store's options and those of maintenance."),
+  ADMIN(
+      "this command",
+      "maintenance\\.task_(timeout|memory)|compaction\\.max_turn|max_(rows|bytes)_per_file|max_key_memory|spill_dir|dead_letter_path",
+      "It takes the store's options, and the limits of memory, files and workers."),
   WRITE(
       "a table that is written",
       "(?!read\\.|vector\\.).*",
@@ -46,6 +50,10 @@ enum CommandOptions {
     this.subject = subject;
     this.obeyed = Pattern.compile(obeyed);
     this.advice = advice;
+  }
+
+  static CommandOptions of(String command) {
+    return Stream.of(values()).filter(own -> own.subject.equals(command)).findFirst().orElse(ADMIN);
   }
 
   /** Checks the keys of {@code -o}, as they were typed. */

@@ -7,19 +7,16 @@ import io.lancetier.cli.run.Progress;
 import io.lancetier.cli.run.StopSignal;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.admin.Inspection;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.embed.FillPlan;
 import io.lancetier.lake.embed.ModelCheck;
 import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.evolve.VectorColumns;
-import io.lancetier.lake.maintenance.MaintenancePlan;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.metadata.EmbedRules;
 import io.lancetier.lake.schema.DeclarationChecks;
-import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -52,13 +49,7 @@ public final class MaintainCommand implements Callable<Integer> {
       if (!dryRun && !ClusterRun.isActive()) {
         ModelCheck.run(options, true);
       }
-      plan =
-          Stream.concat(
-                  FillPlan.describe(latest, options).stream(),
-                  MaintenancePlan.of(latest, options, true, true, Instant.now())
-                      .describe()
-                      .stream())
-              .toList();
+      plan = Inspection.plan(latest, options);
       if (!options.reachesModel()) {
         EmbedRules.of(latest)
             .forEach(

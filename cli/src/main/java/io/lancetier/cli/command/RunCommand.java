@@ -6,9 +6,11 @@ import io.lancetier.cli.job.JobFileReader;
 import io.lancetier.cli.job.UsageException;
 import io.lancetier.cli.run.ClusterRun;
 import io.lancetier.cli.run.EmbeddedRun;
+import io.lancetier.cli.run.MetricsServer;
 import io.lancetier.cli.run.StateDir;
 import io.lancetier.formats.value.Notices;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -44,11 +46,22 @@ public final class RunCommand implements Callable<Integer> {
               + " rows.")
   private boolean fresh;
 
+  @Option(
+      names = "--metrics",
+      paramLabel = "[HOST:]PORT",
+      description = "Serve Prometheus metrics at /metrics. The default host is 127.0.0.1.")
+  private @Nullable String metrics;
+
   @Override
   public Integer call() throws Exception {
     if (fresh && savepoint != null) {
       throw new UsageException("Give --from-savepoint or --fresh, not both.");
     }
+    if (metrics != null && ClusterRun.isActive()) {
+      throw new UsageException(
+          "--metrics is for the embedded Flink. A cluster has metric reporters of its own.");
+    }
+    MetricsServer server = new MetricsServer();
     Runnable unfollow = Notices.follow(main.console()::warn);
     Runnable unfollowNotes = Notices.followNotes(main.console()::note);
     try {
@@ -58,9 +71,14 @@ public final class RunCommand implements Callable<Integer> {
       if (ClusterRun.isActive()) {
         ClusterRun.run(job, savepoint, main.console());
       } else {
-        new EmbeddedRun(job, main.console()).run(savepoint, fresh);
+        if (metrics != null) {
+          main.console().note("Metrics: " + server.listen(metrics));
+        }
+        new EmbeddedRun(job, main.console(), metrics == null ? List.of() : List.of(server))
+            .run(savepoint, fresh);
       }
     } finally {
+      server.stop();
       unfollow.run();
       unfollowNotes.run();
     }

@@ -85,21 +85,13 @@ public final class ScanCommand implements Callable<Integer> {
 
   @Option(
       names = "--version",
-      paramLabel = "N",
-      description = "Read this version of the table. The default is the latest.")
-  private @Nullable Long version;
+      paramLabel = "V",
+      description = "Read this version: a number, a tag or a time. The default is the latest.")
+  private @Nullable String version;
 
-  // With a --version of its own, this command inherits none of the standard options.
-  @Option(
-      names = {"-h", "--help"},
-      usageHelp = true,
-      description = "Show this help message and exit.")
+  @Mixin
   @SuppressWarnings("UnusedVariable")
-  private boolean help;
-
-  @Option(names = "-V", versionHelp = true, description = "Print version information and exit.")
-  @SuppressWarnings("UnusedVariable")
-  private boolean release;
+  private HelpOptions help = new HelpOptions();
 
   @Option(names = "--no-index", description = "Use no index.")
   private boolean noIndex;
@@ -149,9 +141,12 @@ public final class ScanCommand implements Callable<Integer> {
     if (version != null && Versions.isPinned(given)) {
       throw new UsageException("Give --version or a read.* property that names one, not both.");
     }
-    return version == null
-        ? given
-        : given.with(Map.of(Property.READ_VERSION.key(), version.toString()));
+    if (version == null) {
+      return given;
+    }
+    try (Snapshot named = Versions.open(table.existing(main.console()), version)) {
+      return given.with(Map.of(Property.READ_VERSION.key(), Long.toString(named.version())));
+    }
   }
 
   private void print(Snapshot latest, TableOptions options, long rows) throws IOException {

@@ -12,7 +12,6 @@ import io.lancetier.lake.read.Versions;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -39,7 +38,14 @@ final class TableArguments {
   TableOptions options(Console console) {
     Map<String, String> values = values(path, properties, console);
     TableOptions options = TableOptions.parse(values);
-    CommandOptions.valueOf(command.name().toUpperCase(Locale.ROOT)).check(values.keySet());
+    CommandOptions.of(command.name()).check(values.keySet());
+    return options;
+  }
+
+  /** The same for a table that must be there. */
+  TableOptions existing(Console console) {
+    TableOptions options = options(console);
+    latest(options).close();
     return options;
   }
 

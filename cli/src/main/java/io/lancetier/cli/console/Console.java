@@ -54,6 +54,15 @@ public final class Console {
     err.println(secrets.apply(line));
   }
 
+  /** Asks on the terminal. Without one, the answer is no. */
+  public boolean confirms(String question) {
+    java.io.Console person = terminal ? System.console() : null;
+    return person != null
+        && Objects.toString(person.readLine("%s [y/N] ", question), "")
+            .strip()
+            .matches("(?i)y(es)?");
+  }
+
   public void warn(String warning) {
     note("warning: " + warning);
   }

@@ -101,7 +101,7 @@ public record SqlText(String text, String place, UnaryOperator<String> paths) {
         });
   }
 
-  private Operation parse(TableEnvironment tables) {
+  Operation parse(TableEnvironment tables) {
     try {
       return ((TableEnvironmentInternal) tables).getParser().parse(text).get(0);
     } catch (IllegalArgumentException e) {

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -39,12 +40,12 @@ final class EmbeddedJob implements AutoCloseable {
   private final MiniCluster cluster;
   private CompletableFuture<JobResult> result = new CompletableFuture<>();
 
-  EmbeddedJob(Configuration config, StreamGraph streamGraph, MetricReporter reporter) {
+  EmbeddedJob(Configuration config, StreamGraph streamGraph, List<MetricReporter> reporters) {
     graph = streamGraph.getJobGraph();
     int slots = Math.max(slotsFor(graph), config.get(TaskManagerOptions.NUM_TASK_SLOTS));
     cluster =
         new ReportingCluster(
-            reporter,
+            reporters,
             new MiniClusterConfiguration.Builder()
                 .setConfiguration(config)
                 .setNumTaskManagers(1)

@@ -38,6 +38,7 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ExternalizedCheckpointRetention;
 import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.core.execution.JobStatusHook;
+import org.apache.flink.metrics.reporter.MetricReporter;
 import org.apache.flink.runtime.jobgraph.SavepointRestoreSettings;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamGraph;
@@ -52,6 +53,7 @@ public final class EmbeddedRun {
   private final JobFile job;
   private final Console console;
   private final Configuration config;
+  private final List<MetricReporter> reporters;
 
   /** Set for a job without checkpoints. */
   private @Nullable BatchId batchId;
@@ -78,6 +80,11 @@ public final class EmbeddedRun {
   }
 
   public EmbeddedRun(JobFile job, Console console) {
+    this(job, console, List.of());
+  }
+
+  public EmbeddedRun(JobFile job, Console console, List<MetricReporter> reporters) {
+    this.reporters = reporters;
     this.job = job;
     this.console = console;
     this.config =
@@ -112,7 +119,8 @@ public final class EmbeddedRun {
               + " printed.");
     }
     Progress progress =
-        new Progress(console, job.mirrors().stream().map(JobFile.Mirror::warehouse).toList());
+        new Progress(console, job.mirrors().stream().map(JobFile.Mirror::warehouse).toList())
+            .alsoTo(reporters);
     try (StopSignal stop = new StopSignal();
         StateDir state = new StateDir(job.stateDir())) {
       boolean resume = !fresh && savepoint == null;
@@ -223,7 +231,7 @@ public final class EmbeddedRun {
       from.ifPresent(path -> console.note("Resuming from " + path));
 
       graph.registerJobStatusHook(new MarkFinished(state.finishedMarker().toString()));
-      try (EmbeddedJob embedded = new EmbeddedJob(config, graph, progress.reporter())) {
+      try (EmbeddedJob embedded = new EmbeddedJob(config, graph, progress.reporters())) {
         state.begin(
             new StateDir.Run(
                 job.stateDir().toString(),

@@ -38,8 +38,7 @@ final class JobMetrics implements MetricReporter {
 
   @Override
   public void notifyOfAddedMetric(Metric metric, String name, MetricGroup group) {
-    // Operators can share a name, and so a scope. Their ids are among the variables.
-    List<Object> place = List.of(group.getAllVariables(), List.of(group.getScopeComponents()));
+    List<Object> place = placeOf(group);
     String table = tables.getOrDefault(place, "");
     if (name.equals(LanceMetrics.TABLE) && metric instanceof Gauge<?> gauge) {
       tables.put(place, String.valueOf(gauge.getValue()));
@@ -87,4 +86,9 @@ final class JobMetrics implements MetricReporter {
 
   @Override
   public void close() {}
+
+  /** Operators can share a name, and so a scope. Their ids are among the variables. */
+  static List<Object> placeOf(MetricGroup group) {
+    return List.of(group.getAllVariables(), List.of(group.getScopeComponents()));
+  }
 }

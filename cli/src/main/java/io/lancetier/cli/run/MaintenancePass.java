@@ -59,7 +59,7 @@ public final class MaintenancePass {
     Configuration config = EmbeddedJob.baseConfiguration();
     StreamExecutionEnvironment env = new StreamExecutionEnvironment(config);
     topology.accept(env);
-    try (EmbeddedJob job = new EmbeddedJob(config, env.getStreamGraph(), progress.reporter())) {
+    try (EmbeddedJob job = new EmbeddedJob(config, env.getStreamGraph(), progress.reporters())) {
       job.submit(SavepointRestoreSettings.none());
       return job.awaitEnd(stop, progress::tickMaintenance);
     }

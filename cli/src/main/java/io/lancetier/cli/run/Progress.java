@@ -38,6 +38,7 @@ public final class Progress {
   private final Map<String, Long> committedByTable = new HashMap<>();
   private final Duration interval;
   private final JobMetrics metrics = new JobMetrics(this::onStep);
+  private final List<MetricReporter> reporters = new ArrayList<>(List.of(metrics));
   private @Nullable Instant lastCommit;
   private long committed;
   private volatile Instant lastStep = Instant.now();
@@ -50,9 +51,14 @@ public final class Progress {
     this.interval = console.isTerminal() ? TERMINAL_INTERVAL : LOG_INTERVAL;
   }
 
-  /** The reporter that the job's cluster must have. */
-  MetricReporter reporter() {
-    return metrics;
+  /** The reporters that the job's clusters must have. */
+  List<MetricReporter> reporters() {
+    return reporters;
+  }
+
+  Progress alsoTo(List<MetricReporter> others) {
+    reporters.addAll(others);
+    return this;
   }
 
   /** How many rows have been committed or deleted, over all attempts. */

@@ -15,18 +15,17 @@ import org.apache.flink.runtime.rpc.RpcSystem;
 import org.apache.flink.util.Reference;
 
 /**
- * A MiniCluster with one more metric reporter than its settings name. Settings cannot carry an
- * object.
+ * A MiniCluster with more metric reporters than its settings name. Settings cannot carry an object.
  */
 final class ReportingCluster extends MiniCluster {
   /** Each cluster would load Pekko anew, which takes seconds, and one command starts several. */
   private static final RpcSystem RPC = RpcSystem.load();
 
-  private final MetricReporter reporter;
+  private final List<MetricReporter> own;
 
-  ReportingCluster(MetricReporter reporter, MiniClusterConfiguration settings) {
+  ReportingCluster(List<MetricReporter> own, MiniClusterConfiguration settings) {
     super(settings, () -> Reference.borrowed(RPC));
-    this.reporter = reporter;
+    this.own = own;
   }
 
   @Override
@@ -35,7 +34,11 @@ final class ReportingCluster extends MiniCluster {
         new ArrayList<>(
             ReporterSetupBuilder.METRIC_SETUP_BUILDER.fromConfiguration(
                 config, DefaultReporterFilters::metricsFromConfiguration, null));
-    reporters.add(ReporterSetupBuilder.METRIC_SETUP_BUILDER.forReporter("lance-tier", reporter));
+    own.forEach(
+        reporter ->
+            reporters.add(
+                ReporterSetupBuilder.METRIC_SETUP_BUILDER.forReporter(
+                    "lance-tier-" + reporters.size(), reporter)));
     return new MetricRegistryImpl(
         MetricRegistryConfiguration.fromConfiguration(config, messageBytes),
         reporters,

@@ -34,7 +34,7 @@ public final class CsvMessagesFactory extends NamedFormat implements Deserializa
     return new MessageFormat(ChangelogMode.insertOnly(), type -> new Decoder(settings, type));
   }
 
-  private static final class Decoder implements MessageFormat.TextDecoder {
+  static final class Decoder implements MessageFormat.TextDecoder {
     private final CsvSettings settings;
     private final RowType type;
     private final CsvValues values;

@@ -100,6 +100,14 @@ final class CsvRecords implements FileRecords {
     return null;
   }
 
+  /** A row of fields that have come from this file earlier, by its header and its notation. */
+  RowData rowOf(List<String> fields) throws IOException {
+    if (!started) {
+      nextRecord();
+    }
+    return row(new Line(fields, 0, false, false, false));
+  }
+
   /** The next line that is not known to be empty or a header. */
   private @Nullable Line nextRecord() throws IOException {
     while (!started || waiting.isEmpty()) {

@@ -33,12 +33,15 @@ public record ChangeEvent(
 
   /** The mapper of a sink of one table. */
   public static RowMapper<ChangeEvent> mapper(int columns) {
-    return event -> {
-      if (event.problem != null) {
-        throw BadRecords.unpack(event.problem);
-      }
-      return event.toRow(columns);
-    };
+    return event -> event.rowOf(columns);
+  }
+
+  /** Its row, or what was wrong as an exception. */
+  public RowData rowOf(int columns) {
+    if (problem != null) {
+      throw BadRecords.unpack(problem);
+    }
+    return toRow(columns);
   }
 
   /** Whether it has neither a row nor a problem, as a truncate. */

@@ -79,10 +79,29 @@ public abstract class ChangeReader extends RichFlatMapFunction<Row, KeyedChange>
   abstract @Nullable String topicOfTable(Message message);
 
   @Override
-  public void open(OpenContext context) {
-    warnings = LanceMetrics.warnings(getRuntimeContext().getMetricGroup());
+  public final void open(OpenContext context) {
+    start(LanceMetrics.warnings(getRuntimeContext().getMetricGroup()));
+  }
+
+  /** Makes it ready, also outside a job. */
+  public void start(Consumer<String> warned) {
+    warnings = warned;
     messages = new MessageDecoder(options);
     noTable = new ChangeEncoder("", new RowType(List.of()));
+  }
+
+  /**
+   * The changes in the text of a dead letter, which has neither its message's key nor its headers.
+   *
+   * @throws BadRowException if it has none that can be made now
+   */
+  public final List<ChangeEvent> reread(String text) {
+    Message message = new Message(null, text, Set.of(), "", "");
+    Read read = read(message);
+    if (read.changes.isEmpty() || read.changes.stream().anyMatch(Change::truncates)) {
+      throw new BadRowException("", "the record changes no row of this table");
+    }
+    return read.changes.stream().map(change -> read.table.pack(change, message)).toList();
   }
 
   final Read nothing() {

@@ -26,9 +26,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
@@ -98,8 +98,8 @@ public final class MirrorReader extends ChangeReader {
   }
 
   @Override
-  public void open(OpenContext context) {
-    super.open(context);
+  public void start(Consumer<String> warned) {
+    super.start(warned);
     tables = new HashMap<>();
     seenColumns = new HashMap<>();
     lastSchemas = new HashMap<>();

@@ -7,7 +7,7 @@ import io.lancetier.formats.change.SourceTable;
 import io.lancetier.lake.config.TableOptions;
 import java.util.List;
 import java.util.Map;
-import org.apache.flink.api.common.functions.OpenContext;
+import java.util.function.Consumer;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
 
@@ -36,8 +36,8 @@ public final class TableChangeReader extends ChangeReader {
   }
 
   @Override
-  public void open(OpenContext context) {
-    super.open(context);
+  public void start(Consumer<String> warned) {
+    super.start(warned);
     events = new TableEvents(type, key, options, new SourceTable(options, table, uid), warnings);
   }
 

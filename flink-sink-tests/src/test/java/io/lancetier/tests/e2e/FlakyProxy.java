@@ -27,6 +27,7 @@ public final class FlakyProxy implements AutoCloseable {
   private final AtomicInteger refused = new AtomicInteger();
   private final AtomicReference<Pattern> dropAnswerTo = new AtomicReference<>();
   private volatile boolean down;
+  private volatile Predicate<String> allowed = request -> true;
   private volatile Duration delay = Duration.ZERO;
 
   public FlakyProxy(int target) throws IOException {
@@ -62,6 +63,11 @@ public final class FlakyProxy implements AutoCloseable {
     delay = value;
   }
 
+  /** Closes the connection in place of any other request. */
+  void passOnly(Predicate<String> requests) {
+    allowed = requests;
+  }
+
   boolean hasDropped() {
     return dropAnswerTo.get() == null;
   }
@@ -91,7 +97,7 @@ public final class FlakyProxy implements AutoCloseable {
                         request != null
                             && request.matcher(text).find()
                             && dropAnswerTo.compareAndSet(request, null));
-                    return true;
+                    return allowed.test(text);
                   }));
       threads.submit(() -> pump(server, client, text -> !drop.get()));
     }
@@ -106,7 +112,7 @@ public final class FlakyProxy implements AutoCloseable {
       for (int count;
           (count = from.getInputStream().read(buffer)) > 0
               && pass.test(
-                  new String(buffer, 0, Math.min(count, 300), StandardCharsets.ISO_8859_1)); ) {
+                  new String(buffer, 0, Math.min(count, 1500), StandardCharsets.ISO_8859_1)); ) {
         to.getOutputStream().write(buffer, 0, count);
       }
     } finally {

@@ -6,33 +6,37 @@ import static io.lancetier.tests.e2e.S3Store.endpoint;
 import static io.lancetier.tests.e2e.S3Store.table;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
+import com.sun.net.httpserver.HttpServer;
 import io.lancetier.engine.StoredJson;
-import io.lancetier.engine.file.LanceFile;
-import io.lancetier.engine.index.BTreeFiles;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
-import io.lancetier.engine.table.TableIndex;
+import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.catalog.Directory;
+import io.lancetier.lake.catalog.NamespaceDirectory;
+import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
-import io.lancetier.lake.evolve.TableRules;
-import io.lancetier.lake.read.ReaderPin;
-import io.lancetier.lake.testing.Edit;
+import io.lancetier.lake.maintenance.Maintainer;
+import io.lancetier.lake.maintenance.cycle.CycleListener;
+import io.lancetier.lake.maintenance.worker.ProcessWorkers;
 import io.lancetier.lake.testing.Faults;
-import io.lancetier.lake.testing.IndexOracle;
-import io.lancetier.lake.testing.ModelServer;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
-import io.lancetier.lake.testing.Texts;
 import io.lancetier.tests.support.Child;
 import io.lancetier.tests.support.Ports;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -42,12 +46,10 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** SeaweedFS as S3. */
 @Tag("e2e")
-class ObjectStoreTest {
+class ObjectStoreTest extends OnObjectStore {
   @TempDir static Path store;
   private static S3Store weed;
   private static int port;
-
-  @TempDir Path dir;
 
   @BeforeAll
   static void startStore() throws Exception {
@@ -100,133 +102,6 @@ class ObjectStoreTest {
       }
     }
     assertThat(Tools.idsByPylance(dir, table, "true")).isEqualTo(Tables.range(0, input.rows()));
-  }
-
-  @Test
-  void upsertsMaintenanceAndRollbackWork() throws Exception {
-    String[] upkeep = {
-      "index.id.type", "btree", "index.tag.type", "bitmap", "compaction.min_fragments", "3"
-    };
-    TableOptions table = table("upserts", port, upkeep);
-    TestSink sink = TestSink.start(table, "id");
-    sink.run(0, 20);
-    Tables.maintain(table);
-    String savepoint =
-        sink.change(
-                0,
-                List.of(Map.entry(1L, 5), Map.entry(2L, -1), Map.entry(3L, -1), Map.entry(20L, 5)))
-            .checkpoint();
-    Map<Long, Integer> saved = Tables.revisions(table);
-    sink.run(30, 60);
-    Tables.maintain(table);
-    IndexOracle.checkVersions(table, 0);
-    TestSink.restore(
-        table(
-            "upserts",
-            port,
-            "on_rewind",
-            "rollback",
-            "rollback_from_version",
-            "" + Tables.version(table)),
-        savepoint,
-        "id");
-    Tables.maintain(table("upserts", port, "cleanup.retain_for", "0s"));
-    assertThat(Tables.revisions(table)).isEqualTo(saved).hasSize(19).containsEntry(1L, 5);
-    assertThat(Tools.idsByPylance(dir, table, "id < 5")).containsExactly(0L, 1L, 4L);
-  }
-
-  @Test
-  void thinningEmptiesFilesAndRemovesIndexFoldersOnAStore() throws Exception {
-    TableOptions table = table("thinned", port, "index.id.type", "btree");
-    TestSink sink = TestSink.start(table, "id");
-    List<Long> versions = new ArrayList<>();
-    for (int round = 0; round < 6; round++) {
-      int revision = round;
-      sink.change(0, Tables.range(0, 100).stream().map(id -> Map.entry(id, revision)).toList())
-          .checkpoint();
-      Tables.maintain(table);
-      versions.add(Tables.version(table));
-    }
-    new ReaderPin(table, "query").moveTo(versions.get(3));
-
-    Tables.thinAfter(table, Duration.ofHours(2));
-
-    LanceTable store = new LanceTable(table);
-    store.withVersion(
-        versions.get(2),
-        old -> {
-          try (LanceFile data =
-              new LanceFile(store, store.dataFileUri(old.dataFiles().iterator().next()))) {
-            assertThat(data.rows()).isZero();
-          }
-          return assertThat(
-                  BTreeFiles.pageData(store, TableIndex.of(old).get(0).segments().get(0).uuid()))
-              .isEmpty();
-        });
-    assertThatThrownBy(() -> store.withVersion(versions.get(2), Tables::revisions))
-        .isInstanceOf(EngineException.class);
-    assertThat(store.<Map<Long, Integer>>withVersion(versions.get(3), Tables::revisions))
-        .hasSize(100)
-        .containsEntry(0L, 3);
-    assertThat(Tools.idsByPylance(dir, table, "id >= 0 AND revision = 5"))
-        .isEqualTo(Tables.range(0, 100));
-  }
-
-  @Test
-  void vectorsAreFilledKeptAndSwitchedOnAStore() {
-    try (ModelServer server = new ModelServer()) {
-      TableOptions table = table("embedded", port).with(server.properties("m-8"));
-      TestSink sink = Texts.start(table);
-      for (int round = 0; round < 2; round++) {
-        sink.collect(
-                Texts.write(
-                    table, round, Texts.of(round * 10, 20 + round * 10, id -> "text " + id)))
-            .checkpoint();
-        Tables.maintain(table);
-      }
-      assertThat(server.takePaid()).hasSize(30);
-      TableOptions next = table.with(server.properties("n-4"));
-      TableRules.store(next, false);
-      Tables.maintain(next);
-      assertThat(Texts.withoutVector(table)).isEmpty();
-      assertThat(Tables.report(table).embeddings())
-          .singleElement()
-          .matches(column -> column.length() == 4);
-    }
-  }
-
-  @Test
-  void aReceiptOutlastsAnotherToolsCleanupOnAStore() {
-    TableOptions table = table("cleaned", port);
-    String state = TestSink.start(table).run(0, 30);
-    new Outside(table).compact();
-    new Outside(table).removeOldVersions();
-    TestSink.restore(table, state).run(30, 40);
-    assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, 40));
-  }
-
-  @Test
-  void heldPartialUpdatesLandOnAStore() {
-    TableOptions table = table("partial", port, "missing_columns", "keep");
-    Tables.appendFragments(table, 0, 3, 10);
-    new Outside(table).delete("id = 1");
-    TestSink sink = TestSink.start(table, "id");
-    for (long id = 0; id < 30; id += 5) {
-      sink.collect(
-              Edit.write(
-                  table,
-                  Edit.schema("revision"),
-                  0,
-                  List.of(Edit.put(id, 7, "revision"), Edit.put(1, 8, "revision"))))
-          .snapshot();
-    }
-    sink.complete();
-
-    assertThat(Tables.revisions(table)).hasSize(30).containsEntry(25L, 7).containsEntry(1L, 8);
-    assertThat(
-            Tables.<List<Long>>with(
-                table, latest -> Tables.ids(latest, new Scan().filter("text IS NULL"), false)))
-        .containsExactly(1L);
   }
 
   @Test
@@ -286,5 +161,88 @@ class ObjectStoreTest {
         .isInstanceOfSatisfying(
             EngineException.class, e -> assertThat(e.kind()).isEqualTo(EngineException.Kind.STORE));
     assertThat(Tables.ids(table("denied", port))).containsExactly(0L);
+  }
+
+  @Override
+  TableOptions onStore(String name, String... more) {
+    return table(name, port, more);
+  }
+
+  /**
+   * Each key lasts six seconds. The job's commits, its workers and a version that it has open all
+   * outlast several.
+   */
+  @Test
+  void credentialsThatANamespaceHandsOutAreRenewed() throws Exception {
+    List<Long> expiries = new CopyOnWriteArrayList<>();
+    Queue<String> late = new ConcurrentLinkedQueue<>();
+    HttpServer namespace = HttpServer.create(new InetSocketAddress(Ports.LOOPBACK, 0), 0);
+    try (FlakyProxy proxy = new FlakyProxy(port)) {
+      proxy.passOnly(
+          request -> {
+            Matcher key = Pattern.compile("Credential=vended-(\\d+)").matcher(request);
+            return !key.find()
+                || expiries.get(Integer.parseInt(key.group(1))) > System.currentTimeMillis()
+                || !late.add(key.group());
+          });
+      namespace.createContext(
+          "/",
+          exchange -> {
+            expiries.add(System.currentTimeMillis() + 6000);
+            int key = expiries.size() - 1;
+            byte[] answer =
+                StoredJson.MAPPER.writeValueAsBytes(
+                    Map.of(
+                        "location",
+                        "s3://lake/vended",
+                        "storage_options",
+                        Map.of(
+                            "aws_endpoint",
+                            endpoint(proxy.port()),
+                            "aws_region",
+                            "us-east-1",
+                            "allow_http",
+                            "true",
+                            "aws_access_key_id",
+                            "vended-" + key,
+                            "aws_secret_access_key",
+                            SECRET,
+                            "expires_at_millis",
+                            "" + expiries.get(key))));
+            exchange.sendResponseHeaders(200, answer.length);
+            try (exchange) {
+              exchange.getResponseBody().write(answer);
+            }
+          });
+      namespace.start();
+      TableOptions table;
+      try (Directory directory =
+          new NamespaceDirectory(
+              true,
+              Map.of("uri", endpoint(namespace.getAddress().getPort())),
+              Map.of(),
+              "default")) {
+        table =
+            TableOptions.parse(directory.place(new TableName("default", "t")).orElseThrow())
+                .with(Map.of("retry_timeout", "1s", "storage.client_max_retries", "0"));
+      }
+      TestSink sink = TestSink.start(table, "id");
+      sink.run(0, 20);
+      try (Snapshot early = new LanceTable(table).latest();
+          ProcessWorkers workers = new ProcessWorkers()) {
+        long expired = expiries.get(expiries.size() - 1);
+        await()
+            .until(() -> sink.run(20, 30) != null && System.currentTimeMillis() > expired + 1000);
+        assertThat(Tables.revisions(early)).hasSize(20);
+        new Maintainer(
+                table.with(Map.of("index.id.type", "btree")), "test", workers, CycleListener.NONE)
+            .runToCompletion();
+      }
+      assertThat(Tables.ids(table)).isEqualTo(Tables.range(0, 30));
+      assertThat(late).isEmpty();
+      assertThat(expiries.size()).isBetween(3, S3Store.VENDED_KEYS);
+    } finally {
+      namespace.stop(0);
+    }
   }
 }

@@ -1,5 +1,7 @@
 package io.lancetier.tests.e2e;
 
+import static java.util.stream.Collectors.joining;
+
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.tests.support.Child;
@@ -10,12 +12,16 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** SeaweedFS as S3 on loopback, with the bucket {@code lake}. */
 public final class S3Store implements AutoCloseable {
   static final String KEY_ID = "test-key-id";
   static final String SECRET = "test-secret-value";
+
+  /** How many keys it has for a namespace to hand out, from vended-0 on. */
+  static final int VENDED_KEYS = 100;
 
   private final Child weed;
   private final int port;
@@ -26,9 +32,17 @@ public final class S3Store implements AutoCloseable {
         Files.writeString(
             store.resolve("s3.json"),
             """
-            {"identities": [{"name": "test", "credentials": [{"accessKey": "%s", "secretKey": "%s"}], "actions": ["Admin", "Read", "Write", "List"]}]}
+            {"identities": [{"name": "test", "credentials": [{"accessKey": "%s", "secretKey": "%s"}%s], "actions": ["Admin", "Read", "Write", "List"]}]}
             """
-                .formatted(KEY_ID, SECRET));
+                .formatted(
+                    KEY_ID,
+                    SECRET,
+                    IntStream.range(0, VENDED_KEYS)
+                        .mapToObj(
+                            key ->
+                                ", {\"accessKey\": \"vended-%d\", \"secretKey\": \"%s\"}"
+                                    .formatted(key, SECRET))
+                        .collect(joining())));
     List<Object> command =
         new ArrayList<>(
             List.of(

@@ -12,6 +12,7 @@ import io.lancetier.flink.internal.read.PendingSplits;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.Pins;
 import io.lancetier.lake.read.VersionMark;
+import io.lancetier.lake.testing.Admin;
 import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
@@ -54,6 +55,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The source's changelog, as its consumers see it. */
 class ChangelogSourceTest {
@@ -147,6 +149,26 @@ class ChangelogSourceTest {
     assertThat(SEEN).containsExactly("-D1:0", "-D2:0", "+I4:2", "+I1:3");
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aRestoreGivesItsDifferenceAndTheReadGoesOn(boolean byAnotherTool) throws Exception {
+    commit(List.of(Map.entry(1L, 0), Map.entry(2L, 0), Map.entry(3L, 0), Map.entry(5L, 0)));
+    long good = Tables.version(table);
+    commit(List.of(Map.entry(1L, 1), Map.entry(2L, -1), Map.entry(4L, 1)));
+    Tables.maintain(table);
+    try (Cluster.Job job =
+        watch("read.mode", "changes", "read.version", "" + Tables.version(table))) {
+      if (byAnotherTool) {
+        new Outside(table).restore(good);
+      } else {
+        Admin.restore(table, good);
+      }
+      Tables.append(table, 9, 10);
+      job.awaitThat(() -> SEEN.contains("+I9:0"));
+    }
+    assertThat(SEEN).containsExactly("-D4:1", "-U1:1", "+U1:0", "+I2:0", "+I9:0");
+  }
+
   @Test
   void anUpdateInPlaceIsOneOfEachRowOfItsFragment() throws Exception {
     commit(List.of(Map.entry(1L, 0)));
@@ -160,7 +182,6 @@ class ChangelogSourceTest {
 
   @ParameterizedTest
   @CsvSource({
-    "restore, restored version",
     "cleanup, has been cleaned up",
     "column, dropped a column",
     "drop, dropped and made again"
@@ -173,7 +194,6 @@ class ChangelogSourceTest {
     try (Cluster.Job job = watch("read.poll_interval", "700ms", "read.version", "" + start)) {
       job.awaitThat(() -> SEEN.size() == 2);
       switch (event) {
-        case "restore" -> outside.restore(start);
         case "column" -> outside.run(dataset -> dataset.dropColumns(List.of("revision")));
 
         case "cleanup" -> {

@@ -7,11 +7,11 @@ import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
-import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.evolve.TableRules;
+import io.lancetier.lake.evolve.VectorColumns;
 import io.lancetier.lake.maintenance.index.IndexRecord;
 import io.lancetier.lake.maintenance.index.VectorFit;
 import io.lancetier.lake.metadata.Declarations;
@@ -60,13 +60,20 @@ public record Alterations(TableOptions options) {
             });
   }
 
+  /** Vectors that were made of the column stay, as a plain column. */
   public void drop(String name) {
-    refuseIfRuled(name);
+    refuseIfChunked(name, true);
+    embeddingsOf(name).forEach(column -> VectorColumns.withdraw(table(), column));
     evolution().drop(name);
   }
 
+  /**
+   * The caller stores the table's rules again afterwards. Until then the columns themselves say
+   * which model fills them.
+   */
   public void rename(String name, String newName) {
-    refuseIfRuled(name);
+    refuseIfChunked(name, false);
+    embeddingsOf(name).forEach(column -> EmbedRules.remove(table(), column));
     evolution().rename(name, newName);
   }
 
@@ -126,22 +133,18 @@ public record Alterations(TableOptions options) {
     return indexes.stream().map(TableIndex::name).toList();
   }
 
-  private void refuseIfRuled(String name) {
-    table()
-        .withLatest(EmbedRules::of)
-        .forEach(
-            (column, source) -> {
-              if (name.equals(column) || name.equals(source.from())) {
-                throw new LakeException(
-                    "A model fills '%s' from '%s'. First reset '%s' and '%s'."
-                        .formatted(
-                            column,
-                            source.from(),
-                            EmbedSpec.key(column, "from"),
-                            EmbedSpec.key(column, "model")));
-              }
-            });
-    if (ChunkRule.governs(table().withLatest(Snapshot::schema), name)) {
+  /** The columns of vectors that have this name, or are made of the column that has. */
+  private List<String> embeddingsOf(String name) {
+    return table().withLatest(EmbedRules::of).entrySet().stream()
+        .filter(rule -> name.equals(rule.getKey()) || name.equals(rule.getValue().from()))
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  /** Refuses to drop the text or the number of chunks, and to rename the number. */
+  public void refuseIfChunked(String name, boolean drops) {
+    if (ChunkRule.governs(table().withLatest(Snapshot::schema), name)
+        && (drops || name.equals(ChunkRule.NUMBER))) {
       throw new LakeException(
           "The table " + table() + " needs the column '" + name + "' for its chunks.");
     }

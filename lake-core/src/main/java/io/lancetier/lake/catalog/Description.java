@@ -16,6 +16,7 @@ import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.metadata.EmbedRules;
 import io.lancetier.lake.metadata.ExpiryRule;
 import io.lancetier.lake.metadata.Retention;
+import io.lancetier.lake.metadata.SequenceRule;
 import io.lancetier.lake.schema.ChunkRule;
 import io.lancetier.lake.schema.EmbeddedColumn;
 import java.io.Serializable;
@@ -62,6 +63,7 @@ public record Description(
       properties.put(Property.RETAIN_FOR.key(), declared.retainFor());
     }
     Retention.stored(table).ifPresent(time -> properties.put(Property.RETAIN_ALL_FOR.key(), time));
+    SequenceRule.of(table).ifPresent(rule -> properties.putAll(rule.properties()));
     ExpiryRule.stored(table).ifPresent(rule -> properties.putAll(rule.properties()));
     table.schema().getFields().stream()
         .filter(column -> !EmbeddedColumn.isDerived(column))
@@ -105,6 +107,7 @@ public record Description(
                     ? columns.contains(StringUtils.substringBefore(key, '.'))
                     : key.startsWith("index.")
                         || key.startsWith("expiry.")
+                        || key.startsWith("sequence_")
                         || key.startsWith("chunk.")
                         || key.endsWith(".embed.from")
                         || key.endsWith(".embed.model")
@@ -115,6 +118,9 @@ public record Description(
         new Declarations(
             indexes, options.find(Property.RETAIN_FOR).map(Duration::toString).orElse(null));
     ExpiryRule.store(options);
+    SequenceRule.store(
+        options.with(
+            Map.of(Property.SEQUENCE_COLUMN.key(), options.sequenceColumn().orElse("none"))));
     Retention.store(options);
     LanceTable table = new LanceTable(options);
     table.withLatest(EmbedRules::of).keySet().stream()

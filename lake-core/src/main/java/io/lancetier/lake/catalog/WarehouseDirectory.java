@@ -4,7 +4,7 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.StoredJson;
 import io.lancetier.engine.schema.FileFormat;
-import io.lancetier.engine.store.Namespace;
+import io.lancetier.engine.store.Store;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
@@ -170,12 +170,7 @@ public final class WarehouseDirectory implements Directory {
           .sorted()
           .toList();
     }
-    Map<String, String> properties =
-        new HashMap<>(Map.of("root", folder(database), "manifest_enabled", "false"));
-    root.location().storage().forEach((key, value) -> properties.put("storage." + key, value));
-    try (Namespace folder = new Namespace(false, properties)) {
-      return folder.tables(List.of());
-    }
+    return new Store(root.location()).listLance(folder(database));
   }
 
   @Override

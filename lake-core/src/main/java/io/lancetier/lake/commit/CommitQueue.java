@@ -4,6 +4,7 @@ import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.FileAlignment;
+import io.lancetier.lake.history.Checkpointed;
 import io.lancetier.lake.history.CommitId;
 import io.lancetier.lake.history.SinkPosition;
 import io.lancetier.lake.upsert.RowLocator;
@@ -15,6 +16,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,7 +32,7 @@ final class CommitQueue {
   private static final Logger LOG = LoggerFactory.getLogger(CommitQueue.class);
   private static final Duration BOOKKEEPING_INTERVAL = Duration.ofMinutes(1);
 
-  private record Prepared(long checkpoint, Commit commit) {}
+  private record Prepared(long checkpoint, Instant time, Commit commit) {}
 
   private final TableOptions options;
   private volatile List<String> key;
@@ -66,7 +68,9 @@ final class CommitQueue {
     this.clock = clock;
     this.landed = state.landed();
     // Restored commits belong to a checkpoint that has completed.
-    state.pending().forEach(commit -> pending.add(new Prepared(Long.MIN_VALUE, commit)));
+    state
+        .pending()
+        .forEach(commit -> pending.add(new Prepared(Long.MIN_VALUE, clock.instant(), commit)));
     collected.addAll(state.collected());
     // After a rescale, keys go to other writers than before.
     overlapping = !collected.isEmpty();
@@ -125,6 +129,7 @@ final class CommitQueue {
     pending.add(
         new Prepared(
             checkpoint,
+            clock.instant(),
             new Commit(
                 new CommitId(landed.sink(), sequence, attempt),
                 base,
@@ -172,11 +177,12 @@ final class CommitQueue {
   boolean commitThrough(long checkpoint, boolean urgent, boolean inputEnded) {
     boolean idle = pendingCommits() == 0;
     boolean done = true;
-    for (List<Commit> next = nextBatch(checkpoint);
+    for (List<Prepared> next = nextBatch(checkpoint);
         done && !next.isEmpty();
         next = nextBatch(checkpoint)) {
       try {
-        done = committer.commit(next, !urgent);
+        done =
+            committer.commit(next.stream().map(Prepared::commit).toList(), !urgent, notesOf(next));
       } finally {
         publish();
       }
@@ -193,6 +199,10 @@ final class CommitQueue {
       if (idle && now.isAfter(catchUpDue)) {
         committer.catchUp();
         publish();
+        // An erased row's key must leave the lookup files of an idle job too.
+        if (locator().diskBytes() > 0) {
+          prefetchKeys();
+        }
         catchUpDue = now.plus(BOOKKEEPING_INTERVAL);
       }
     } catch (EngineException e) {
@@ -201,8 +211,26 @@ final class CommitQueue {
     return done;
   }
 
+  private static Map<String, String> notesOf(List<Prepared> batch) {
+    long last = batch.get(batch.size() - 1).checkpoint;
+    return batch.get(0).checkpoint == Long.MIN_VALUE
+        ? Map.of()
+        : Map.of(
+            Checkpointed.KEY,
+            Checkpointed.JSON.write(
+                new Checkpointed(
+                    last == Long.MAX_VALUE ? 0 : last, batch.get(0).time.toEpochMilli())));
+  }
+
+  /** How long the oldest pending commit has waited. */
+  synchronized Duration lag() {
+    return pending.isEmpty()
+        ? Duration.ZERO
+        : Duration.between(pending.getFirst().time, clock.instant());
+  }
+
   /** The completed commits that can share a version. The position records each attempt apart. */
-  private synchronized List<Commit> nextBatch(long checkpoint) {
+  private synchronized List<Prepared> nextBatch(long checkpoint) {
     Prepared first = pending.peekFirst();
     return first == null
         ? List.of()
@@ -212,7 +240,6 @@ final class CommitQueue {
                     next.checkpoint <= checkpoint
                         && next.commit.id().attempt().equals(first.commit.id().attempt())
                         && next.commit.key().equals(first.commit.key()))
-            .map(Prepared::commit)
             .toList();
   }
 

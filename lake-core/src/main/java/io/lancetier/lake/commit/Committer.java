@@ -61,7 +61,7 @@ final class Committer {
     this.alignment = alignment;
     this.table = new LanceTable(options);
     this.options = options;
-    this.locator = new RowLocator(options);
+    this.locator = RowLocator.lasting(options);
     this.listener = listener;
     this.landed = state.landed();
     this.afterSavepoint = true;
@@ -82,16 +82,17 @@ final class Committer {
    *
    * @param commits the next ones, of one attempt and with one key
    * @param mayWait whether they may stay pending while they wait for maintenance
+   * @param notes further properties of their transaction
    * @return false if some stay pending
    */
-  boolean commit(List<Commit> commits, boolean mayWait) {
+  boolean commit(List<Commit> commits, boolean mayWait, Map<String, String> notes) {
     long first = commits.get(0).id().sequence();
     if (first != landed.sequence() + 1) {
       throw new LakeException(
           "The sink's state for %s goes from commit %d to commit %d. Restore another checkpoint or savepoint."
               .formatted(table, landed.sequence(), first));
     }
-    Attempts attempts = new Attempts(commits, mayWait);
+    Attempts attempts = new Attempts(commits, mayWait, notes);
     while (true) {
       try {
         boolean done = table.retry(listener::retried, attempts::next);
@@ -112,13 +113,15 @@ final class Committer {
   private final class Attempts {
     private final Deque<Commit> left;
     private final boolean mayWait;
+    private final Map<String, String> notes;
     private final long start = System.nanoTime();
     private @Nullable FencedCommit files;
 
     /** What was last sent, which may have landed without an answer. */
     private FencedCommit.@Nullable Effect sent;
 
-    Attempts(List<Commit> commits, boolean mayWait) {
+    Attempts(List<Commit> commits, boolean mayWait, Map<String, String> notes) {
+      this.notes = notes;
       this.left = new ArrayDeque<>(commits);
       this.mayWait = mayWait;
     }
@@ -214,8 +217,8 @@ final class Committer {
       sent = effect;
       CommitNote note =
           new CommitNote(last.id(), effect.rows(), last.overwrite(), System.currentTimeMillis());
-      Map<String, String> properties =
-          new HashMap<>(Map.of(CommitNote.KEY, CommitNote.JSON.write(note)));
+      Map<String, String> properties = new HashMap<>(notes);
+      properties.put(CommitNote.KEY, CommitNote.JSON.write(note));
       if (afterSavepoint || !mayWait) {
         properties.put(CommitNote.SAVEPOINT_KEY, "1");
       }

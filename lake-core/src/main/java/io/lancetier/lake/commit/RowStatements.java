@@ -12,6 +12,7 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.embed.KeptVectors;
 import io.lancetier.lake.fence.FencedCommit;
+import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.read.SplitReader;
@@ -34,7 +35,6 @@ import org.roaringbitmap.RoaringBitmap;
  * running sink sees them.
  */
 public final class RowStatements {
-  private static final String ID_KEY = "lance_tier.statement";
 
   private RowStatements() {}
 
@@ -103,11 +103,16 @@ public final class RowStatements {
 
   /** Deletes the selected rows of the latest version, and returns how many there were. */
   public static long delete(Selection rows) {
+    return delete(rows, CommitNote.STATEMENT_KEY, UUID.randomUUID().toString());
+  }
+
+  /** The same, in a version that has {@code id} as its transaction property {@code idKey}. */
+  public static long delete(Selection rows, String idKey, String id) {
     BySelection changes = new BySelection(rows);
     land(
         new FencedCommit(FencedCommit.UPSERT_FENCE, changes, false),
         rows.table(),
-        UUID.randomUUID().toString(),
+        Map.entry(idKey, id),
         rows.table().withLatest(Snapshot::version),
         changes::findIn);
     return changes.count;
@@ -131,7 +136,7 @@ public final class RowStatements {
               new ByAddress(offsets, files, new KeptVectors(locator)),
               true),
           table,
-          id,
+          Map.entry(CommitNote.STATEMENT_KEY, id),
           read.version(),
           latest -> {
             if (latest.version() != read.version()) {
@@ -170,12 +175,16 @@ public final class RowStatements {
   }
 
   private static void land(
-      FencedCommit commit, LanceTable table, String id, long after, Predicate<Snapshot> wanted) {
+      FencedCommit commit,
+      LanceTable table,
+      Map.Entry<String, String> id,
+      long after,
+      Predicate<Snapshot> wanted) {
     commit.land(
         table,
         after,
-        Map.of(ID_KEY, id),
-        ID_KEY,
+        Map.ofEntries(id),
+        id.getKey(),
         latest -> {
           TieredVersions.refuseChanges(latest);
           return wanted.test(latest);

@@ -5,6 +5,7 @@ import io.lancetier.engine.LakeException;
 import io.lancetier.engine.table.UnwritableException;
 import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.ingest.WriteResult;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -116,13 +117,24 @@ public final class TableCommits implements AutoCloseable {
     return queue.locator().diskBytes();
   }
 
+  /** How long the oldest pending commit has waited. */
+  public Duration lag() {
+    return queue.lag();
+  }
+
   public int pendingCommits() {
     return queue.pendingCommits();
   }
 
-  /** Frees the lookup files, after waiting for any use of them. */
+  /**
+   * Frees the lookup files, after waiting for any use of them. The larger ones stay for a restart,
+   * unless the input has ended.
+   */
   @Override
   public void close() {
+    if (inputEnded) {
+      queue.locator().discard();
+    }
     queue.locator().close();
   }
 }

@@ -32,10 +32,13 @@ import io.lancetier.lake.upsert.RowLocator;
 import io.lancetier.lake.upsert.Tombstones;
 import io.lancetier.lake.write.BadRowException;
 import io.lancetier.lake.write.WriterOutput;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.roaringbitmap.RoaringBitmap;
 import org.slf4j.Logger;
@@ -59,6 +62,7 @@ public final class WrittenChanges implements FencedCommit.Changes {
   private final boolean syncs;
   private final Map<WrittenFile, List<String>> columns = new ConcurrentHashMap<>();
   private final List<WrittenFile> files;
+  private final Set<String> touched = new HashSet<>();
   private FileAlignment alignment = FileAlignment.NONE;
   private Function<Snapshot, List<WrittenFile>> retracted = base -> List.of();
   private List<WriterOutput> outputs;
@@ -85,6 +89,7 @@ public final class WrittenChanges implements FencedCommit.Changes {
     this.chunks = new ChunkFiles(options);
     this.vectors = new KeptVectors(locator);
     this.declaredKey = key;
+    touch(outputs);
     this.outputs = WriterOutput.sinceTruncate(outputs);
     this.files = WriterOutput.rowsOf(this.outputs);
     this.overlapping = overlapping || key.isEmpty();
@@ -122,6 +127,7 @@ public final class WrittenChanges implements FencedCommit.Changes {
     PrimaryKey.adopt(base, declaredKey);
     List<String> key = PrimaryKey.forWriter(base, declaredKey);
     outputs = alignment.align(base, outputs, !key.isEmpty() && !overwrite);
+    touch(outputs);
     if (declaredKey.isEmpty() && !key.isEmpty()) {
       columnsOfFiles(base)
           .forEach(carried -> PrimaryKey.requireColumns(base.table(), key, carried));
@@ -140,6 +146,10 @@ public final class WrittenChanges implements FencedCommit.Changes {
                 overwrite ? List.of() : alignment.alignRetracted(base, retracted.apply(base)))
             : whole(base, key);
     List<WrittenFile> rows = chunks.of(base, result.rows());
+    touch(outputs);
+    Stream.of(result.rows(), result.retracted(), rows)
+        .flatMap(List::stream)
+        .forEach(file -> touched.add(file.name()));
     vectors.add(base, update, rows);
     Map<Integer, RoaringBitmap> removed =
         syncs && !overwrite ? allBut(base, result.kept()) : result.replaced();
@@ -157,6 +167,19 @@ public final class WrittenChanges implements FencedCommit.Changes {
             : removed.values().stream().mapToLong(RoaringBitmap::getLongCardinality).sum(),
         result.unresolved(),
         result.retracted());
+  }
+
+  private void touch(List<WriterOutput> some) {
+    some.stream()
+        .flatMap(output -> Stream.concat(output.rows().stream(), output.deletedKeys().stream()))
+        .forEach(file -> touched.add(file.name()));
+  }
+
+  @Override
+  public Set<String> touched() {
+    Set<String> all = new HashSet<>(touched);
+    all.addAll(vectors.unused());
+    return all;
   }
 
   private static Map<Integer, RoaringBitmap> allBut(

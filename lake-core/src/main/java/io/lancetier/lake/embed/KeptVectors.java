@@ -18,6 +18,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
@@ -36,23 +40,52 @@ public final class KeptVectors {
   /** A vector stays true to its text, so a file serves all of a commit's attempts. */
   private final Map<Rows, Optional<WrittenFile>> written = new HashMap<>();
 
+  private Set<WrittenFile> used = Set.of();
+
   public KeptVectors(RowLocator locator) {
     this.locator = locator;
   }
 
+  /** The names of the files of earlier attempts that the last has not used. */
+  public List<String> unused() {
+    return written.values().stream()
+        .flatMap(Optional::stream)
+        .filter(file -> !used.contains(file))
+        .map(WrittenFile::name)
+        .toList();
+  }
+
   public void add(Snapshot base, RowUpdate update, List<WrittenFile> files) {
+    add(base, update, files, base);
+  }
+
+  /** Also takes the vectors that {@code earlier} has of the same models. */
+  public void add(Snapshot base, RowUpdate update, List<WrittenFile> files, Snapshot earlier) {
     Schema schema = base.schema();
     List<EmbeddedColumn> columns = EmbeddedColumn.allOf(schema);
+    List<Snapshot> versions = Stream.of(base, earlier).distinct().toList();
+    BiFunction<EmbeddedColumn, Integer, String> names =
+        (column, version) -> column.id() + " " + version;
     Map<String, RowLocator> locators =
-        locator.others(columns.stream().map(EmbeddedColumn::id).collect(toSet()));
+        locator.others(
+            columns.stream()
+                .flatMap(
+                    column ->
+                        IntStream.range(0, versions.size()).mapToObj(i -> names.apply(column, i)))
+                .collect(toSet()));
     Map<WrittenFile, List<WrittenFile>> beside = new HashMap<>();
     for (EmbeddedColumn column : columns) {
-      Placement placement =
-          new Placement(
-              base,
-              column,
-              List.of(new Memo(base, column, requireNonNull(locators.get(column.id())))),
-              true);
+      List<Memo> memos =
+          IntStream.range(0, versions.size())
+              .filter(i -> i == 0 || EmbeddedColumn.allOf(earlier.schema()).contains(column))
+              .mapToObj(
+                  i ->
+                      new Memo(
+                          versions.get(i),
+                          column,
+                          requireNonNull(locators.get(names.apply(column, i)))))
+              .toList();
+      Placement placement = new Placement(base, column, memos, true);
       for (WrittenFile file : files) {
         written
             .computeIfAbsent(new Rows(file, column), same -> write(placement, file))
@@ -60,6 +93,7 @@ public final class KeptVectors {
                 vectors -> beside.computeIfAbsent(file, same -> new ArrayList<>()).add(vectors));
       }
     }
+    used = beside.values().stream().flatMap(List::stream).collect(toSet());
     update.add(
         files,
         schema.getFields().stream()

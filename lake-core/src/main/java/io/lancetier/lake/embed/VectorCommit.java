@@ -2,8 +2,10 @@ package io.lancetier.lake.embed;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.change.TableFiles;
 import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
@@ -11,10 +13,12 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.history.CommitNote;
 import io.lancetier.lake.schema.EmbeddedColumn;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * Writes some fragments' vectors anew, and no other column.
@@ -31,6 +35,8 @@ final class VectorCommit {
   private final EmbeddedColumn column;
   private final Backlog backlog;
   private final Map<Integer, Written> files = new HashMap<>();
+
+  private boolean maybeLanded;
 
   VectorCommit(EmbeddedColumn column, Backlog backlog) {
     this.column = column;
@@ -66,6 +72,10 @@ final class VectorCommit {
           if (!EmbeddedColumn.allOf(latest.schema()).contains(column)) {
             return Set.of();
           }
+          List<String> given =
+              files.values().stream()
+                  .map(written -> written.file.name())
+                  .collect(Collectors.toCollection(ArrayList::new));
           Map<Integer, String> contents = backlog.contents(latest);
           Set<Integer> indexed = Backlog.indexed(latest, column);
           files
@@ -75,16 +85,30 @@ final class VectorCommit {
                       !each.getValue().contents.equals(contents.get(each.getKey()))
                           || (indexed.contains(each.getKey())
                               && each.getValue().file.name().endsWith(RowAccess.NEVER_INDEXED)));
+          files.values().forEach(written -> given.remove(written.file.name()));
+          if (!maybeLanded) {
+            new TableFiles(latest).discard(given);
+          }
           if (!files.isEmpty()) {
-            FencedCommit.repeatable(
-                latest,
-                FENCE,
-                Map.of(CommitNote.VECTORS_KEY, "1"),
-                update ->
-                    files.forEach(
-                        (fragment, written) -> update.replaceColumns(fragment, written.file)));
+            commit(latest);
           }
           return Set.copyOf(files.keySet());
         });
+  }
+
+  private void commit(Snapshot latest) {
+    boolean before = maybeLanded;
+    maybeLanded = true;
+    try {
+      FencedCommit.repeatable(
+          latest,
+          FENCE,
+          Map.of(CommitNote.VECTORS_KEY, "1"),
+          update ->
+              files.forEach((fragment, written) -> update.replaceColumns(fragment, written.file)));
+    } catch (EngineException e) {
+      maybeLanded = before || e.kind() != EngineException.Kind.CONFLICT;
+      throw e;
+    }
   }
 }

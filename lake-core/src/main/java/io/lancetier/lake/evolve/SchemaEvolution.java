@@ -10,6 +10,8 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.metadata.PrimaryKey;
+import io.lancetier.lake.schema.ChunkRule;
+import io.lancetier.lake.schema.EmbeddedColumn;
 import io.lancetier.lake.schema.MissingColumns;
 import io.lancetier.lake.schema.SchemaChange;
 import io.lancetier.lake.schema.SchemaMatch;
@@ -156,8 +158,23 @@ public final class SchemaEvolution {
     ifPresent(column, latest -> ColumnChanges.drop(latest, column));
   }
 
+  /** The rules that lie in the columns' metadata follow in the same version. */
   public void rename(String column, String name) {
-    ifPresent(column, latest -> ColumnChanges.rename(latest, column, name));
+    ifPresent(
+        column,
+        latest -> {
+          Schema schema = latest.schema();
+          if (EmbeddedColumn.allOf(schema).isEmpty() && !ChunkRule.governs(schema, column)) {
+            ColumnChanges.rename(latest, column, name);
+          } else {
+            ColumnChanges.relabel(
+                latest,
+                field ->
+                    ChunkRule.afterRename(
+                        EmbeddedColumn.afterRename(field, column, name), column, name),
+                schema.getCustomMetadata());
+          }
+        });
   }
 
   private void ifPresent(String column, Consumer<Snapshot> action) {

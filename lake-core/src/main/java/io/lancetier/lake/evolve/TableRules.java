@@ -5,6 +5,7 @@ import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.metadata.DeadLetterPlace;
 import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.metadata.EmbedRules;
 import io.lancetier.lake.metadata.ExpiryRule;
@@ -21,7 +22,7 @@ public final class TableRules {
 
   /**
    * Stores the indexes, embeddings, chunks, expiry and sequence of {@code options} and, for a sink,
-   * their retention. What they do not mention stays.
+   * their retention and where its bad rows go. What they do not mention stays.
    */
   public static void store(TableOptions options, boolean withRetention) {
     storeDerived(options);
@@ -35,6 +36,9 @@ public final class TableRules {
       Retention.store(options);
     }
     Declarations.update(options, withRetention);
+    if (withRetention) {
+      DeadLetterPlace.store(options);
+    }
   }
 
   /** Stores a sink's retention, and those of its rules whose columns {@code schema} has by now. */

@@ -5,13 +5,10 @@ import static java.util.stream.Collectors.toSet;
 import io.lancetier.engine.change.ColumnChanges;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.IndexKind;
-import io.lancetier.engine.table.IndexSummary;
 import io.lancetier.engine.table.LanceTable;
-import io.lancetier.engine.table.Metric;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.EmbedSpec;
-import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.lease.Lease;
 import io.lancetier.lake.metadata.Declarations;
@@ -22,7 +19,6 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
@@ -31,8 +27,6 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Brings the columns of one embedding in line with its rule, a version at a time. Whoever comes
@@ -43,7 +37,6 @@ import org.slf4j.LoggerFactory;
  */
 public record VectorColumns(
     TableOptions options, String name, EmbeddedColumn.Source source, String owner) {
-  private static final Logger LOG = LoggerFactory.getLogger(VectorColumns.class);
 
   /** The column of this name and the one that is to replace it, if they still have their texts. */
   public static List<EmbeddedColumn> of(Schema schema, String name) {
@@ -179,35 +172,12 @@ public record VectorColumns(
   private void declareIndex() {
     new LanceTable(options)
         .withLatest(
-            latest ->
-                TableIndex.of(latest).stream()
-                    .filter(
-                        index -> index.column().equals(name) && index.kind() == IndexKind.VECTOR)
-                    .filter(index -> !Declarations.of(latest).indexes().containsKey(name))
-                    .map(index -> IndexSummary.of(latest, index))
-                    .findFirst())
-        .ifPresent(
-            index -> {
-              String type =
-                  index.type().contains("hnsw")
-                      ? "ivf_hnsw_sq"
-                      : index.type().equals("ivf_flat") ? "ivf_flat" : "ivf_pq";
-              LOG.info(
-                  "The column '{}' of {} gets an index of type {} for its new model",
-                  name,
-                  options.location(),
-                  type);
-              Declarations.update(
-                  options
-                      .withDeclarationsOf(column -> false)
-                      .with(
-                          Map.of(
-                              IndexSpec.key(name, "type"),
-                              type,
-                              IndexSpec.key(name, "metric"),
-                              String.valueOf(
-                                  Objects.requireNonNullElse(index.metric(), Metric.L2)))),
-                  false);
+            latest -> {
+              TableIndex.of(latest).stream()
+                  .filter(index -> index.column().equals(name) && index.kind() == IndexKind.VECTOR)
+                  .findFirst()
+                  .ifPresent(index -> Declarations.adopt(options, latest, index));
+              return true;
             });
   }
 

@@ -10,12 +10,16 @@ import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.history.SpentFiles;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * Makes one version of a table of some changes to its rows, at most once. Sinks, Fluss's rounds and
@@ -41,6 +45,14 @@ public final class FencedCommit {
     /** Whether those rows replace the ones with their keys. */
     default boolean isKeyed() {
       return false;
+    }
+
+    /**
+     * The names of all files that it has been given or has written, other than those of its last
+     * attempt's vectors.
+     */
+    default Set<String> touched() {
+      return Set.of();
     }
   }
 
@@ -98,6 +110,13 @@ public final class FencedCommit {
       Map<String, String> all = new HashMap<>(properties);
       if (!effect.retracted.isEmpty()) {
         all.put(Retracted.KEY, Retracted.JSON.write(new Retracted(effect.retracted)));
+      }
+      Set<String> spent = new TreeSet<>(changes.touched());
+      Stream.concat(effect.added.stream(), effect.retracted.stream())
+          .map(WrittenFile::name)
+          .forEach(spent::remove);
+      if (!spent.isEmpty()) {
+        all.put(SpentFiles.KEY, SpentFiles.JSON.write(new SpentFiles(List.copyOf(spent))));
       }
       boolean before = maybeSent;
       maybeSent = true;

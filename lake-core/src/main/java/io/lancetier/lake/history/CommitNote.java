@@ -31,6 +31,15 @@ public record CommitNote(
   /** The transaction property that marks a version in which rows have only got their vectors. */
   public static final String VECTORS_KEY = "lance_tier.embedded";
 
+  /** The transaction property that holds the id of a SQL statement. */
+  public static final String STATEMENT_KEY = "lance_tier.statement";
+
+  /**
+   * The transaction property that names the operator's command which made a version, followed by a
+   * space and an id.
+   */
+  public static final String COMMAND_KEY = "lance_tier.command";
+
   /** The note of any sink, unless a newer release wrote it in a newer format. */
   public static Optional<CommitNote> of(HistoryEntry entry) {
     return JSON.findUnlessNewer(entry.properties(), KEY);

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.write.BadRowException;
 import io.lancetier.lake.write.BytesColumn;
 import io.lancetier.lake.write.ColumnBuilder;
@@ -12,12 +13,14 @@ import io.lancetier.lake.write.FixedColumn;
 import io.lancetier.lake.write.RowWriter;
 import io.lancetier.lake.write.TableTarget;
 import io.lancetier.lake.write.WriteListener;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import org.apache.arrow.vector.types.TimeUnit;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 
 /** Writes bad rows to a dead-letter table. */
 public final class DeadLetterWriter implements AutoCloseable {
@@ -38,16 +41,31 @@ public final class DeadLetterWriter implements AutoCloseable {
    * absent.
    */
   public DeadLetterWriter(TableOptions options) {
-    writer =
+    this(
         TableTarget.open(
-                options.forDeadLetters(options.deadLetters().orElseThrow().uri()), SCHEMA, true)
-            .newWriter(WriteListener.NONE);
+            options.forDeadLetters(options.deadLetters().orElseThrow().uri()), SCHEMA, true));
+  }
+
+  private DeadLetterWriter(TableTarget target) {
+    writer = target.newWriter(WriteListener.NONE);
+  }
+
+  /** For the dead-letter table that {@code own} describe. */
+  public static DeadLetterWriter into(TableOptions own) {
+    new SchemaEvolution(own).admit(SCHEMA, List.of());
+    return new DeadLetterWriter(TableTarget.open(own, SCHEMA, false));
   }
 
   /**
    * {@code kind} says which change the row was, and is empty for a record that could not be read.
    */
   public void write(String table, String rowJson, String kind, BadRowException bad) {
+    write(table, rowJson, kind, bad, Instant.now());
+  }
+
+  /** The same for a row that came at another time, or at an unknown one. */
+  public void write(
+      String table, String rowJson, String kind, BadRowException bad, @Nullable Instant came) {
     Map<String, String> texts =
         Map.of(
             "row",
@@ -64,13 +82,13 @@ public final class DeadLetterWriter implements AutoCloseable {
         texts,
         values -> {
           for (ColumnBuilder column : writer.columns()) {
-            if (column instanceof FixedColumn time) {
+            if (column instanceof FixedColumn time && came != null) {
               long perMilli =
                   ((ArrowType.Timestamp) time.field().getType()).getUnit() == TimeUnit.MICROSECOND
                       ? 1_000
                       : 1_000_000;
-              time.append(System.currentTimeMillis() * perMilli);
-            } else if ("".equals(values.get(column.field().getName()))) {
+              time.append(came.toEpochMilli() * perMilli);
+            } else if (values.getOrDefault(column.field().getName(), "").isEmpty()) {
               column.appendNull(true);
             } else {
               ((BytesColumn) column)

@@ -3,13 +3,17 @@ package io.lancetier.lake.metadata;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.StoredJson;
+import io.lancetier.engine.table.IndexKind;
+import io.lancetier.engine.table.IndexSummary;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.config.IndexSpec;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -69,6 +73,32 @@ public record Declarations(
           }
           return true;
         });
+  }
+
+  /**
+   * Declares an index like one that another tool has made, unless its column has a declaration. So
+   * it is built again once it has gone.
+   */
+  public static void adopt(TableOptions options, Snapshot table, TableIndex index) {
+    if (of(table).indexes.containsKey(index.column())) {
+      return;
+    }
+    IndexSummary summary = IndexSummary.of(table, index);
+    boolean vector = index.kind() == IndexKind.VECTOR;
+    String type =
+        !vector
+            ? summary.type()
+            : summary.type().contains("hnsw")
+                ? "ivf_hnsw_sq"
+                : summary.type().equals("ivf_flat") ? "ivf_flat" : "ivf_pq";
+    Map<String, String> settings =
+        new HashMap<>(Map.of(IndexSpec.key(index.column(), "type"), type));
+    if (vector) {
+      settings.put(IndexSpec.key(index.column(), "metric"), summary.metric().name());
+    }
+    LOG.info(
+        "The column '{}' of {} gets an index of type {}", index.column(), options.location(), type);
+    update(options.withDeclarationsOf(column -> false).with(settings), false);
   }
 
   private Map<String, Map<String, String>> indexesWith(TableOptions options) {

@@ -57,4 +57,10 @@ public record SequenceRule(
               return new MetadataEntry<>(KEY, JSON).store("store sequence", latest, rule);
             });
   }
+
+  /** The rule as a user would set it. */
+  public Map<String, String> properties() {
+    return Map.of(
+        Property.SEQUENCE_COLUMN.key(), column, Property.SEQUENCE_RETENTION.key(), retention);
+  }
 }

@@ -7,9 +7,11 @@ import io.lancetier.engine.file.NoteFiles;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * Which old versions have lost the files that only they read. Their manifests are still there. This
@@ -88,5 +90,17 @@ public record Thinned(@JsonProperty("below") long below, @JsonProperty("kept") L
             .orElse("is ")
         + after
         + ". To keep all for longer, set 'cleanup.retain_all_for'.";
+  }
+
+  /** The versions that can be read, oldest first. */
+  public static List<Long> wholeVersions(Snapshot latest) {
+    Thinned thinned = of(latest.table());
+    OldVersions old = new OldVersions(latest);
+    Set<Long> pinned = new HashSet<>(old.tags().values());
+    thinned.kept.forEach(each -> pinned.add(each.version));
+    return old.below(latest.version() + 1).stream()
+        .filter(version -> version >= thinned.below || pinned.contains(version))
+        .sorted()
+        .toList();
   }
 }

@@ -71,7 +71,10 @@ public final class ChangeRows<R> implements RowStream<ChangeRows.Change<R>> {
     this.decoder = decoder;
     diff =
         VersionDiff.of(
-            before, after, Stream.concat(selection.columns().stream(), key.stream()).toList());
+            before,
+            after,
+            Stream.concat(selection.columns().stream(), key.stream()).toList(),
+            selection.options());
     this.paired =
         paired != null
             ? paired
@@ -153,7 +156,7 @@ public final class ChangeRows<R> implements RowStream<ChangeRows.Change<R>> {
         List<List<Object>> keys = keys(batches, key);
         UInt8Vector rows = (UInt8Vector) batches.batch().getVector(Scan.ADDRESS);
         for (int row = 0; row < keys.size(); row++) {
-          Long old = removed.remove(keys.get(row));
+          Long old = diff.isInserted(rows.get(row)) ? removed.remove(keys.get(row)) : null;
           if (old != null) {
             replaced.put(rows.get(row), old);
             requireNonNull(diff.deleted().get(RowAccess.fragment(old))).remove(old.intValue());
@@ -220,7 +223,10 @@ public final class ChangeRows<R> implements RowStream<ChangeRows.Change<R>> {
               FragmentRows.Range.ALL,
               this::withOldRows);
     }
-    return inserts.next();
+    List<Change<R>> next = inserts.next();
+    return next == null || diff.only().isEmpty()
+        ? next
+        : next.stream().filter(change -> change.after != null).toList();
   }
 
   private List<Change<R>> withOldRows(Batches current) {
@@ -239,7 +245,7 @@ public final class ChangeRows<R> implements RowStream<ChangeRows.Change<R>> {
               Long address = replaced.get(addresses.get(row));
               return new Change<>(
                   address == null ? null : old.get(Collections.binarySearch(wanted, address)),
-                  rows.get(row));
+                  diff.isInserted(addresses.get(row)) ? rows.get(row) : null);
             })
         .toList();
   }

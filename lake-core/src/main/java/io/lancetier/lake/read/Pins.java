@@ -40,7 +40,12 @@ public final class Pins {
   private final LanceTable store;
 
   public Pins(LanceTable table) {
-    store = table.inside("_lance_tier/pins");
+    this(table, "pins");
+  }
+
+  /** A list of another kind, under this name. */
+  public Pins(LanceTable table, String name) {
+    store = table.inside("_lance_tier/" + name);
   }
 
   /** By reader. One of a newer format counts as needing every version. */

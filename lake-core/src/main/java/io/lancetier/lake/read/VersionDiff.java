@@ -8,6 +8,7 @@ import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.HistoryEntry;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.config.TableOptions;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -22,21 +23,29 @@ import org.roaringbitmap.RoaringBitmap;
  * none.
  *
  * @param deleted offsets in the earlier version, by fragment
- * @param inserted the later version's new fragments
+ * @param inserted the later version's fragments with new rows
+ * @param only the offsets of those, for each fragment that may have others too
  */
-record VersionDiff(SortedMap<Integer, RoaringBitmap> deleted, List<FragmentInfo> inserted) {
+record VersionDiff(
+    SortedMap<Integer, RoaringBitmap> deleted,
+    List<FragmentInfo> inserted,
+    Map<Integer, RoaringBitmap> only) {
+  boolean isInserted(long address) {
+    RoaringBitmap some = only.get(RowAccess.fragment(address));
+    return some == null || some.contains((int) address);
+  }
+
   /** Fails where the manifests do not tell what has happened to these columns. */
-  static VersionDiff of(Snapshot before, Snapshot after, List<String> columns) {
+  static VersionDiff of(
+      Snapshot before, Snapshot after, List<String> columns, TableOptions options) {
     HistoryEntry entry =
         after
             .historyAt(after.version())
             .orElseThrow(() -> unknowable(after, "has been cleaned up"));
     if (entry.kind() == HistoryEntry.Kind.LAYOUT || entry.kind() == HistoryEntry.Kind.METADATA) {
-      return new VersionDiff(new TreeMap<>(), List.of());
+      return new VersionDiff(new TreeMap<>(), List.of(), Map.of());
     }
-    if (entry.kind() == HistoryEntry.Kind.RESTORE) {
-      throw unknowable(after, "restored version " + entry.restoredVersion());
-    }
+
     // An overwrite numbers its fragments anew.
     Set<Integer> kept =
         new HashSet<>(
@@ -50,6 +59,20 @@ record VersionDiff(SortedMap<Integer, RoaringBitmap> deleted, List<FragmentInfo>
     if (Fields.names(before.schema().getFields()).stream()
         .anyMatch(column -> columns.contains(column) && !left.contains(column))) {
       throw unknowable(after, "widened, renamed or dropped a column that the query reads");
+    }
+    if (entry.kind() == HistoryEntry.Kind.RESTORE) {
+      List<String> compared = columns.isEmpty() ? left : columns;
+      RowDifference rows =
+          RowDifference.of(
+              ComparedColumns.of(before, after, compared),
+              ComparedColumns.of(after, after, compared),
+              options);
+      return new VersionDiff(
+          rows.removed(),
+          after.fragments().stream()
+              .filter(fragment -> rows.added().containsKey(fragment.id()))
+              .toList(),
+          rows.added());
     }
     // Where one of those columns was written in place, all rows of the fragment count as changed.
     kept.removeIf(id -> !Objects.equals(oldFiles.get(id), newFiles.get(id)));
@@ -73,7 +96,8 @@ record VersionDiff(SortedMap<Integer, RoaringBitmap> deleted, List<FragmentInfo>
     deleted.values().removeIf(RoaringBitmap::isEmpty);
     return new VersionDiff(
         deleted,
-        after.fragments().stream().filter(fragment -> !kept.contains(fragment.id())).toList());
+        after.fragments().stream().filter(fragment -> !kept.contains(fragment.id())).toList(),
+        Map.of());
   }
 
   private static LakeException unknowable(Snapshot version, String what) {

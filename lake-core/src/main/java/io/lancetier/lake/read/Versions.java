@@ -1,6 +1,8 @@
 package io.lancetier.lake.read;
 
+import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.LakeException;
+import io.lancetier.engine.Spelling;
 import io.lancetier.engine.change.OldVersions;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.LanceTable;
@@ -9,8 +11,14 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.Thinned;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.time.format.DateTimeParseException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -18,6 +26,8 @@ import org.apache.arrow.vector.types.pojo.FieldType;
 
 /** Finds the version that a table's {@code read.*} properties name. */
 public final class Versions {
+  private static final Duration CLOCK_SKEW = Duration.ofMinutes(1);
+
   private Versions() {}
 
   public static boolean isPinned(TableOptions options) {
@@ -65,6 +75,43 @@ public final class Versions {
                               + " that the query asks for has been cleaned up."
                               + Thinned.of(table).around(version)));
         });
+  }
+
+  /**
+   * Opens the version that a person has named by its number, a tag or a time.
+   *
+   * @throws ConfigException if there is none, or it cannot be read any more
+   */
+  public static Snapshot open(TableOptions options, String name) {
+    try {
+      return open(options.with(Map.of(propertyFor(options, name.strip()).key(), name)));
+    } catch (LakeException e) {
+      throw new ConfigException("version", String.valueOf(e.getMessage()));
+    }
+  }
+
+  private static Property<?> propertyFor(TableOptions options, String name) {
+    Set<String> tags =
+        new LanceTable(options).withLatest(latest -> new OldVersions(latest).tags().keySet());
+    if (name.matches("[1-9][0-9]{0,17}")) {
+      return Property.READ_VERSION;
+    }
+    if (tags.contains(name)) {
+      return Property.READ_TAG;
+    }
+    try {
+      if (OffsetDateTime.parse(name.replace(' ', 'T'))
+          .toInstant()
+          .isAfter(Instant.now().plus(CLOCK_SKEW))) {
+        throw new LakeException("The time " + name + " is still to come. Check its offset.");
+      }
+      return Property.READ_TIMESTAMP;
+    } catch (DateTimeParseException e) {
+      throw new LakeException(
+          "The table %s has no tag '%s'.%s A version is a number from 1, a tag, or a time with its offset such as 2026-01-31T12:00:00Z."
+              .formatted(options.location(), name, Spelling.suggest(name, tags)),
+          e);
+    }
   }
 
   private static long tagged(Snapshot latest, String tag) {

@@ -44,7 +44,7 @@ public final class ArrowJson {
     json.writeEndObject();
   }
 
-  private void write(FieldVector vector, int row) throws IOException {
+  public void write(FieldVector vector, int row) throws IOException {
     if (vector.isNull(row)) {
       json.writeNull();
     } else if (vector.getField().getDictionary() != null) {
@@ -95,7 +95,8 @@ public final class ArrowJson {
     json.writeEndObject();
   }
 
-  private static Object scalar(FieldVector vector, int row) {
+  /** A value that is not null, and not nested, as a Java object. */
+  public static Object scalar(FieldVector vector, int row) {
     ArrowType type = vector.getField().getType();
     if (type instanceof ArrowType.Int integer && !integer.getIsSigned()) {
       return new BigInteger(

@@ -63,6 +63,17 @@ public record ChunkRule(
         : Stream.concat(key.stream(), Stream.of(NUMBER)).toList();
   }
 
+  /** Any field of a table once a column has another name. */
+  public static Field afterRename(Field field, String column, String name) {
+    return JSON.find(field.getMetadata(), KEY)
+        .filter(rule -> rule.column.equals(column))
+        .map(
+            rule ->
+                Fields.withMark(
+                    field, KEY, JSON.write(new ChunkRule(name, rule.size, rule.overlap))))
+        .orElse(field);
+  }
+
   public Field numbers() {
     return new Field(
         NUMBER, new FieldType(true, NUMBER_TYPE, null, Map.of(KEY, JSON.write(this))), List.of());

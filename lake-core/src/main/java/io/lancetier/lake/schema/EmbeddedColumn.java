@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.regex.Pattern;
 import org.apache.arrow.vector.types.FloatingPointPrecision;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -111,6 +112,35 @@ public record EmbeddedColumn(Field vectors, Field hashes, Source source) {
         field.getName(),
         new FieldType(field.isNullable(), field.getType(), null, metadata),
         field.getChildren());
+  }
+
+  /**
+   * Any field of a table once a column has another name. Vectors follow their texts, and hashes
+   * their vectors.
+   */
+  public static Field afterRename(Field field, String column, String name) {
+    Field named =
+        field.getName().equals(column)
+                || (isDerived(field)
+                    && field
+                        .getName()
+                        .matches(
+                            Pattern.quote(column)
+                                + "("
+                                + NEXT
+                                + "|"
+                                + FORMER
+                                + ")?("
+                                + HASH
+                                + ")?"))
+            ? Fields.withName(field, name + field.getName().substring(column.length()))
+            : field;
+    return JSON.findUnlessNewer(field.getMetadata(), SOURCE_KEY)
+        .filter(source -> source.from.equals(column))
+        .map(
+            source ->
+                Fields.withMark(named, SOURCE_KEY, JSON.write(new Source(name, source.model))))
+        .orElse(named);
   }
 
   public String name() {

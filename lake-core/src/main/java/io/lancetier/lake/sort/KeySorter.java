@@ -26,6 +26,7 @@ public final class KeySorter {
 
   private int[] positions = new int[256];
   private int size;
+  private final KeyBuffer marked = new KeyBuffer();
 
   public KeySorter(Scratch scratch, long budget) {
     this.scratch = scratch;
@@ -33,6 +34,16 @@ public final class KeySorter {
     this.budget = Math.min(budget / 2, MOST_BYTES);
   }
 
+  /** Adds any bytes, behind a first one like that of an index's keys. */
+  public void addBytes(KeyBuffer bytes, long address) {
+    marked.clear();
+    marked.append(1, 1);
+    int start = marked.extend(bytes.length());
+    System.arraycopy(bytes.bytes(), 0, marked.bytes(), start, bytes.length());
+    add(marked, address);
+  }
+
+  /** The first byte of a key takes no part in the order. */
   public void add(KeyBuffer key, long address) {
     if (pool.remaining() < HEADER_BYTES + key.length()) {
       pool = ByteBuffer.allocate(2 * pool.capacity() + key.length()).put(pool.flip());

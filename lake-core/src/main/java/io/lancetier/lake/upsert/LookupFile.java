@@ -9,12 +9,16 @@ import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.EnumSet;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.function.IntConsumer;
+import java.util.zip.CRC32C;
+import java.util.zip.CheckedOutputStream;
 import org.apache.commons.lang3.reflect.FieldUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,17 +27,23 @@ import org.slf4j.LoggerFactory;
  * Keys of one fragment with their rows' offsets, in a file that is mapped into memory.
  *
  * <p>Keys are dealt by hash into buckets of about four. The file holds a 64-bit Bloom filter for
- * each bucket, then where each bucket starts, then the whole keys, so that a hit is certain. The
- * file has no name once it is open: nothing can damage it, and it goes with the process.
+ * each bucket, then where each bucket starts, then the whole keys, so that a hit is certain. It
+ * ends with its format, its number of buckets, whether it is its fragment's last, and a checksum.
+ *
+ * <p>It has no name once it is open, unless a {@link LookupFolder} keeps it. There it is never
+ * written again, so the mapping stays right.
  */
 final class LookupFile implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LookupFile.class);
   private static final int KEYS_PER_BUCKET = 4;
   private static final int FILTER_BITS = 5;
   private static final int LONG_KEY = 0xFF;
+  private static final int FORMAT = 1;
+  private static final int FOOTER_BYTES = 4 * Integer.BYTES;
 
   private final MappedByteBuffer bytes;
   private final int buckets;
+  private final boolean last;
 
   /** Collects keys on the heap. It can be used again after {@link #write}. */
   static final class Builder {
@@ -68,15 +78,12 @@ final class LookupFile implements AutoCloseable {
       ends[size++] = pool.position();
     }
 
-    boolean isEmpty() {
-      return size == 0;
-    }
-
     long heapBytes() {
       return pool.position() + pool.position() / PARTS + (long) size * BYTES_PER_KEY;
     }
 
-    LookupFile write(Path folder) throws IOException {
+    /** Writes the file in {@code folder}, and leaves it at {@code place} if there is one. */
+    LookupFile write(Path folder, Optional<Path> place, boolean last) throws IOException {
       int buckets = size / KEYS_PER_BUCKET + 1;
       long[] filters = new long[buckets];
       int[] starts = new int[buckets + 1];
@@ -96,25 +103,39 @@ final class LookupFile implements AutoCloseable {
           .slice(buckets * Long.BYTES, starts.length * Integer.BYTES)
           .asIntBuffer()
           .put(starts);
-      Path file = Files.createDirectories(folder).resolve("lance-tier-keys-" + UUID.randomUUID());
+      Path file =
+          Files.createDirectories(place.map(Path::getParent).orElse(folder))
+              .resolve("lance-tier-keys-" + UUID.randomUUID());
       // Plain writes, since a store through the mapping would meet a full disk as a signal.
       try (FileChannel channel =
           FileChannel.open(
               file,
               EnumSet.of(
-                  StandardOpenOption.CREATE_NEW,
-                  StandardOpenOption.READ,
-                  StandardOpenOption.WRITE,
-                  StandardOpenOption.DELETE_ON_CLOSE),
+                  StandardOpenOption.CREATE_NEW, StandardOpenOption.READ, StandardOpenOption.WRITE),
               PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))) {
-        OutputStream out = Channels.newOutputStream(channel);
+        if (place.isEmpty()) {
+          Files.delete(file);
+        }
+        CheckedOutputStream out =
+            new CheckedOutputStream(Channels.newOutputStream(channel), new CRC32C());
         writeAll(directory.array(), out);
         for (int part = 0; part < PARTS; part++) {
           writeAll(keysOf(buckets * part / PARTS, buckets * (part + 1) / PARTS, starts), out);
         }
-        return new LookupFile(
-            channel.map(FileChannel.MapMode.READ_ONLY, 0, starts[buckets]), buckets);
+        out.write(
+            ByteBuffer.allocate(FOOTER_BYTES - Integer.BYTES)
+                .putInt(FORMAT)
+                .putInt(buckets)
+                .putInt(last ? 1 : 0)
+                .array());
+        out.write(
+            ByteBuffer.allocate(Integer.BYTES).putInt((int) out.getChecksum().getValue()).array());
+        if (place.isPresent()) {
+          Files.move(file, place.get(), StandardCopyOption.ATOMIC_MOVE);
+        }
+        return new LookupFile(channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size()));
       } finally {
+        Files.deleteIfExists(file);
         pool.clear();
         size = 0;
       }
@@ -147,10 +168,39 @@ final class LookupFile implements AutoCloseable {
     }
   }
 
-  private LookupFile(MappedByteBuffer bytes, int buckets) {
+  /**
+   * Opens a file that an earlier process has left, or fails if it is not whole and of this format.
+   */
+  static LookupFile open(Path path) throws IOException {
+    try (FileChannel channel = FileChannel.open(path)) {
+      if (channel.size() < FOOTER_BYTES || channel.size() > Integer.MAX_VALUE) {
+        throw new IOException("it is cut short");
+      }
+      LookupFile file =
+          new LookupFile(channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size()));
+      CRC32C checksum = new CRC32C();
+      checksum.update(file.bytes.slice(0, file.bytes.capacity() - Integer.BYTES));
+      if (file.footer(0) != FORMAT || file.footer(3) != (int) checksum.getValue()) {
+        file.close();
+        throw new IOException("it is damaged, or of another format");
+      }
+      return file;
+    }
+  }
+
+  private int footer(int field) {
+    return bytes.getInt(bytes.capacity() - FOOTER_BYTES + field * Integer.BYTES);
+  }
+
+  boolean isLast() {
+    return last;
+  }
+
+  private LookupFile(MappedByteBuffer bytes) {
     // Faulting the pages in one by one would cost the first commits more than their work.
     this.bytes = bytes.load();
-    this.buckets = buckets;
+    this.buckets = footer(1);
+    this.last = footer(2) == 1;
   }
 
   /** Ascends with the hash, so that sorted probes go through the file once. */

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.lancetier.engine.Scratch;
 import io.lancetier.engine.change.RowUpdate;
 import io.lancetier.engine.file.RowAccess;
+import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
@@ -23,6 +25,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
@@ -66,6 +69,15 @@ public final class RowLocator implements AutoCloseable {
   private Instant diskDue = Instant.MIN;
   private volatile long diskBytes;
 
+  private @Nullable LookupFolder kept;
+
+  /** One whose larger files outlast the process, until {@link #discard}. */
+  public static RowLocator lasting(TableOptions options) {
+    RowLocator locator = new RowLocator(options);
+    locator.kept = new LookupFolder(locator.folder, new LanceTable(options));
+    return locator;
+  }
+
   public RowLocator(TableOptions options) {
     this.options = options;
     this.folder =
@@ -83,11 +95,18 @@ public final class RowLocator implements AutoCloseable {
     Map<Integer, Long> deletionFiles = rows.deletionFiles();
     deletions.keySet().removeIf(file -> !Objects.equals(deletionFiles.get(file.fragment), file.id));
     retainOnly(new HashSet<>(contents.values()));
+    if (kept != null) {
+      LookupFolder files = kept;
+      files.retainOnly(snapshot, contents.values());
+      contents.values().stream()
+          .filter(name -> !lookups.containsKey(name))
+          .forEach(name -> files.find(name).ifPresent(found -> lookups.put(name, found)));
+    }
     List<Integer> missing =
         contents.keySet().stream().filter(id -> !lookups.containsKey(contents.get(id))).toList();
     if (!missing.isEmpty() && Instant.now().isAfter(diskDue)) {
       try {
-        build(rows, key, missing, contents);
+        build(snapshot, key, missing, contents);
       } catch (IOException e) {
         diskDue = Instant.now().plus(DISK_RETRY);
         LOG.warn(
@@ -103,10 +122,24 @@ public final class RowLocator implements AutoCloseable {
   }
 
   private void build(
-      RowAccess rows, List<String> key, List<Integer> fragments, Map<Integer, String> contents)
+      Snapshot snapshot, List<String> key, List<Integer> fragments, Map<Integer, String> contents)
       throws IOException {
+    RowAccess rows = new RowAccess(snapshot);
+    Map<Integer, Long> sizes =
+        snapshot.fragments().stream()
+            .collect(Collectors.toMap(FragmentInfo::id, FragmentInfo::physicalRows));
     LookupFile.Builder builder = new LookupFile.Builder();
     List<LookupFile> parts = new ArrayList<>();
+    IntFunction<Optional<Path>> places =
+        id ->
+            Optional.ofNullable(kept)
+                .flatMap(
+                    files ->
+                        files.placeFor(
+                            snapshot,
+                            requireNonNull(contents.get(id)),
+                            requireNonNull(sizes.get(id)),
+                            parts.size()));
     Iterator<Integer> expected = fragments.iterator();
     int current = expected.next();
     // The scan goes through the fragments in the order in which they are given.
@@ -114,9 +147,7 @@ public final class RowLocator implements AutoCloseable {
         new KeyReader(rows.scanWithDeleted(keysOf(key), fragments), key, Scan.ADDRESS)) {
       for (boolean more = keys.next(); ; more = keys.next()) {
         while (!more || RowAccess.fragment(keys.extra()) != current) {
-          if (!builder.isEmpty()) {
-            parts.add(builder.write(folder));
-          }
+          parts.add(builder.write(folder, places.apply(current), true));
           lookups.put(contents.get(current), List.copyOf(parts));
           parts.clear();
           if (!more && !expected.hasNext()) {
@@ -126,7 +157,7 @@ public final class RowLocator implements AutoCloseable {
         }
         builder.add(keys.key(), (int) keys.extra());
         if (builder.heapBytes() >= Math.min(memory, MOST_FILE_BYTES)) {
-          parts.add(builder.write(folder));
+          parts.add(builder.write(folder, places.apply(current), false));
         }
       }
     } finally {
@@ -270,6 +301,12 @@ public final class RowLocator implements AutoCloseable {
               lookup.getValue().forEach(LookupFile::close);
               return true;
             });
+  }
+
+  /** Removes the files that were to outlast the process. */
+  public synchronized void discard() {
+    Optional.ofNullable(kept).ifPresent(LookupFolder::remove);
+    kept = null;
   }
 
   @Override

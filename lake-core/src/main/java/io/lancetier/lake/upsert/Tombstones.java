@@ -12,6 +12,7 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.fence.FencedCommit;
 import io.lancetier.lake.metadata.ExpiryRule;
 import io.lancetier.lake.metadata.SequenceRule;
+import io.lancetier.lake.read.AddressedRows;
 import io.lancetier.lake.read.SplitReader;
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.write.BytesColumn;
@@ -28,7 +29,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import org.apache.arrow.vector.BigIntVector;
+import org.apache.arrow.vector.UInt8Vector;
+import org.apache.arrow.vector.VarBinaryVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.types.TimeUnit;
 import org.apache.arrow.vector.types.pojo.ArrowType;
@@ -179,6 +183,48 @@ public final class Tombstones {
       store.withLatest(
           latest -> FencedCommit.repeatable(latest, commit, Map.of(), update -> update.add(files)));
     }
+  }
+
+  /**
+   * Deletes those whose keys are {@code erased}. Returns the properties of their table, if there is
+   * one.
+   */
+  public Optional<TableOptions> erase(Predicate<KeyBuffer> erased) {
+    return store.retry(
+        () ->
+            store
+                .find()
+                .flatMap(
+                    latest -> {
+                      try (latest;
+                          Batches rows =
+                              new RowAccess(latest)
+                                  .scanWithDeleted(
+                                      new Scan().columns(List.of(KEY)).withAddresses(),
+                                      latest.fragmentIds())) {
+                        Map<Integer, RoaringBitmap> offsets = new HashMap<>();
+                        KeyBuffer key = new KeyBuffer();
+                        while (rows.next()) {
+                          for (int row = 0; row < rows.batch().getRowCount(); row++) {
+                            byte[] bytes = ((VarBinaryVector) rows.batch().getVector(KEY)).get(row);
+                            key.set(bytes, 0, bytes.length);
+                            if (erased.test(key)) {
+                              AddressedRows.add(
+                                  offsets,
+                                  ((UInt8Vector) rows.batch().getVector(Scan.ADDRESS)).get(row));
+                            }
+                          }
+                        }
+                        if (!offsets.isEmpty()) {
+                          FencedCommit.repeatable(
+                              latest,
+                              FencedCommit.UPSERT_FENCE,
+                              Map.of(),
+                              update -> update.delete(offsets));
+                        }
+                        return Optional.of(options);
+                      }
+                    }));
   }
 
   /** Forgets those of the commits on top of the versions from {@code first} to {@code last}. */

@@ -3,6 +3,7 @@ package io.lancetier.lake.upsert;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lancetier.engine.disk.TableFolder;
 import io.lancetier.lake.commit.SinkCommits;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.schema.KeyBuffer;
@@ -11,10 +12,13 @@ import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.testing.TestSink;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -127,7 +131,7 @@ class RowLocatorTest {
         };
     IntStream.range(0, 3000).forEach(row -> builder.add(keyOf.apply(row % 2400), row));
 
-    try (LookupFile file = builder.write(dir)) {
+    try (LookupFile file = builder.write(dir, Optional.empty(), true)) {
       for (int n = 0; n < 3000; n++) {
         List<Integer> rows = new ArrayList<>();
         long hash = keyOf.apply(n).hash();
@@ -138,5 +142,38 @@ class RowLocatorTest {
             .isEqualTo(n < 600 ? List.of(n, n + 2400) : n < 2400 ? List.of(n) : List.of());
       }
     }
+  }
+
+  @Test
+  void aRestartUsesTheLookupFilesThatCheckOutAndAnEndRemovesThem() throws Exception {
+    Path spill = dir.resolve("spill");
+    options = Tables.options(dir.resolve("t"), "spill_dir", spill.toString());
+    Tables.appendFragments(options, 0, 3, 10_000);
+    sink = TestSink.start(options, "id");
+    update(1L);
+    String state = sink.stopWithSavepoint();
+    sink.all().close();
+    List<Path> files = TableFolder.list(spill);
+    assertThat(files).hasSize(3);
+    FileTime old = FileTime.fromMillis(1000);
+    byte[] bytes = Files.readAllBytes(files.get(0));
+    Arrays.fill(bytes, 0, bytes.length / 2, (byte) 0);
+    Files.write(files.get(0), bytes);
+    Files.write(files.get(1), new byte[3]);
+    for (Path file : files) {
+      Files.setLastModifiedTime(file, old);
+    }
+
+    sink = TestSink.restore(options, state, "id");
+    update(2L, 10_002L, 20_002L);
+    assertThat(files)
+        .extracting(file -> Files.getLastModifiedTime(file).equals(old))
+        .containsExactly(false, false, true);
+    new Outside(options).delete("id >= 10000");
+    update(3L);
+    assertThat(TableFolder.list(spill)).hasSize(1);
+    sink.finish();
+    sink.all().close();
+    assertThat(spill).isEmptyDirectory();
   }
 }

@@ -2,16 +2,12 @@ package io.lancetier.engine.change;
 
 import static java.util.stream.Collectors.toMap;
 
-import io.lancetier.engine.Parallel;
-import io.lancetier.engine.manifest.Manifest;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
 import java.util.stream.LongStream;
 import org.lance.Tag;
 import org.lance.Version;
@@ -49,9 +45,14 @@ public record OldVersions(Snapshot latest) {
             .withBeforeVersion(version)
             .withErrorIfTaggedOldVersions(false)
             .build();
-    return latest
-        .table()
-        .change("clean up", () -> latest.dataset().cleanupWithPolicy(policy).getBytesRemoved());
+    long bytes =
+        latest
+            .table()
+            .change("clean up", () -> latest.dataset().cleanupWithPolicy(policy).getBytesRemoved());
+    if (latest.table().location().isLocal() && !tags().isEmpty() && !hasBranches()) {
+      new TableFiles(latest).freeAbandoned();
+    }
+    return bytes;
   }
 
   /**
@@ -70,30 +71,32 @@ public record OldVersions(Snapshot latest) {
     if (spent.isEmpty() || hasBranches()) {
       return 0;
     }
-    LanceTable table = latest.table();
-    Set<VersionFile> files = ConcurrentHashMap.newKeySet();
-    eachFile(spent, files::add);
-    eachFile(kept, files::remove);
+    TableFiles all = new TableFiles(latest);
+    Set<String> files = all.namedBy(spent);
+    files.removeAll(all.namedBy(kept));
     // A restore brings files back, so no later version can be skipped.
-    eachFile(LongStream.rangeClosed(keptFrom, latest.version()).boxed().toList(), files::remove);
-    eachFile(
-        LongStream.rangeClosed(latest.version(), latest.latestVersion()).boxed().toList(),
-        files::remove);
-    eachFile(tags().values(), files::remove);
-    table.changeVoid(
-        "free files", () -> Parallel.map(files, table.width(), file -> file.free(table)));
+    files.removeAll(
+        all.namedBy(LongStream.rangeClosed(keptFrom, latest.version()).boxed().toList()));
+    files.removeAll(
+        all.namedBy(
+            LongStream.rangeClosed(latest.version(), latest.latestVersion()).boxed().toList()));
+    files.removeAll(all.namedBy(tags().values()));
+    all.free(files);
     return files.size();
   }
 
-  private void eachFile(Collection<Long> versions, Consumer<VersionFile> action) {
-    Parallel.map(
-        versions,
-        latest.table().width(),
-        version -> {
-          Manifest.find(latest.table().store(), version).stream()
-              .flatMap(VersionFile::allOf)
-              .forEach(action);
-          return version;
+  /** Names a version. It fails if the name is taken. */
+  public void tag(String name, long version) {
+    LanceTable table = latest.table();
+    table.changeVoid(
+        "tag",
+        () -> {
+          latest.dataset().tags().create(name, version);
+          table.durability().syncFile(table.fileUri("_refs/tags/" + name + ".json"));
         });
+  }
+
+  public void untag(String name) {
+    latest.table().changeVoid("remove tag", () -> latest.dataset().tags().delete(name));
   }
 }

@@ -125,6 +125,24 @@ public final class RowUpdate {
             fragment.getLastUpdatedAtVersionMeta()));
   }
 
+  /**
+   * Adds the files of an earlier version's fragment as a new one, which no index claims. Returns
+   * false if it has deleted rows, or that version other fields.
+   */
+  public boolean addAgain(Snapshot earlier, int id) {
+    FragmentMetadata fragment = requireNonNull(earlier.fragmentMetadata().get(id));
+    boolean fits =
+        fragment.getDeletionFile() == null
+            && earlier
+                .manifest()
+                .message()
+                .getFieldsList()
+                .equals(base.manifest().message().getFieldsList());
+    return fits
+        && added.add(
+            new FragmentMetadata(0, fragment.getFiles(), fragment.getPhysicalRows(), null, null));
+  }
+
   public void deleteAll() {
     drop(base.fragmentIds());
   }

@@ -13,6 +13,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
@@ -71,7 +72,7 @@ public final class FileMapping {
   }
 
   /** A fragment of the file's columns but for {@code leftOut}, which is for reading only. */
-  FragmentMetadata partly(WrittenFile file, Set<String> leftOut) {
+  public FragmentMetadata partly(WrittenFile file, Set<String> leftOut) {
     return new FragmentMetadata(0, List.of(map(file, leftOut, false)), file.rows(), null, null);
   }
 
@@ -169,5 +170,25 @@ public final class FileMapping {
       ids.addAll(columnIds(children, format));
     }
     return ids;
+  }
+
+  /**
+   * The columns of a file that cannot be read as the table's. The engine's own blobs take an
+   * unknown number of columns, so beside one of those none can.
+   */
+  public Set<String> misfitsIn(Schema written) {
+    boolean unknown =
+        written.getFields().stream()
+            .anyMatch(field -> ColumnKind.isBlob(field) && !field.getChildren().isEmpty());
+    return written.getFields().stream()
+        .filter(
+            field ->
+                unknown
+                    || ColumnKind.isBlob(field)
+                    || Fields.named(schema.getFields(), field.getName())
+                        .filter(column -> holds(ColumnKind.inMemory(column), field))
+                        .isEmpty())
+        .map(Field::getName)
+        .collect(Collectors.toSet());
   }
 }

@@ -6,7 +6,10 @@ import io.lancetier.engine.filter.Condition.Junction;
 import io.lancetier.engine.filter.Condition.Operator;
 import io.lancetier.engine.filter.Condition.Sql;
 import io.lancetier.engine.filter.Condition.Term;
+import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.util.List;
+import java.util.Optional;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
@@ -38,6 +41,19 @@ public final class FilterSql {
     print(new Sql("(", new Logic(schema).rowsWhere(condition), ")"), sql);
     FilterDepth.checkNesting(sql);
     return sql.toString();
+  }
+
+  /**
+   * A whole number, finite float, decimal, boolean, text, bytes, date or wall-clock time as a user
+   * would write it in a filter.
+   */
+  public static Optional<String> literal(Object value) {
+    boolean fraction =
+        (value instanceof Float || value instanceof Double)
+            && Double.isFinite(((Number) value).doubleValue());
+    return Literal.of(
+            fraction || value instanceof BigInteger ? new BigDecimal(value.toString()) : value)
+        .map(Literal::sql);
   }
 
   public static String quote(String name) {

@@ -258,4 +258,19 @@ public record Manifest(Proto.Manifest message, Proto.IndexList indexList) {
         .setSize(requireNonNullElse(file.getFileSizeBytes(), 0L))
         .build();
   }
+
+  /** With these top-level fields alone. */
+  public Manifest withFields(Set<String> names) {
+    Set<Integer> kept = new HashSet<>();
+    Proto.Manifest.Builder edited = message.toBuilder().clearFields();
+    for (Proto.Field field : message.getFieldsList()) {
+      if (field.getParentId() < 0
+          ? names.contains(field.getName())
+          : kept.contains(field.getParentId())) {
+        kept.add(field.getId());
+        edited.addFields(field);
+      }
+    }
+    return new Manifest(edited.build(), indexList);
+  }
 }

@@ -300,4 +300,12 @@ public final class Rewritten implements Serializable {
   public long rows() {
     return result.getNewFragments().stream().mapToLong(FragmentMetadata::getPhysicalRows).sum();
   }
+
+  /** The names of its data files. */
+  public List<String> files() {
+    return newFragments().stream()
+        .flatMap(fragment -> fragment.getFiles().stream())
+        .map(DataFile::getPath)
+        .toList();
+  }
 }

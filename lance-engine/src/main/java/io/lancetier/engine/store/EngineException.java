@@ -61,14 +61,13 @@ public final class EngineException extends RuntimeException {
             ? cause.toString()
             : cause.getMessage();
     String text =
-        TableLocation.hideSecrets(
+        location.hideSecrets(
             XML_ANSWER
                 .matcher(
                     SOURCE_POSITION
                         .matcher(ARROW_WRAPPER.matcher(raw).replaceAll("$1"))
                         .replaceAll(""))
-                .replaceAll("$2."),
-            location.storage());
+                .replaceAll("$2."));
     String withoutPath = raw.replace(location.uri().substring(1), "");
     Denial denial = Denial.of(withoutPath);
     Kind kind = denial != null ? Kind.DENIED : classify(withoutPath, cause);

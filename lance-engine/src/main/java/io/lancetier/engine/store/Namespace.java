@@ -34,6 +34,7 @@ import org.lance.namespace.model.ListTablesRequest;
  */
 public final class Namespace implements AutoCloseable {
   private final LanceNamespace client;
+  private final boolean rest;
   private final Map<String, String> properties;
 
   /** Where a table is, and the storage options that the namespace hands out for it. */
@@ -44,6 +45,7 @@ public final class Namespace implements AutoCloseable {
   /** {@code properties} go to the engine's client as they are. */
   public Namespace(boolean rest, Map<String, String> properties) {
     NativeLibraries.load();
+    this.rest = rest;
     this.properties = Map.copyOf(properties);
     client = rest ? new RestNamespace() : new DirectoryNamespace();
     require(
@@ -119,7 +121,18 @@ public final class Namespace implements AutoCloseable {
     }
     return Optional.of(
         new Place(
-            table.getLocation(), Objects.requireNonNullElse(table.getStorageOptions(), Map.of())));
+            table.getLocation(),
+            VendedCredentials.optionsFor(
+                new VendedCredentials.Origin(rest, properties, id), storageIn(table))));
+  }
+
+  /** The storage options that it hands out for a table just now. */
+  Map<String, String> storageOf(List<String> id) {
+    return storageIn(require(() -> client.describeTable(new DescribeTableRequest().id(id))));
+  }
+
+  private static Map<String, String> storageIn(DescribeTableResponse table) {
+    return Objects.requireNonNullElse(table.getStorageOptions(), Map.of());
   }
 
   /** Reserves a name and a place for a table that is yet to be written. */

@@ -8,10 +8,12 @@ import io.lancetier.engine.jni.NativeLibraries;
 import io.lancetier.engine.schema.FileFormat;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -27,6 +29,7 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.commons.lang3.function.FailableFunction;
 import org.lance.BlobFile;
 import org.lance.Dataset;
 
@@ -75,11 +78,38 @@ public record Store(TableLocation location) {
   /** The file's bytes, or nothing if it is not there. */
   public Optional<byte[]> read(String relativePath) {
     String uri = location.uri() + "/" + relativePath;
+    return unlessGone(
+        () ->
+            location.isLocal()
+                ? readLocal(uri)
+                : Optional.of(withBlob(uri, location.storage(), BlobFile::read)));
+  }
+
+  /** The file's size, or 0 if it is not there. */
+  public long size(String relativePath) {
+    String uri = location.uri() + "/" + relativePath;
+    return location.isLocal()
+        ? new File(uri).length()
+        : unlessGone(() -> Optional.of(withBlob(uri, location.storage(), BlobFile::size)))
+            .orElse(0L);
+  }
+
+  /**
+   * The Lance files or tables in a folder of an object store, without their ending. The SDK lists
+   * nothing else, and these only as the tables of a namespace.
+   */
+  public List<String> listLance(String folderUri) {
+    Map<String, String> properties =
+        new HashMap<>(Map.of("root", folderUri, "manifest_enabled", "false"));
+    location.storage().forEach((key, value) -> properties.put("storage." + key, value));
+    try (Namespace folder = new Namespace(false, properties)) {
+      return folder.tables(List.of());
+    }
+  }
+
+  private <T> Optional<T> unlessGone(Callable<Optional<T>> read) {
     try {
-      return call(
-          "read a file of",
-          () ->
-              location.isLocal() ? readLocal(uri) : Optional.of(readBlob(uri, location.storage())));
+      return call("read a file of", read);
     } catch (EngineException e) {
       if (e.kind() == EngineException.Kind.NOT_FOUND) {
         return Optional.empty();
@@ -101,7 +131,9 @@ public record Store(TableLocation location) {
    * So the file is read as the blob of a one-row table in memory, with the engine's own clients and
    * credentials.
    */
-  private static byte[] readBlob(String uri, Map<String, String> storage) throws IOException {
+  private static <T> T withBlob(
+      String uri, Map<String, String> storage, FailableFunction<BlobFile, T, IOException> use)
+      throws IOException {
     ByteArrayOutputStream row = new ByteArrayOutputStream();
     try (VectorSchemaRoot root = VectorSchemaRoot.create(REFERENCE, Allocators.SHARED);
         ArrowStreamWriter writer = new ArrowStreamWriter(root, null, row)) {
@@ -123,7 +155,7 @@ public record Store(TableLocation location) {
                 .reader(reader)
                 .execute();
         BlobFile file = holder.takeBlobsByIndices(List.of(0L), "blob").get(0)) {
-      return file.read();
+      return use.apply(file);
     }
   }
 }

@@ -2,16 +2,20 @@ package io.lancetier.engine.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lancetier.engine.Allocators;
 import io.lancetier.engine.ConfigException;
 import java.io.Serializable;
 import java.net.URLDecoder;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.lance.Dataset;
+import org.lance.OpenDatasetBuilder;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -20,7 +24,7 @@ import org.slf4j.LoggerFactory;
  *
  * @param uri an absolute local path, or an object store address
  */
-public record TableLocation(String uri, Map<String, String> storage) implements Serializable {
+public record TableLocation(String uri, Map<String, String> given) implements Serializable {
   private static final Logger LOG = LoggerFactory.getLogger(TableLocation.class);
   private static final Pattern ADDRESS =
       Pattern.compile("([A-Za-z][A-Za-z0-9+.-]+):/(/([^/]*))?(.*)", Pattern.DOTALL);
@@ -33,7 +37,29 @@ public record TableLocation(String uri, Map<String, String> storage) implements 
   private static final int SHORTEST_HIDDEN = 4;
 
   public TableLocation {
-    storage = Map.copyOf(storage);
+    given = Map.copyOf(given);
+  }
+
+  /** The options for a call that starts now. */
+  public Map<String, String> storage() {
+    return VendedCredentials.of(uri, given).map(vended -> vended.beneath(given)).orElse(given);
+  }
+
+  /** Starts to open the table, with credentials that the engine renews if they expire. */
+  public OpenDatasetBuilder opener() {
+    return VendedCredentials.of(uri, given)
+        .map(
+            vended ->
+                Dataset.open().namespaceClient(vended.client(given)).tableId(List.of("table")))
+        .orElseGet(() -> Dataset.open().uri(uri))
+        .allocator(Allocators.SHARED);
+  }
+
+  /** {@code text} without this store's secrets. */
+  public String hideSecrets(String text) {
+    return hideSecrets(
+        hideSecrets(text, given),
+        VendedCredentials.of(uri, given).map(VendedCredentials::last).orElse(Map.of()));
   }
 
   public static TableLocation of(String key, String path, Map<String, String> storage) {
@@ -47,7 +73,7 @@ public record TableLocation(String uri, Map<String, String> storage) implements 
    * A sentence about the storage keys that mean nothing to this kind of store, if there are any.
    */
   public Optional<String> ignoredKeys() {
-    return Optional.of(StorageKeys.ignored(uri, storage)).filter(text -> !text.isEmpty());
+    return Optional.of(StorageKeys.ignored(uri, given)).filter(text -> !text.isEmpty());
   }
 
   public static TableLocation local(Path path) {

@@ -78,8 +78,7 @@ public final class LanceTable {
 
   /** A table of bookkeeping, in a folder of this one. */
   public LanceTable inside(String relativePath) {
-    return new LanceTable(
-        new TableLocation(fileUri(relativePath), location.storage()), retryTimeout);
+    return new LanceTable(new TableLocation(fileUri(relativePath), location.given()), retryTimeout);
   }
 
   public Durability durability() {
@@ -106,14 +105,7 @@ public final class LanceTable {
   public Optional<Snapshot> find() {
     try {
       ReadOptions options = new ReadOptions.Builder().setStorageOptions(location.storage()).build();
-      Dataset dataset =
-          durability.open(
-              () ->
-                  Dataset.open()
-                      .allocator(Allocators.SHARED)
-                      .uri(location.uri())
-                      .readOptions(options)
-                      .build());
+      Dataset dataset = durability.open(() -> location.opener().readOptions(options).build());
       return Optional.of(call("open", () -> new Snapshot(this, dataset)));
     } catch (EngineException e) {
       // A manifest that vanished under the read is a cleanup at work, not a missing table.

@@ -2,7 +2,6 @@ package io.lancetier.engine.table;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.lancetier.engine.Allocators;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.filter.FilterSql;
 import io.lancetier.engine.manifest.Manifest;
@@ -271,6 +270,11 @@ public final class Snapshot implements AutoCloseable {
   /** Runs a scan, without the indexes that another tool may have damaged. */
   public Batches scan(Scan scan) {
     usableIndexes.restrict(scan);
+    return scanThroughAnyIndex(scan);
+  }
+
+  /** The same with them. */
+  public Batches scanThroughAnyIndex(Scan scan) {
     if (!scan.needsAliases()) {
       return scanAsNamed(scan);
     }
@@ -307,15 +311,7 @@ public final class Snapshot implements AutoCloseable {
             .setSerializedManifest(ByteBuffer.allocateDirect(bytes.length).put(bytes).flip())
             .build();
     Snapshot view =
-        new Snapshot(
-            table,
-            read(
-                () ->
-                    Dataset.open()
-                        .allocator(Allocators.SHARED)
-                        .uri(table.location().uri())
-                        .readOptions(options)
-                        .build()));
+        new Snapshot(table, read(() -> table.location().opener().readOptions(options).build()));
     view.manifest = edited;
     view.isView = true;
     return view;
@@ -442,5 +438,13 @@ public final class Snapshot implements AutoCloseable {
   @Override
   public void close() {
     dataset.close();
+  }
+
+  /** The library that made this version, such as "lance 7.0.0". */
+  public String library() {
+    return findManifest()
+        .map(found -> found.message().getWriter())
+        .map(writer -> (writer.getLibrary() + " " + writer.getVersion()).strip())
+        .orElse("");
   }
 }

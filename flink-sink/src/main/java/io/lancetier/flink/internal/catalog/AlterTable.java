@@ -7,8 +7,8 @@ import io.lancetier.flink.internal.convert.ArrowTypes;
 import io.lancetier.flink.internal.read.FlinkTypes;
 import io.lancetier.lake.catalog.Alterations;
 import io.lancetier.lake.catalog.Description;
+import io.lancetier.lake.config.EmbedSpec;
 import io.lancetier.lake.config.OptionKey;
-import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.read.Versions;
@@ -44,6 +44,10 @@ record AlterTable(
     LanceTable lance = new LanceTable(table.options());
     Map<String, String> properties = new TreeMap<>(lance.withLatest(Description::of).properties());
     List<Field> stored = lance.withLatest(Versions::columns);
+    changes.stream()
+        .filter(TableChange.DropColumn.class::isInstance)
+        .forEach(
+            drop -> table.refuseIfChunked(((TableChange.DropColumn) drop).getColumnName(), true));
     changes.forEach(change -> changeProperties(change, properties, stored));
     Description description = Definitions.describe(wanted, properties);
     TableOptions checked = options.apply(description.properties());
@@ -101,18 +105,28 @@ record AlterTable(
     }
   }
 
-  /** A column's vector lengths, indexes and expiry follow its name, or go with it. */
+  /** A column's own properties, and the rules that name it, follow its name or go with it. */
   private static void moveProperties(
       Map<String, String> properties, String column, @Nullable String name) {
-    if (properties.remove(Property.EXPIRY_COLUMN.key(), column)) {
-      if (name == null) {
-        properties.remove(Property.EXPIRY_AFTER.key());
-      } else {
-        properties.put(Property.EXPIRY_COLUMN.key(), name);
+    for (String key : List.copyOf(properties.keySet())) {
+      if (key.matches("expiry\\.column|sequence_column|chunk\\.column|.*\\.embed\\.from")
+          && properties.remove(key, column)) {
+        if (name == null) {
+          String rule = key.replaceFirst("(column|from)$", "");
+          properties.keySet().removeIf(other -> other.startsWith(rule));
+        } else {
+          properties.put(key, name);
+        }
       }
     }
     for (String key : List.copyOf(properties.keySet())) {
-      String prefix = key.endsWith(OptionKey.VECTOR_SUFFIX) ? "" : "index.";
+      String prefix =
+          key.endsWith(OptionKey.VECTOR_SUFFIX)
+                  || key.endsWith(OptionKey.COMPRESSION_SUFFIX)
+                  || OptionKey.isType(key)
+                  || EmbedSpec.isKey(key)
+              ? ""
+              : "index.";
       if (key.startsWith(prefix + column + ".")) {
         String value = properties.remove(key);
         if (name != null) {

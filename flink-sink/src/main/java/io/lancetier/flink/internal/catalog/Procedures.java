@@ -38,18 +38,13 @@ public final class Procedures {
 
   static SortedMap<String, Procedure> of(LanceCatalog catalog) {
     Function<String, TableOptions> tables = catalog::optionsOf;
-    return new TreeMap<>(
-        Map.of(
-            "maintain",
-            new Maintain(tables, EnumSet.allOf(MaintenancePlan.Step.class)),
-            "compact",
-            new Maintain(tables, EnumSet.of(MaintenancePlan.Step.COMPACT)),
-            "cleanup",
-            new CleanUp(tables),
-            "create_index",
-            new CreateIndex(tables),
-            "drop_index",
-            new DropIndex(tables)));
+    SortedMap<String, Procedure> all = new TreeMap<>(AdminProcedures.of(tables));
+    all.put("maintain", new Maintain(tables, EnumSet.allOf(MaintenancePlan.Step.class)));
+    all.put("compact", new Maintain(tables, EnumSet.of(MaintenancePlan.Step.COMPACT)));
+    all.put("cleanup", new CleanUp(tables));
+    all.put("create_index", new CreateIndex(tables));
+    all.put("drop_index", new DropIndex(tables));
+    return all;
   }
 
   /** Reads {@code key=value, ...}. */

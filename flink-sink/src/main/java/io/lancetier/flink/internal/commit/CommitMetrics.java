@@ -42,6 +42,11 @@ final class CommitMetrics implements CommitListener {
         "lookupFileBytes",
         (Gauge<Long>) () -> Optional.ofNullable(watched).map(TableCommits::lookupBytes).orElse(0L));
     group.gauge(TableMetrics.WAITING, (Gauge<String>) () -> waitingFor);
+    group.gauge(
+        "commitLagSeconds",
+        (Gauge<Long>)
+            () ->
+                Optional.ofNullable(watched).map(commits -> commits.lag().toSeconds()).orElse(0L));
     group.gauge("commitDurationMillis", (Gauge<Long>) () -> durationMillis);
     group.gauge(
         "secondsSinceLastCommit",

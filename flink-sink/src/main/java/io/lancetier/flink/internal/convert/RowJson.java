@@ -48,7 +48,10 @@ public final class RowJson {
   private static Map<String, @Nullable Object> object(RowData row, RowType type) {
     Map<String, @Nullable Object> object = new LinkedHashMap<>();
     for (int i = 0; i < type.getFieldCount(); i++) {
-      object.put(type.getFields().get(i).getName(), value(row, i, type.getTypeAt(i)));
+      // A null in its place would clear the value when the letter is replayed.
+      if (!(row instanceof PartialRow partial && partial.unchanged().get(i))) {
+        object.put(type.getFields().get(i).getName(), value(row, i, type.getTypeAt(i)));
+      }
     }
     return object;
   }

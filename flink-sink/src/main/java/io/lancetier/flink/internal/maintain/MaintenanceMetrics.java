@@ -4,12 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.flink.internal.TableMetrics;
+import io.lancetier.lake.admin.Storage;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.embed.VectorReport;
 import io.lancetier.lake.maintenance.Maintainer;
 import io.lancetier.lake.maintenance.MaintenanceScheduler;
 import io.lancetier.lake.maintenance.TableReport;
 import io.lancetier.lake.maintenance.cycle.RewriteMismatch;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -31,6 +34,11 @@ import org.slf4j.LoggerFactory;
 final class MaintenanceMetrics implements MaintenanceScheduler.Listener {
   private static final Logger LOG = LoggerFactory.getLogger(MaintenanceMetrics.class);
 
+  /**
+   * Measuring storage reads many manifests, so it takes at most one part in this many of the time.
+   */
+  private static final int STORAGE_SHARE = 100;
+
   private final MetricGroup group;
   private final TableOptions options;
   private final TableMetrics.LastStep lastStep = new TableMetrics.LastStep();
@@ -43,6 +51,8 @@ final class MaintenanceMetrics implements MaintenanceScheduler.Listener {
   private volatile @Nullable TableReport report;
   private final Map<String, VectorReport> vectors = new ConcurrentHashMap<>();
   private volatile long lastSuccess;
+  private volatile @Nullable Storage storage;
+  private Instant storageDue = Instant.MIN;
 
   MaintenanceMetrics(MetricGroup group, TableOptions options) {
     this.group = TableMetrics.of(group, options.location().uri());
@@ -56,6 +66,10 @@ final class MaintenanceMetrics implements MaintenanceScheduler.Listener {
     groups.put(Remap.DEFERRED, group.counter("groupsDeferred"));
     groups.put(Remap.INLINE, group.counter("groupsRemappedInline"));
     group.gauge("lastSuccessfulCycleTime", (Gauge<Long>) () -> lastSuccess);
+    group.gauge("rows", gauge(TableReport::rows));
+    group.gauge("liveBytes", bytes(stored -> stored.liveData() + stored.indexes()));
+    group.gauge("storedBytes", bytes(Storage::total));
+    group.gauge("orphanBytes", bytes(Storage::orphans));
     group.gauge("fragments", gauge(TableReport::fragments));
     group.gauge("smallFragments", gauge(TableReport::smallFragments));
     group.gauge("reuseEntries", gauge(TableReport::reuseIndexEntries));
@@ -63,6 +77,10 @@ final class MaintenanceMetrics implements MaintenanceScheduler.Listener {
         "unmaintainedIndexes",
         gauge(table -> table.indexes().stream().filter(index -> !index.maintained()).count()));
     group.gauge("stepsInBackoff", gauge(table -> table.maintenance().backoff().size()));
+  }
+
+  private Gauge<Long> bytes(ToLongFunction<Storage> figure) {
+    return () -> Optional.ofNullable(storage).map(figure::applyAsLong).orElse(0L);
   }
 
   private Gauge<Long> gauge(ToLongFunction<TableReport> figure) {
@@ -96,6 +114,11 @@ final class MaintenanceMetrics implements MaintenanceScheduler.Listener {
                                     .filter(index -> index.name().equals(name))
                                     .mapToLong(TableReport.Index::unindexedRows)
                                     .sum())));
+    Instant start = Instant.now();
+    if (start.isAfter(storageDue)) {
+      storage = new LanceTable(options).withLatest(Storage::of);
+      storageDue = start.plus(Duration.between(start, Instant.now()).multipliedBy(STORAGE_SHARE));
+    }
   }
 
   @Override

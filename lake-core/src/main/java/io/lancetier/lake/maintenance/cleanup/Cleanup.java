@@ -1,12 +1,14 @@
 package io.lancetier.lake.maintenance.cleanup;
 
 import io.lancetier.engine.change.OldVersions;
+import io.lancetier.engine.change.TableFiles;
 import io.lancetier.engine.table.HistoryEntry;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Lineage;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.CleanupRecord;
+import io.lancetier.lake.history.SpentFiles;
 import io.lancetier.lake.history.TieredVersions;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.maintenance.cycle.Task;
@@ -15,6 +17,8 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.ToLongFunction;
 
 /**
  * Removes the versions that were replaced more than {@code cleanup.retain_for} ago. Tagged versions
@@ -35,7 +39,16 @@ public final class Cleanup {
         OldVersions old = new OldVersions(latest);
         // The engine passes over all files that are younger than a tagged version.
         if (old.tags().values().stream().anyMatch(version -> version < before)) {
-          old.freeFiles(old.below(before), List.of(), before);
+          Set<Long> tagged = Set.copyOf(old.tags().values());
+          List<Long> spent =
+              old.below(before).stream().filter(version -> !tagged.contains(version)).toList();
+          new TableFiles(latest)
+              .free(
+                  spent.stream()
+                      .flatMap(version -> latest.historyAt(version).stream())
+                      .flatMap(SpentFiles::of)
+                      .toList());
+          old.freeFiles(spent, List.of(), before);
         }
         return old.removeBefore(before);
       }
@@ -86,6 +99,15 @@ public final class Cleanup {
   }
 
   public static void run(Cycle cycle, Instant now) {
+    // The version that was current when the retention began stays, since a reader may have opened
+    // it then.
+    removeBefore(
+        cycle,
+        latest -> horizon(latest, now.minus(retention(latest, cycle.options()).orElseThrow())));
+  }
+
+  /** Removes the untagged versions below the one that {@code oldestKept} picks. */
+  public static void removeBefore(Cycle cycle, ToLongFunction<Snapshot> oldestKept) {
     // The long read comes first: the commit below conflicts with any renewal or position that
     // lands while it is prepared.
     Lineage unrecorded = cycle.fresh(CleanupRecord::unrecorded);
@@ -96,10 +118,7 @@ public final class Cleanup {
             .withLatest(
                 latest -> {
                   cycle.lease().check(latest);
-                  // The version that was current when the retention began stays, since a reader may
-                  // have opened it then.
-                  long keepFrom =
-                      horizon(latest, now.minus(retention(latest, cycle.options()).orElseThrow()));
+                  long keepFrom = oldestKept.applyAsLong(latest);
                   CleanupRecord.Update update = CleanupRecord.before(latest, unrecorded, keepFrom);
                   cycle
                       .lease()

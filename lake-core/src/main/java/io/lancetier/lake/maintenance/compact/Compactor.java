@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.lancetier.engine.Parallel;
+import io.lancetier.engine.change.TableFiles;
 import io.lancetier.engine.index.BTreeFiles;
 import io.lancetier.engine.index.Withdrawal;
 import io.lancetier.engine.rewrite.Rewritten;
@@ -28,6 +29,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.function.Predicate;
+import java.util.stream.LongStream;
 
 /**
  * Has the workers rewrite groups, and commits those that no other commit has touched.
@@ -249,6 +251,7 @@ public final class Compactor {
             .map(Map.Entry::getKey)
             .toList();
     Map<Rewritten, RemapChoice> landed = Map.of();
+    long first = planned.isEmpty() ? 0 : cycle.fresh(Snapshot::version);
     // The engine refuses a whole commit for one group. That group is left out, until the set stops
     // shrinking.
     for (int tried = planned.size() + 1; !planned.isEmpty() && landed.isEmpty() && tried > 0; ) {
@@ -290,7 +293,31 @@ public final class Compactor {
                     choice.reason()));
       }
     }
+    discard(cycle, planned.stream().filter(Predicate.not(landed::containsKey)).toList(), first);
     return landed.size() < planned.size();
+  }
+
+  /**
+   * Removes the files of lost rewrites, unless a version since {@code first} shows that one has
+   * landed after all.
+   */
+  static void discard(Cycle cycle, List<Rewritten> lost, long first) {
+    if (!lost.isEmpty()) {
+      cycle.onFresh(
+          fresh -> {
+            TableFiles files = new TableFiles(fresh);
+            Set<String> named =
+                files.namedBy(LongStream.rangeClosed(first, fresh.version()).boxed().toList());
+            // Only a rewrite whose source has changed can never land.
+            List<Rewritten> possible = Rewritten.untouched(fresh, lost);
+            files.discard(
+                lost.stream()
+                    .filter(result -> !possible.contains(result))
+                    .flatMap(result -> result.files().stream())
+                    .filter(name -> !named.contains(TableFiles.ofData(name)))
+                    .toList());
+          });
+    }
   }
 
   /** Decides again on the handle that commits, since outside tools ignore the lease. */
@@ -344,7 +371,7 @@ public final class Compactor {
     return results.stream().flatMap(result -> result.oldFragments().stream()).collect(toSet());
   }
 
-  private static void commitUnindexed(Snapshot fresh, List<Rewritten> results) {
+  static void commitUnindexed(Snapshot fresh, List<Rewritten> results) {
     // The remap may have landed just as it was ended.
     if (Rewritten.untouched(fresh, results).size() < results.size()) {
       throw new EngineException(

@@ -9,6 +9,7 @@ import io.lancetier.engine.file.NoteFiles;
 import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import java.util.HashMap;
 import java.util.List;
@@ -137,5 +138,11 @@ public final class TimeRanges {
     } catch (EngineException e) {
       LOG.warn("The times of some fragments will be read again: {}", e.getMessage());
     }
+  }
+
+  /** Empties the cache, which may hold the time of a row that is to be erased. */
+  public static void forget(LanceTable table) {
+    NoteFiles.read(table, NOTE)
+        .ifPresent(found -> NoteFiles.write(table, NOTE, Stored.JSON.write(new Stored(Map.of()))));
   }
 }

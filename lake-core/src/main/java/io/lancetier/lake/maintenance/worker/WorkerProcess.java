@@ -103,7 +103,7 @@ final class WorkerProcess implements AutoCloseable {
    * {@link CostlyFailure}.
    */
   Serializable run(TableOptions options, Task<?> task, Duration timeout) {
-    secrets = options.location().storage();
+    secrets = options.location().given();
     output.clear();
     activity = "";
     long start = System.nanoTime();
