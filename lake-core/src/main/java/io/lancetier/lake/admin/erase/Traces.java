@@ -150,20 +150,20 @@ final class Traces {
 
   private boolean search(
       Snapshot version, List<Integer> fragments, String sql, LongStream.Builder hashes) {
-    AtomicBoolean any = new AtomicBoolean();
+    boolean any = false;
     try (Batches first =
         new RowAccess(version).scanWithDeleted(Keys.scan(List.of()).filter(sql), fragments)) {
-      while (!any.get() && first.next()) {
-        any.set(first.batch().getRowCount() > 0);
+      while (!any && first.next()) {
+        any = first.batch().getRowCount() > 0;
       }
     }
-    if (any.get() && hasKey(version)) {
+    if (any && hasKey(version)) {
       Keys.forEach(
           new RowAccess(version).scanWithDeleted(Keys.scan(key).filter(sql), fragments),
           key,
           (bytes, address) -> hashes.add(bytes.hash()));
     }
-    return any.get();
+    return any;
   }
 
   long liveRows() {
