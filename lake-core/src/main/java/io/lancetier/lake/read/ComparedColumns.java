@@ -16,6 +16,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.OutputStreamWriter;
 import java.io.UncheckedIOException;
+import java.math.BigDecimal;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.util.HashMap;
@@ -134,7 +135,8 @@ public record ComparedColumns(Snapshot version, SortedMap<String, String> names)
                     json.flush();
                     digest.update(floats.getDataBuffer().nioBuffer((long) row * bytes, bytes));
                   } else {
-                    new ArrowJson(json, current.dictionaries()).write(values, row);
+                    new ArrowJson(json, current.dictionaries(), ComparedColumns::inAnyWidth)
+                        .write(values, row);
                   }
                 }
                 json.flush();
@@ -144,5 +146,18 @@ public record ComparedColumns(Snapshot version, SortedMap<String, String> names)
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  /** A value in a form that no widening of its column changes. */
+  private static Object inAnyWidth(Object value) {
+    if (value instanceof Float || value instanceof Double) {
+      Double number = ((Number) value).doubleValue();
+      return number.equals((double) number.longValue()) ? (Object) number.longValue() : number;
+    }
+    if (value instanceof BigDecimal decimal) {
+      BigDecimal plain = decimal.stripTrailingZeros();
+      return plain.scale() <= 0 ? plain.toBigInteger() : plain;
+    }
+    return value;
   }
 }

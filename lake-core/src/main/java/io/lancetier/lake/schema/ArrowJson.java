@@ -10,6 +10,7 @@ import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import org.apache.arrow.vector.BaseIntVector;
 import org.apache.arrow.vector.ExtensionTypeVector;
 import org.apache.arrow.vector.FieldVector;
@@ -29,8 +30,16 @@ public final class ArrowJson {
 
   private final JsonGenerator json;
   private final DictionaryProvider dictionaries;
+  private final UnaryOperator<Object> scalars;
 
   public ArrowJson(JsonGenerator json, DictionaryProvider dictionaries) {
+    this(json, dictionaries, UnaryOperator.identity());
+  }
+
+  /** Writes what {@code scalars} makes of each {@link #scalar}. */
+  public ArrowJson(
+      JsonGenerator json, DictionaryProvider dictionaries, UnaryOperator<Object> scalars) {
+    this.scalars = scalars;
     this.json = json;
     this.dictionaries = dictionaries;
   }
@@ -68,7 +77,7 @@ public final class ArrowJson {
     } else if (vector instanceof StructVector) {
       writeObject(vector.getChildrenFromFields(), row);
     } else {
-      JsonOutput.write(json, scalar(vector, row));
+      JsonOutput.write(json, scalars.apply(scalar(vector, row)));
     }
   }
 

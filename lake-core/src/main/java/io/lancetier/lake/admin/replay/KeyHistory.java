@@ -222,7 +222,7 @@ final class KeyHistory {
                     ComparedColumns.of(version, latest, ComparedColumns.written(latest));
                 List<String> key =
                     PrimaryKey.of(latest).stream()
-                        .map(columns.names()::get)
+                        .map(name -> columns.names().get(name))
                         .filter(Objects::nonNull)
                         .toList();
                 Map<Long, ByteBuffer> found =
