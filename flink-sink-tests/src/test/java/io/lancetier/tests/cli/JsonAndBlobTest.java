@@ -116,6 +116,31 @@ class JsonAndBlobTest extends Loads {
     assertThat(blobs()).isEqualTo(expected);
     assertThat(columns()).containsExactly("path STRING", "bytes BLOB", "label BIGINT");
 
+    // No index answers this filter, so the engine reads the columns in two steps.
+    assertThat(Cli.run("scan", dir.resolve("t.lance"), "--filter", "label = 2").ok().out())
+        .contains("100000")
+        .isEqualTo(
+            Cli.run("scan", dir.resolve("t.lance"))
+                    .ok()
+                    .out()
+                    .lines()
+                    .filter(row -> row.endsWith(":2}"))
+                    .findFirst()
+                    .orElseThrow()
+                + "\n");
+    assertThat(
+            Cli.run(
+                    "scan",
+                    dir.resolve("t.lance"),
+                    "--filter",
+                    "length(path) = 1 AND label IS NULL",
+                    "--columns",
+                    "bytes")
+                .ok()
+                .out()
+                .lines())
+        .containsExactlyInAnyOrder(
+            "{\"bytes\":\"\"}", "{\"bytes\":\"dHdv\"}", "{\"bytes\":\"Zml2ZQ==\"}");
     TableEnvironment session = Sql.batch();
     Sql.lance(session, dir.resolve("t.lance"), "path STRING, `bytes` BYTES", "");
     assertThat(Sql.run(session, "SELECT DECODE(`bytes`, 'UTF-8') FROM t WHERE path = 'e'"))

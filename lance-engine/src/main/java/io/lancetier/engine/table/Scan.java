@@ -6,16 +6,21 @@ import io.lancetier.engine.LakeException;
 import io.lancetier.engine.filter.FilterSql;
 import io.lancetier.engine.schema.Aliases;
 import io.lancetier.engine.schema.ColumnKind;
+import io.lancetier.engine.schema.Fields;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.UInt8Vector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.commons.lang3.Strings;
 import org.jspecify.annotations.Nullable;
 import org.lance.ipc.FullTextQuery;
 import org.lance.ipc.Query;
 import org.lance.ipc.ScanOptions;
+import org.lance.schema.LanceField;
 
 /**
  * What to read from a version. By default: every row and column, using indexes where they apply.
@@ -55,7 +60,8 @@ public final class Scan {
   private String filter = "";
   private String searched = "";
   private boolean needsAliases;
-  private List<String> named = List.of();
+  private @Nullable List<String> named;
+  private boolean wantsBlobs = true;
   private boolean showsIds;
 
   /**
@@ -65,8 +71,13 @@ public final class Scan {
   public Scan columns(List<String> names) {
     named = names;
     needsAliases |= names.stream().anyMatch(Aliases::isUnreadable);
-    options.columns(names.stream().map(path -> Aliases.inPath(path, Aliases::forScan)).toList());
+    project(names);
     return this;
+  }
+
+  private ScanOptions.Builder project(List<String> names) {
+    return options.columns(
+        names.stream().map(path -> Aliases.inPath(path, Aliases::forScan)).toList());
   }
 
   /** Keeps the rows that match. Text from a user goes through {@link FilterSql} first. */
@@ -205,35 +216,62 @@ public final class Scan {
 
   /** Has the blobs among its columns come as their places. */
   public Scan withoutBlobContents() {
-    named = List.of();
+    wantsBlobs = false;
     return this;
   }
 
-  /** Runs the scan on {@code snapshot}, and fetches the blobs that it names. */
+  /**
+   * Runs the scan on {@code snapshot}, and fetches the blobs that it names. The engine is not asked
+   * for their places: with a filter, it aborts the JVM on those of the second form.
+   */
   Batches withBlobs(Snapshot snapshot, Supplier<Batches> run) {
-    if (named.isEmpty()
-        || snapshot.hasDictionaries()
-        || snapshot.fields().stream()
-            .noneMatch(
-                field ->
-                    named.contains(field.getName()) && ColumnKind.isBlob(field.asArrowField()))) {
+    List<Field> blobs =
+        snapshot.fields().stream()
+            .map(LanceField::asArrowField)
+            .filter(ColumnKind::isBlob)
+            .toList();
+    boolean aborts =
+        hasFilter()
+            && blobs.stream()
+                .anyMatch(
+                    blob ->
+                        ColumnKind.isSecondBlob(blob)
+                            && (named == null || named.contains(blob.getName())));
+    if (blobs.isEmpty()
+        || (!aborts && (named == null || !wantsBlobs || snapshot.hasDictionaries()))) {
       return run.get();
     }
-    options.withRowId(true);
+    if (snapshot.hasDictionaries()) {
+      throw new LakeException(
+          "The table "
+              + snapshot.table()
+              + " has dictionary columns, so its blobs cannot be read with a filter. Read other"
+              + " columns, or all rows.");
+    }
+    List<String> wanted = named != null ? named : Fields.names(snapshot.schema().getFields());
+    List<String> others =
+        wanted.stream().filter(name -> Fields.named(blobs, name).isEmpty()).toList();
+    if (others.size() == wanted.size()) {
+      return run.get();
+    }
+    project(others).withRowId(true);
     Batches described = run.get();
-    return BlobContents.addTo(
-        described,
-        described.batch().getSchema().getFields().stream()
-            .filter(field -> showsIds || !field.getName().equals(ID))
-            .toList(),
-        snapshot,
-        new BlobContents.Rows(
-            batch ->
-                IntStream.range(0, batch.getRowCount())
-                    .mapToObj(((UInt8Vector) batch.getVector(ID))::get)
-                    .toList(),
-            false),
-        () -> {});
+    List<Field> columns = new ArrayList<>(described.batch().getSchema().getFields());
+    columns.removeIf(field -> !showsIds && field.getName().equals(ID));
+    for (int i = 0; i < wanted.size(); i++) {
+      int position = i;
+      Fields.named(blobs, wanted.get(i)).ifPresent(blob -> columns.add(position, blob));
+    }
+    return named != null && wantsBlobs
+        ? BlobContents.addTo(
+            described, columns, snapshot, new BlobContents.Rows(Scan::idsOf, false), () -> {})
+        : new Batches(snapshot.table(), new BlobPlaces(snapshot, described, columns), () -> {});
+  }
+
+  static List<Long> idsOf(VectorSchemaRoot batch) {
+    return IntStream.range(0, batch.getRowCount())
+        .mapToObj(((UInt8Vector) batch.getVector(ID))::get)
+        .toList();
   }
 
   boolean needsAliases() {

@@ -8,6 +8,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.Map;
 import org.apache.arrow.vector.BaseIntVector;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.FloatingPointVector;
@@ -34,6 +35,17 @@ public final class RawRows {
   public static final Field TEXT = column(ArrowType.Utf8.INSTANCE);
   public static final Field DOUBLE =
       column(new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE));
+
+  /** A blob of the second form, whose values list their bytes and their address. */
+  public static final Field BLOB =
+      new Field(
+          "c",
+          new FieldType(
+              true,
+              ArrowType.Struct.INSTANCE,
+              null,
+              Map.of("ARROW:extension:name", "lance.blob.v2")),
+          List.of(Field.nullable("data", ArrowType.LargeBinary.INSTANCE), named("uri", TEXT)));
 
   private RawRows() {}
 
