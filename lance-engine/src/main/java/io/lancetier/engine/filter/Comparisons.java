@@ -45,10 +45,18 @@ record Comparisons(Schema schema) {
               side.apply(pair.left()) + " " + pair.operator().sql + " " + side.apply(pair.right())),
           false);
     }
-    if (!(node instanceof Term term)) {
+    if (!(node instanceof Term given)) {
       return null;
     }
-    ColumnLiterals held = ColumnLiterals.of(term.column(), field(term.column()));
+    ColumnLiterals held = ColumnLiterals.of(given.column(), field(given.column()));
+    // The engine would compare the column's values as text, in which 19.0 is not 19.
+    Term term =
+        held != null && held.kind() == Literal.Kind.NUMBER
+            ? new Term(
+                given.column(),
+                given.operator(),
+                given.literals().stream().map(Literal::unquoted).toList())
+            : given;
     return switch (term.operator()) {
       case IS_NULL, IS_NOT_NULL -> new Match(term.column(), term, false);
       case EQUAL, IN -> in(term, held, true);

@@ -11,6 +11,8 @@ import java.time.format.DateTimeFormatter;
 import java.util.HexFormat;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +24,8 @@ import org.jspecify.annotations.Nullable;
 public record Literal(Kind kind, String sql, @Nullable BigDecimal value) implements Serializable {
   private static final DateTimeFormatter TIMESTAMP =
       DateTimeFormatter.ofPattern("'TIMESTAMP '''uuuu-MM-dd HH:mm:ss.SSSSSSSSS''", Locale.ROOT);
+
+  private static final Pattern QUOTED_NUMBER = Pattern.compile("'([-+]?" + Tokens.NUMBER + ")'");
 
   /** What is known of it. */
   public enum Kind {
@@ -80,6 +84,14 @@ public record Literal(Kind kind, String sql, @Nullable BigDecimal value) impleme
     return value instanceof LocalDateTime time && isSpellable(time.toLocalDate())
         ? Optional.of(time(time.toInstant(ZoneOffset.UTC), TIMESTAMP.format(time)))
         : Optional.empty();
+  }
+
+  /** The number that this text spells, or else itself. */
+  Literal unquoted() {
+    Matcher number = QUOTED_NUMBER.matcher(sql.strip());
+    return kind == Kind.PLAIN && number.matches()
+        ? new Literal(Kind.NUMBER, number.group(1), new BigDecimal(number.group(1)))
+        : this;
   }
 
   private static boolean isSpellable(LocalDate date) {

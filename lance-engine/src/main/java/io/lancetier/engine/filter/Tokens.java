@@ -62,7 +62,9 @@ record Tokens(List<Token> all) {
     }
   }
 
-  /** Double quotes around anything but a column's name stay a string. */
+  /**
+   * Double quotes are around a name. As a string, a misspelled one would match all rows or none.
+   */
   private static Token token(String gap, String text, Set<String> names) {
     char first = text.charAt(0);
     if (text.length() < 2 || (first != '"' && first != '\'')) {
@@ -70,7 +72,7 @@ record Tokens(List<Token> all) {
       return new Token(gap, foreign ? FilterSql.quote(text) : text, null);
     }
     String content = text.substring(1, text.length() - 1).replace("" + first + first, "" + first);
-    return first == '"' && names.contains(content)
+    return first == '"'
         ? new Token(gap, FilterSql.quote(content), null)
         : new Token(gap, spell(content), content);
   }

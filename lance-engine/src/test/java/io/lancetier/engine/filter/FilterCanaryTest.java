@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.engine.testing.OwnJvm;
 import io.lancetier.engine.testing.Raw;
+import io.lancetier.engine.testing.RawRows;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -23,6 +24,17 @@ class FilterCanaryTest {
 
   private Raw table(Field column, Object... values) {
     return new Raw(dir).append(column, Arrays.asList(values));
+  }
+
+  @Test
+  void aQuotedNumberIsComparedAsText() {
+    assertMisread(table(DOUBLE, 19.0, 2.0), "(c = '19') IS TRUE", 0);
+  }
+
+  @Test
+  void aFilterBesideTheSecondKindOfBlobAborts() throws Exception {
+    Raw table = new Raw(dir, "2.2").append(RawRows.BLOB, List.of(Arrays.asList("p0", null)));
+    assertThat(OwnJvm.lastWords(table, raw -> raw.ids("id = 0"))).contains("children.is_empty()");
   }
 
   private static void assertMisread(Raw table, String filter, Integer... right) {
