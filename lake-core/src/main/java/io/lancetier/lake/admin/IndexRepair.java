@@ -4,6 +4,7 @@ import io.lancetier.engine.change.ColumnChanges;
 import io.lancetier.engine.index.UnusableIndexException;
 import io.lancetier.engine.index.Withdrawal;
 import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import io.lancetier.lake.maintenance.cycle.CostlyFailure;
 import io.lancetier.lake.maintenance.cycle.Cycle;
@@ -84,6 +85,24 @@ public final class IndexRepair {
   private static void replace(Cycle cycle, IndexBuilder builder, TableIndex index) {
     cycle.onFresh(fresh -> Declarations.adopt(cycle.options(), fresh, index));
     cycle.onFresh(fresh -> ColumnChanges.dropIndex(fresh, index.name()));
+    create(cycle, builder, index);
+  }
+
+  /**
+   * Lance drops a vector index with the last row that it covers. This builds those of {@code
+   * before} anew.
+   */
+  static void replaceLost(Cycle cycle, Snapshot before) {
+    for (TableIndex index : TableIndex.of(before)) {
+      if (index.isMaintained()
+          && cycle.fresh(fresh -> TableIndex.named(fresh, index.name())).isEmpty()) {
+        Declarations.adopt(cycle.options(), before, index);
+        create(cycle, AdminContext.settle(cycle), index);
+      }
+    }
+  }
+
+  private static void create(Cycle cycle, IndexBuilder builder, TableIndex index) {
     cycle
         .fresh(fresh -> new IndexPlanner(fresh, cycle.options()).plan(true, true, Instant.now()))
         .stream()

@@ -143,6 +143,7 @@ public record Restore(
     return context.withUpsertsPaused(
         cycle -> {
           try (Snapshot target = Versions.open(context.options(), Long.toString(restored));
+              Snapshot before = table.retry(table::latest);
               RestoredRows rows = new RestoredRows(context.options(), target)) {
             long made;
             if (replaced) {
@@ -173,6 +174,7 @@ public record Restore(
                             cycle.lease().check(latest);
                             return rows.differFrom(latest);
                           });
+              IndexRepair.replaceLost(cycle, before);
             }
             new Tombstones(context.options()).forget(restored, made - 1);
             return replaced
@@ -204,7 +206,8 @@ public record Restore(
                 : "Version %d has the rows of version %d: %s."
                     .formatted(version, restored, counts));
     if (!columnsBack.isEmpty()) {
-      lines.add("The dropped columns " + columnsBack + " come back, as the last.");
+      lines.add(
+          "The dropped columns " + columnsBack + " come back, as the last and without indexes.");
     }
     if (!columnsKept.isEmpty()) {
       lines.add(

@@ -129,7 +129,7 @@ final class DeclaredTables extends TableOpener {
         new SinkState.Entry(id, keyOf(id), state, 0),
         grows && !SinkTables.isDeadLetters(id)
             ? FileAlignment.evolving(options)
-            : FileAlignment.NONE,
+            : FileAlignment.following(options),
         false);
   }
 

@@ -5,14 +5,40 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.List;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 
 /** What a commit does about files whose columns are not the table's. */
 public interface FileAlignment {
-  /**
-   * For a stream with declared columns: nothing, so a table that has changed under it refuses its
-   * files.
-   */
+  /** For files that were written for the very version that takes them. */
   FileAlignment NONE = new FileAlignment() {};
+
+  /**
+   * For a stream with declared columns. Its files follow a column that has been widened under it. A
+   * table that has changed in another way refuses them.
+   */
+  static FileAlignment following(TableOptions options) {
+    return new FileAlignment() {
+      /** The columns that the last rows have fitted as they were. Later ones need no look. */
+      private @Nullable Schema fitted;
+
+      @Override
+      public List<WriterOutput> align(Snapshot base, List<WriterOutput> outputs, boolean replaces) {
+        if (base.schema().equals(fitted)) {
+          return outputs;
+        }
+        List<WriterOutput> wide = new FileEvolution(base, options).follow(outputs);
+        fitted =
+            wide.equals(outputs) && !WriterOutput.rowsOf(outputs).isEmpty() ? base.schema() : null;
+        return wide;
+      }
+
+      @Override
+      public List<WrittenFile> alignRetracted(Snapshot base, List<WrittenFile> files) {
+        return new FileEvolution(base, options).widenThoseLeft(files);
+      }
+    };
+  }
 
   /** For a table whose columns follow its rows. See {@link FileEvolution}. */
   static FileAlignment evolving(TableOptions options) {

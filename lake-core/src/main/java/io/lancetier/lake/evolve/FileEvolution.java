@@ -63,14 +63,7 @@ final class FileEvolution {
     List<WrittenFile> rows = WriterOutput.rowsOf(outputs);
     List<WrittenFile> deletes =
         outputs.stream().flatMap(output -> output.deletedKeys().stream()).toList();
-    Parallel.map(
-        Stream.concat(rows.stream(), deletes.stream()).toList(),
-        base.table().width(),
-        file -> {
-          try (LanceFile opened = PendingFiles.open(base.table(), file)) {
-            return fields.computeIfAbsent(file, same -> opened.schema().getFields());
-          }
-        });
+    readColumns(outputs);
     if (options.get(Property.SCHEMA_EVOLUTION) != Property.Evolution.NONE) {
       changesFor(rows).forEach(this::apply);
       // A file of deleted keys says nothing of the other columns.
@@ -91,6 +84,34 @@ final class FileEvolution {
                     output.form(),
                     output.truncates()))
         .toList();
+  }
+
+  /** Has the files follow the table's wider types, and changes nothing in the table. */
+  List<WriterOutput> follow(List<WriterOutput> outputs) {
+    readColumns(outputs);
+    return outputs.stream()
+        .map(
+            output ->
+                new WriterOutput(
+                    output.writer(),
+                    widen(output.rows(), false),
+                    widen(output.deletedKeys(), false),
+                    output.form(),
+                    output.truncates()))
+        .toList();
+  }
+
+  private void readColumns(List<WriterOutput> outputs) {
+    Parallel.map(
+        outputs.stream()
+            .flatMap(output -> Stream.concat(output.rows().stream(), output.deletedKeys().stream()))
+            .toList(),
+        base.table().width(),
+        file -> {
+          try (LanceFile opened = PendingFiles.open(base.table(), file)) {
+            return fields.computeIfAbsent(file, same -> opened.schema().getFields());
+          }
+        });
   }
 
   /** Those of the files that still exist, in the table's types. */

@@ -3,10 +3,12 @@ package io.lancetier.lake.admin;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.catalog.Alterations;
 import io.lancetier.lake.commit.RowStatements;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.metadata.Declarations;
 import io.lancetier.lake.read.Selection;
 import io.lancetier.lake.testing.Admin;
 import io.lancetier.lake.testing.Faults;
@@ -189,5 +191,37 @@ class RestoreTest {
     Admin.restore(table, empty);
     sink.change(0, List.of(Map.entry(1L, 3))).checkpoint();
     assertThat(Tables.revisions(table)).containsExactly(Map.entry(1L, 3));
+  }
+
+  @Test
+  void aVectorIndexOfAnotherToolOutlastsARestoreOfEveryRow() {
+    sink.write(0, 300).checkpoint();
+    long good = Tables.version(table);
+    TableOptions indexed = table.with(Map.of("index.vector.type", "ivf_flat"));
+    Tables.maintain(indexed);
+    new LanceTable(table)
+        .updateMetadata(
+            "forget declarations", Tables.version(table), Map.of(), Set.of(Declarations.KEY));
+    new Alterations(table).drop("labels");
+    Admin.restore(table, good);
+    assertThat(Tables.report(table).indexes())
+        .anyMatch(index -> index.column().equals("vector") && index.indexedRows() == 300);
+  }
+
+  @Test
+  void aRunningAndARestoredJobFollowAWiderColumn() {
+    sink.run(0, 10);
+    sink.change(0, List.of(Map.entry(1L, 5), Map.entry(2L, -1))).snapshot();
+    String pending = sink.change(0, List.of(Map.entry(3L, 6))).snapshot();
+    new Alterations(table).change(Field.nullable("revision", new ArrowType.Int(64, true)));
+    TestSink.restore(table, pending, "id");
+    assertThat(Tables.revisions(table)).hasSize(9).containsEntry(1L, 5).containsEntry(3L, 6);
+
+    TestSink running = TestSink.start(table, "id");
+    running.change(0, List.of(Map.entry(4L, 7))).checkpoint();
+    running.change(0, List.of(Map.entry(5L, 8))).snapshot();
+    new Alterations(table).change(Field.nullable("revision", new ArrowType.Decimal(30, 0, 128)));
+    running.complete();
+    assertThat(Tables.revisions(table)).hasSize(9).containsEntry(4L, 7).containsEntry(5L, 8);
   }
 }
