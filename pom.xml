@@ -505,7 +505,7 @@
                     <arg>-Xlint:rawtypes,unchecked</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.* -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.lancetier -XepOpt:NullAway:CustomInitializerAnnotations=io.lancetier.flink.internal.Initializer -XepOpt:NullAway:KnownInitializers=org.apache.flink.api.common.functions.AbstractRichFunction.open,org.apache.flink.streaming.api.operators.AbstractStreamOperator.initializeState</arg>
+                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.* -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.lancetier -XepOpt:NullAway:CustomInitializerAnnotations=io.lancetier.flink.internal.Initializer -XepOpt:NullAway:KnownInitializers=org.apache.flink.api.common.functions.AbstractRichFunction.open,io.lancetier.formats.stream.ChangeReader.start,org.apache.flink.streaming.api.operators.AbstractStreamOperator.initializeState</arg>
                   </compilerArgs>
                   <annotationProcessorPaths>
                     <path>

@@ -195,6 +195,25 @@ final class Inference {
     }
   }
 
+  /** The columns of an earlier run, of which the table may have widened some since. */
+  static InferredColumns inStoredTypes(InferredColumns earlier, TableOptions sink) {
+    Map<String, LogicalType> columns = byName(earlier.rowType());
+    for (Field column : storedColumns(sink)) {
+      LanceTypes.of(column)
+          .ifPresent(
+              stored ->
+                  columns.computeIfPresent(
+                      column.getName(),
+                      (name, type) ->
+                          stored.getChildren().isEmpty() ? stored.copy(type.isNullable()) : type));
+    }
+    return new InferredColumns(
+        InferredColumns.of(columns, earlier.vectors(), earlier.origin()).type(),
+        earlier.vectors(),
+        earlier.origin(),
+        earlier.folders());
+  }
+
   private static List<Field> storedColumns(TableOptions options) {
     LanceTable table = new LanceTable(options);
     return table

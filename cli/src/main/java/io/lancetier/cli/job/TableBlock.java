@@ -94,6 +94,10 @@ record TableBlock(
       if (StreamExecutionEnvironment.areExplicitEnvironmentsAllowed()) {
         DeclarationChecks.checkKeyInForce(options, key);
       }
+      if (query == null && !StrictFormats.grows(source.values())) {
+        inferred.computeIfPresent(
+            uid, (same, earlier) -> Inference.inStoredTypes(earlier, options));
+      }
       InferredColumns found =
           !declared.inferred()
               ? null

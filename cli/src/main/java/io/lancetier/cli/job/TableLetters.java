@@ -6,11 +6,14 @@ import io.lancetier.flink.LanceTypes;
 import io.lancetier.flink.SinkRows;
 import io.lancetier.formats.change.RawJson;
 import io.lancetier.formats.csv.CsvLetters;
+import io.lancetier.formats.infer.Sample;
 import io.lancetier.formats.stream.ChangeEvent;
 import io.lancetier.formats.stream.ChangeReader;
 import io.lancetier.formats.stream.TableChangeReader;
 import io.lancetier.formats.value.Lossless;
+import io.lancetier.formats.value.NameMatch;
 import io.lancetier.formats.value.TextValues;
+import io.lancetier.formats.value.UnitedTypes;
 import io.lancetier.lake.admin.replay.Letter;
 import io.lancetier.lake.admin.replay.Reading;
 import io.lancetier.lake.write.BadRowException;
@@ -23,6 +26,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
@@ -46,7 +50,7 @@ final class TableLetters implements Function<List<Letter>, List<Reading<RowData>
   private final boolean force;
   private final LetterRows rows;
   private final RowType source;
-  private final RowType physical;
+
   private final @Nullable ChangeReader changes;
 
   TableLetters(
@@ -78,11 +82,7 @@ final class TableLetters implements Function<List<Letter>, List<Reading<RowData>
         table.grows()
             ? rows.storedType()
             : changes != null ? LanceTypes.withExactTimes(declared) : declared;
-    physical =
-        new RowType(
-            source.getFields().stream()
-                .filter(field -> !table.columns().metadata().containsKey(field.getName()))
-                .toList());
+
     if (changes != null) {
       changes.start(warnings);
     }
@@ -97,7 +97,7 @@ final class TableLetters implements Function<List<Letter>, List<Reading<RowData>
             ? new CsvLetters(
                 StrictFormats.formatOptions(table.source().values())
                     .set(Lossless.INFERRED, table.columns().inferred()),
-                physical)
+                physicalOf(source))
             : null) {
       for (Letter letter : letters) {
         boolean ofResult = table.query() != null && isResult(letter);
@@ -144,6 +144,8 @@ final class TableLetters implements Function<List<Letter>, List<Reading<RowData>
               .map(event -> rows.row(source, event.rowOf(source.getFieldCount())))
               .toList();
     }
+    RowType source = table.grows() ? withNewFields(this.source, letter) : this.source;
+    RowType physical = physicalOf(source);
     Matcher file = FILE.matcher(letter.reason());
     RowData read =
         csv == null
@@ -174,6 +176,23 @@ final class TableLetters implements Function<List<Letter>, List<Reading<RowData>
     }
     return List.of(
         rows.row(source, unchanged.isEmpty() ? whole : SinkRows.partial(whole, unchanged, null)));
+  }
+
+  private RowType physicalOf(RowType columns) {
+    return new RowType(
+        columns.getFields().stream()
+            .filter(field -> !table.columns().metadata().containsKey(field.getName()))
+            .toList());
+  }
+
+  private static RowType withNewFields(RowType known, Letter letter) {
+    NameMatch names = new NameMatch(known.getFieldNames());
+    return new RowType(
+        Stream.concat(
+                known.getFields().stream(),
+                UnitedTypes.known(Sample.typeOf(letter.row())).getFields().stream()
+                    .filter(field -> names.find(field.getName()).isEmpty()))
+            .toList());
   }
 
   /** A letter's reason ends with where its record was. */

@@ -48,7 +48,7 @@ public final class MetricsServer implements MetricReporter, MultiCollector {
   private record Series(String name, Labels labels) {}
 
   private final Map<List<Object>, String> tables = new HashMap<>();
-  private final Map<Metric, Series> live = new IdentityHashMap<>();
+  private final IdentityHashMap<Metric, Series> live = new IdentityHashMap<>();
 
   /** What the counters of earlier attempts had reached. */
   private final Map<Series, Long> counted = new HashMap<>();

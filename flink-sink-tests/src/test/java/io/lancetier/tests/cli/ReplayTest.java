@@ -17,9 +17,12 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.arrow.vector.types.FloatingPointPrecision;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ReplayTest extends Loads {
   private static final String NARROW = "{id: BIGINT, n: TINYINT, note: STRING}";
@@ -238,5 +241,61 @@ class ReplayTest extends Loads {
         .contains("1 letter landed");
     assertThat(rows(Tables.options(dir.resolve("out/shop/items.lance"))))
         .containsExactly("{'id':1,'size':null}", "{'id':2,'size':'xl'}");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"DOUBLE", "DECIMAL(20, 2)"})
+  void aWiderColumnIsNoChangeOfItsRows(String type) throws IOException {
+    Path job = job(NARROW, "primary_key: [id]");
+    run(job, "{'id':1,'n':20}");
+    run(job, "{'id':1,'n':300}");
+    long before = Tables.version(table());
+    new Alterations(table())
+        .change(
+            Field.nullable(
+                "n",
+                type.equals("DOUBLE")
+                    ? new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE)
+                    : new ArrowType.Decimal(20, 2, 128)));
+    assertThat(Cli.run("changes", table().location(), "--from", before).ok().out()).isEmpty();
+    assertThat(replay(job("{id: BIGINT, n: '" + type + "', note: STRING}", "primary_key: [id]")))
+        .isEqualTo("1 landed, 0 superseded, 0 staying");
+  }
+
+  @Test
+  void inferredColumnsOfCsvFollowTheTablesWiderType() throws IOException {
+    Path job =
+        Files.writeString(
+            dir.resolve("job.yaml"),
+            """
+            tables:
+              - source: {connector: filesystem, path: in, format: csv}
+                sink: {path: t.lance, on_bad_row: dead_letter, dead_letter_path: dead.lance, maintenance.enabled: false}
+            """);
+    format = "csv";
+    run(job, "id,n", "1,1");
+    run(job, "id,n", "2,1.5");
+    new Alterations(table())
+        .change(Field.nullable("n", new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE)));
+    assertThat(replay(job)).isEqualTo("1 landed, 0 superseded, 0 staying");
+    assertThat(rows()).containsExactly("{'id':1,'n':1}", "{'id':2,'n':1.5}");
+  }
+
+  @Test
+  void aMendedLetterOfInferredJsonAddsItsNewField() throws IOException {
+    Path job =
+        Files.writeString(
+            dir.resolve("job.yaml"),
+            """
+            tables:
+              - source: {connector: filesystem, path: in, format: json}
+                sink: {path: t.lance, on_bad_row: dead_letter, dead_letter_path: db/dead.lance, maintenance.enabled: false}
+            """);
+    run(job, "{'id':1,'n':1}");
+    run(job, "{'id':2,'n':'many'}");
+    Cli.run("sql", dir, "UPDATE db.dead SET `row` = '{\"id\":2,\"n\":2,\"extra\":\"hi\"}'").ok();
+    assertThat(replay(job)).isEqualTo("1 landed, 0 superseded, 0 staying");
+    assertThat(rows())
+        .containsExactly("{'id':1,'n':1,'extra':null}", "{'id':2,'n':2,'extra':'hi'}");
   }
 }

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /** A table's versions, oldest first. */
 public record History(List<Entry> entries) implements Report {
   private static final String OWN_KEYS = "lance_tier.";
-  private static final String LINE = "%9s  %-27s  %-9s  %12s  %12s  %10s  %s";
+  private static final String LINE = "%9s  %-30s  %-9s  %12s  %12s  %10s  %s";
 
   /**
    * One version.

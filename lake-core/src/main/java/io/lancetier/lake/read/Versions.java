@@ -70,9 +70,11 @@ public final class Versions {
               .orElseThrow(
                   () ->
                       new LakeException(
-                          "The version of "
+                          "Version "
+                              + version
+                              + " of "
                               + table
-                              + " that the query asks for has been cleaned up."
+                              + " has been cleaned up."
                               + Thinned.of(table).around(version)));
         });
   }
@@ -109,7 +111,8 @@ public final class Versions {
     } catch (DateTimeParseException e) {
       throw new LakeException(
           "The table %s has no tag '%s'.%s A version is a number from 1, a tag, or a time with its offset such as 2026-01-31T12:00:00Z."
-              .formatted(options.location(), name, Spelling.suggest(name, tags)),
+              .formatted(
+                  options.location(), name, name.contains(":") ? "" : Spelling.suggest(name, tags)),
           e);
     }
   }

@@ -49,7 +49,7 @@ public final class Keys {
         keys ->
             wanted.forEach(
                 each -> {
-                  buffer.set(each.array(), 0, each.capacity());
+                  buffer.set(each.array(), each.arrayOffset(), each.capacity());
                   keys.putMax(buffer, 0);
                 }),
         keys ->

@@ -46,6 +46,9 @@ public record Replayed(List<Table> tables, boolean dryRun) implements Report {
                   table.staying,
                   dryRun ? "would stay" : "left"));
       table.reasons.forEach(reason -> lines.add("  " + reason));
+      if (table.reasons.size() == MOST_REASONS && table.staying > MOST_REASONS) {
+        lines.add("  These are the first reasons; there may be more.");
+      }
     }
     return lines.isEmpty() ? List.of("There are no dead letters.") : lines;
   }

@@ -35,6 +35,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +46,8 @@ final class Round<R> implements FencedCommit.Changes {
   private static final String OPEN_ORDER =
       "its key has changed at about the same time, or the history that would tell is gone; force"
           + " the replay to write it over the present row";
+
+  private static final int SHOWN_CHARACTERS = 120;
 
   private final Replay<R> replay;
   private final AdminContext context;
@@ -59,7 +62,7 @@ final class Round<R> implements FencedCommit.Changes {
 
   private final List<Reading<R>> landing = new ArrayList<>();
   private final List<Reading<R>> superseded = new ArrayList<>();
-  private final Map<Reading<R>, String> staying = new IdentityHashMap<>();
+  private final IdentityHashMap<Reading<R>, String> staying = new IdentityHashMap<>();
   private final Set<String> touched = new HashSet<>();
   private @Nullable WrittenChanges changes;
   private @Nullable ReplayNote note;
@@ -116,7 +119,7 @@ final class Round<R> implements FencedCommit.Changes {
     Stream.of(landing, superseded).forEach(List::clear);
     staying.clear();
     Trial<R> trial = new Trial<>(latest, context.options(), readings);
-    Map<Reading<R>, KeyHistory.Since> since = sinceEach(latest, trial);
+    IdentityHashMap<Reading<R>, KeyHistory.Since> since = sinceEach(latest, trial);
     for (Reading<R> reading : readings) {
       KeyHistory.Since change = since.getOrDefault(reading, KeyHistory.Since.NOTHING);
       Optional<String> problem =
@@ -124,8 +127,9 @@ final class Round<R> implements FencedCommit.Changes {
               .problemOf(reading)
               .or(
                   () ->
-                      Optional.of(OPEN_ORDER)
-                          .filter(open -> change == KeyHistory.Since.UNKNOWN && !replay.force()));
+                      change == KeyHistory.Since.UNKNOWN && !replay.force()
+                          ? Optional.of(OPEN_ORDER + example(reading))
+                          : Optional.empty());
       problem.ifPresentOrElse(
           why -> staying.put(reading, why),
           () -> (change == KeyHistory.Since.NEWER ? superseded : landing).add(reading));
@@ -133,9 +137,14 @@ final class Round<R> implements FencedCommit.Changes {
     return latest.version();
   }
 
+  private String example(Reading<R> reading) {
+    Letter letter = reading.letter();
+    return letter == null ? "" : ": " + StringUtils.abbreviate(letter.row(), SHOWN_CHARACTERS);
+  }
+
   /** With a sequence column, the commit itself puts the changes in order. */
-  private Map<Reading<R>, KeyHistory.Since> sinceEach(Snapshot latest, Trial<R> trial) {
-    Map<Reading<R>, KeyHistory.Since> since = new IdentityHashMap<>();
+  private IdentityHashMap<Reading<R>, KeyHistory.Since> sinceEach(Snapshot latest, Trial<R> trial) {
+    IdentityHashMap<Reading<R>, KeyHistory.Since> since = new IdentityHashMap<>();
     List<Reading<R>> keyed =
         readings.stream().filter(reading -> !trial.keysOf(reading).isEmpty()).toList();
     if (!keyed.isEmpty() && SequenceRule.of(latest).isEmpty()) {

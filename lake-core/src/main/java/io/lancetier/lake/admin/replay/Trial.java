@@ -31,8 +31,8 @@ import org.apache.arrow.vector.types.pojo.Schema;
  * their keys are.
  */
 final class Trial<R> {
-  private final Map<Reading<R>, String> problems = new IdentityHashMap<>();
-  private final Map<Reading<R>, List<ByteBuffer>> keys = new IdentityHashMap<>();
+  private final IdentityHashMap<Reading<R>, String> problems = new IdentityHashMap<>();
+  private final IdentityHashMap<Reading<R>, List<ByteBuffer>> keys = new IdentityHashMap<>();
 
   Trial(Snapshot table, TableOptions options, List<Reading<R>> readings) {
     List<String> key = PrimaryKey.of(table);
