@@ -41,11 +41,19 @@ public final class Router<T> extends AbstractStreamOperator<Tuple2<Integer, T>>
     this.routes = routes;
   }
 
-  /** The stream for the writers to read. */
-  public static <T> DataStream<T> route(DataStream<T> input, Routes<T> routes) {
+  /**
+   * The stream for the writers to read. With {@code alone} there is one of them, and no shuffle.
+   * The operators stay, since Flink derives ids of others from their number.
+   */
+  public static <T> DataStream<T> route(DataStream<T> input, boolean alone, Routes<T> routes) {
     TypeInformation<Tuple2<Integer, T>> labelled = new TupleTypeInfo<>(Types.INT, input.getType());
     SingleOutputStreamOperator<Tuple2<Integer, T>> router =
-        input.transform("Lance router", labelled, new Router<>(routes)).uid("route");
+        input
+            .transform(
+                "Lance router",
+                labelled,
+                new Router<T>(alone ? (element, subtask) -> OptionalInt.of(0) : routes))
+            .uid("route");
     router
         .getTransformation()
         .setParallelism(
@@ -55,9 +63,13 @@ public final class Router<T> extends AbstractStreamOperator<Tuple2<Integer, T>>
     if (input.getExecutionEnvironment().getCheckpointConfig().isUnalignedCheckpointsEnabled()) {
       partitioner.disableUnalignedCheckpoints();
     }
-    return new DataStream<>(
-            input.getExecutionEnvironment(),
-            new PartitionTransformation<>(router.getTransformation(), partitioner))
+    DataStream<Tuple2<Integer, T>> routed =
+        alone
+            ? router
+            : new DataStream<>(
+                input.getExecutionEnvironment(),
+                new PartitionTransformation<>(router.getTransformation(), partitioner));
+    return routed
         .map(element -> element.f1, input.getType())
         .name("Lance rows")
         .uid("routed")

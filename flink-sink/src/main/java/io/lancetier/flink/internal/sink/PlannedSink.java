@@ -29,6 +29,11 @@ public abstract class PlannedSink<T>
 
   final SinkPlan<T> plan;
 
+  /**
+   * Whether a shuffle was left out. It is set while the job is planned, before it is serialized.
+   */
+  private boolean needsLoneWriter;
+
   protected PlannedSink(SinkPlan<T> plan) {
     this.plan = plan;
   }
@@ -36,11 +41,16 @@ public abstract class PlannedSink<T>
   @Override
   public DataStream<T> addPreWriteTopology(DataStream<T> input) {
     SinkTopology.identify(input);
-    return plan.beforeWriters(input);
+    DataStream<T> rows = plan.beforeWriters(input, LoneWriter.reads(input, this));
+    needsLoneWriter = plan.routing() != null && !LoneWriter.isShuffled(rows, input);
+    return rows;
   }
 
   @Override
   public SinkWriter<T> createWriter(WriterInitContext context) {
+    if (needsLoneWriter) {
+      LoneWriter.require(context, plan.tables().uri());
+    }
     return new LanceSinkWriter<>(plan.tables(), plan.dispatcher(), context);
   }
 

@@ -29,18 +29,24 @@ import org.jspecify.annotations.Nullable;
  *
  * @param stateName the name of the committer's state
  * @param truncates whether its input can empty a table
- * @param routing brings the changes of each key to one writer
+ * @param routing null if any writer may get any row
  * @param batchId the id under which it commits in a job without checkpoints; null for a new one
  */
 public record SinkPlan<T>(
     SinkTables tables,
     String stateName,
     boolean truncates,
-    SerializableFunction<DataStream<T>, DataStream<T>> routing,
+    @Nullable Routing<T> routing,
     Dispatcher.Factory<T> dispatcher,
     SerializableSupplier<TableOpener> opener,
     @Nullable BatchId batchId)
     implements Serializable {
+  /** Brings the changes of each key to one writer. */
+  public interface Routing<T> extends Serializable {
+    /** With {@code alone}, one subtask makes all rows, and there is one writer. */
+    DataStream<T> apply(DataStream<T> input, boolean alone);
+  }
+
   /** For the table at a path. */
   public static <T> SinkPlan<T> of(
       SinkSpec spec, SerializableFunction<T, RowData> mapper, @Nullable BatchId batchId) {
@@ -48,7 +54,7 @@ public record SinkPlan<T>(
         new OneTable(spec.options()),
         "lance-tier-sink",
         spec.partial(),
-        input -> byKey(input, spec, mapper),
+        spec.key().isEmpty() ? null : (input, alone) -> byKey(input, alone, spec, mapper),
         (writers, context) -> new DeclaredDispatcher<>(spec, mapper, writers, context),
         () -> TableOpener.declared(spec.options(), spec.schema(), spec.key()),
         batchId);
@@ -60,7 +66,7 @@ public record SinkPlan<T>(
         tables,
         stateName,
         true,
-        input -> Router.route(input, new DynamicRoutes<>(mapper, false)),
+        (input, alone) -> Router.route(input, alone, new DynamicRoutes<>(mapper, false)),
         dispatcher,
         opener,
         batchId);
@@ -88,20 +94,23 @@ public record SinkPlan<T>(
         warehouse,
         "lance-tier-dynamic-sink",
         routed,
-        input -> routed ? Router.route(input, new DynamicRoutes<>(mapper, true)) : input,
+        routed
+            ? (input, alone) -> Router.route(input, alone, new DynamicRoutes<>(mapper, true))
+            : null,
         (writers, context) -> new DynamicDispatcher<>(warehouse, mapper, routed, writers),
         () -> TableOpener.discovering(warehouse),
         batchId);
   }
 
   private static <T> DataStream<T> byKey(
-      DataStream<T> input, SinkSpec spec, SerializableFunction<T, RowData> mapper) {
-    if (spec.key().isEmpty()) {
-      return input;
-    }
+      DataStream<T> input, boolean alone, SinkSpec spec, SerializableFunction<T, RowData> mapper) {
+
     KeyHash<T> keys = new KeyHash<>(spec.rowType(), spec.key(), mapper);
     if (spec.partial()) {
-      return Router.route(input, (element, subtask) -> keys.route(element));
+      return Router.route(input, alone, (element, subtask) -> keys.route(element));
+    }
+    if (alone && LoneWriter.mayChainTo(input)) {
+      return input;
     }
     // Not keyBy: in batch mode that sorts the input, which would lose the order of a key's changes.
     KeyGroupStreamPartitioner<T, Integer> byKey =
@@ -115,8 +124,8 @@ public record SinkPlan<T>(
   /**
    * Refuses a job in which rows could be lost or doubled, and returns the stream for the writers.
    */
-  public DataStream<T> beforeWriters(DataStream<T> input) {
+  public DataStream<T> beforeWriters(DataStream<T> input, boolean alone) {
     SinkGuarantees.check(input, tables.uri(), tables.shared().overwrites());
-    return routing.apply(input);
+    return routing == null ? input : routing.apply(input, alone);
   }
 }

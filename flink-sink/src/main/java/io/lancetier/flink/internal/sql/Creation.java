@@ -65,7 +65,7 @@ public record Creation(SinkSpec spec, Description description, boolean replaces,
               + " INSERT INTO.");
     }
     return StatementCommit.addTo(
-        SinkPlan.<RowData>of(spec, row -> row, null).beforeWriters(rows),
+        SinkPlan.<RowData>of(spec, row -> row, null).beforeWriters(rows, false),
         new StatementWriter(spec, true),
         (files, removed) -> require(commit(files)));
   }
