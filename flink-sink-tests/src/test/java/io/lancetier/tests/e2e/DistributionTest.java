@@ -53,7 +53,7 @@ class DistributionTest {
         .asString()
         .startsWith("Wrote 1,000 rows");
     assertThat(
-            Tools.idsByPylance(
+            Tools.idsByLanceDb(
                 dir, Tables.options(dir.resolve("config-examples/out/notes.lance")), "true"))
         .isEqualTo(Tables.range(1, 1001));
     try (KafkaBroker kafka = new KafkaBroker(logs)) {

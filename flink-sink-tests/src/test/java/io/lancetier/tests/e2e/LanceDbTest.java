@@ -253,6 +253,15 @@ class LanceDbTest extends WithLanceDb {
                             .formatted(id, java.time.Instant.ofEpochSecond(id), id % 700))
                 .collect(joining("\n", "id,at,text,tags\n", "")));
     Cli.run("load", input, folder.resolve("t.lance"), "-o", "compression=" + codec).ok();
+    Cli.run(
+            "load",
+            input,
+            folder.resolve("old.lance"),
+            "-o",
+            "compression=" + codec,
+            "-o",
+            "file_format_version=2.1")
+        .ok();
     assertThat(
             Tools.python(
                 folder,
@@ -260,7 +269,7 @@ class LanceDbTest extends WithLanceDb {
                 rows = lance.dataset(sys.argv[1]).to_table().to_pylist()
                 print(sum(row["at"].timestamp() == row["id"] and row["text"] == f"word {row['id'] % 700}" and row["tags"] == ["a"] for row in rows))
                 """,
-                folder.resolve("t.lance")))
+                folder.resolve("old.lance")))
         .isEqualTo("30000");
     assertThat(
             Tools.node(
@@ -284,7 +293,17 @@ class LanceDbTest extends WithLanceDb {
               IntStream.range(0, rows)
                   .mapToObj(id -> id + "," + rows)
                   .collect(joining("\n", "id,batch\n", "")));
-      Cli.run("load", input, table, "--key", "id", "-o", "maintenance.enabled=false").ok();
+      Cli.run(
+              "load",
+              input,
+              table,
+              "--key",
+              "id",
+              "-o",
+              "maintenance.enabled=false",
+              "-o",
+              "file_format_version=2.1")
+          .ok();
     }
     assertThat(Tools.idsByPylance(folder, Tables.options(table), "batch = 100000"))
         .isEqualTo(Tables.range(9000, 100_000));

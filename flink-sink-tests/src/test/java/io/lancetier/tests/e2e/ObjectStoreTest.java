@@ -101,7 +101,7 @@ class ObjectStoreTest extends OnObjectStore {
         assertThat(run.terminate()).contains("Savepoint: ").doesNotContain(SECRET);
       }
     }
-    assertThat(Tools.idsByPylance(dir, table, "true")).isEqualTo(Tables.range(0, input.rows()));
+    assertThat(Tools.idsByLanceDb(dir, table, "true")).isEqualTo(Tables.range(0, input.rows()));
   }
 
   @Test

@@ -47,7 +47,7 @@ abstract class OnObjectStore {
     String[] upkeep = {
       "index.id.type", "btree", "index.tag.type", "bitmap", "compaction.min_fragments", "3"
     };
-    TableOptions table = onStore("upserts", upkeep);
+    TableOptions table = onStore("upserts.lance", upkeep);
     TestSink sink = TestSink.start(table, "id");
     sink.run(0, 20);
     Tables.maintain(table);
@@ -62,21 +62,21 @@ abstract class OnObjectStore {
     IndexOracle.checkVersions(table, 0);
     TestSink.restore(
         onStore(
-            "upserts",
+            "upserts.lance",
             "on_rewind",
             "rollback",
             "rollback_from_version",
             "" + Tables.version(table)),
         savepoint,
         "id");
-    Tables.maintain(onStore("upserts", "cleanup.retain_for", "0s"));
+    Tables.maintain(onStore("upserts.lance", "cleanup.retain_for", "0s"));
     assertThat(Tables.revisions(table)).isEqualTo(saved).hasSize(19).containsEntry(1L, 5);
-    assertThat(Tools.idsByPylance(dir, table, "id < 5")).containsExactly(0L, 1L, 4L);
+    assertThat(Tools.idsByLanceDb(dir, table, "id < 5")).containsExactly(0L, 1L, 4L);
   }
 
   @Test
   void thinningEmptiesFilesAndRemovesIndexFoldersOnAStore() throws Exception {
-    TableOptions table = onStore("thinned", "index.id.type", "btree");
+    TableOptions table = onStore("thinned.lance", "index.id.type", "btree");
     TestSink sink = TestSink.start(table, "id");
     List<Long> versions = new ArrayList<>();
     for (int round = 0; round < 6; round++) {
@@ -107,7 +107,7 @@ abstract class OnObjectStore {
     assertThat(store.<Map<Long, Integer>>withVersion(versions.get(3), Tables::revisions))
         .hasSize(100)
         .containsEntry(0L, 3);
-    assertThat(Tools.idsByPylance(dir, table, "id >= 0 AND revision = 5"))
+    assertThat(Tools.idsByLanceDb(dir, table, "id >= 0 AND revision = 5"))
         .isEqualTo(Tables.range(0, 100));
   }
 

@@ -40,7 +40,10 @@ class ParquetTest {
             open(f"{sys.argv[1]}/z.parquet.gz", "wb").write(gzip.compress(open(f"{sys.argv[1]}/none.parquet", "rb").read()))
             """,
         dir.resolve("in"));
-    assertThat(Cli.run("load", dir.resolve("in"), dir.resolve("t")).ok().err())
+    assertThat(
+            Cli.run("load", dir.resolve("in"), dir.resolve("t"), "-o", "file_format_version=2.1")
+                .ok()
+                .err())
         .contains("v.arrow.fixed-size-list.size: 2", "u64: DECIMAL(20, 0)");
     assertThat(
             Tools.python(

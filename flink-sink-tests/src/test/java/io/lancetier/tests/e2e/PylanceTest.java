@@ -28,6 +28,8 @@ class PylanceTest {
     TableOptions table =
         Tables.options(
             dir.resolve("t"),
+            "file_format_version",
+            "2.1",
             "index.id.type",
             "btree",
             "index.tag.type",

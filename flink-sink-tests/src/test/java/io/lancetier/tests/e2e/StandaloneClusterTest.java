@@ -54,7 +54,7 @@ class StandaloneClusterTest {
         Files.readString(Checkout.ROOT.resolve("config-examples/insert.sql"))
             .replace("/tmp/lance-tier", dir.resolve(folder).toString()));
     assertThat(
-            Tools.idsByPylance(
+            Tools.idsByLanceDb(
                 dir, Tables.options(dir.resolve(folder + "/default_database/docs.lance")), "true"))
         .isEqualTo(Tables.range(1, 1001));
   }
@@ -110,7 +110,7 @@ class StandaloneClusterTest {
           });
       assertThat(jobManager.process().isAlive()).isTrue();
     }
-    assertThat(Tools.idsByPylance(dir, table, "id >= 0")).isEqualTo(Tables.range(0, input.rows()));
+    assertThat(Tools.idsByLanceDb(dir, table, "id >= 0")).isEqualTo(Tables.range(0, input.rows()));
   }
 
   @Test
@@ -135,6 +135,6 @@ class StandaloneClusterTest {
       tierAnotherFile(taskManager);
       assertThat(jobManager.output()).contains("Version: 2.");
     }
-    assertThat(Tools.idsByPylance(dir, table, "id >= 0")).isEqualTo(Tables.range(0, input.rows()));
+    assertThat(Tools.idsByLanceDb(dir, table, "id >= 0")).isEqualTo(Tables.range(0, input.rows()));
   }
 }

@@ -84,18 +84,38 @@ final class Tools {
     }
   }
 
-  /** The ids that an independent reader finds, after it has validated the table. */
+  /** The ids that LanceDB finds in a table whose name ends in {@code .lance}. */
+  static List<Long> idsByLanceDb(Path dir, TableOptions table, String filter) throws Exception {
+    String ids =
+        node(
+            dir,
+            "lancedb",
+            """
+            const [, folder, name] = args[0].match(/(.*)\\/(.*)\\.lance$/);
+            const table = await (await lancedb.connect(folder, {storageOptions: JSON.parse(args[1])})).openTable(name);
+            const rows = await table.query().where(args[2]).limit(1e9).toArray();
+            console.log(JSON.stringify(rows.map(row => Number(row.id)).sort((a, b) => a - b)));
+            """,
+            table.location().uri(),
+            StoredJson.MAPPER.writeValueAsString(table.location().storage()),
+            filter);
+    return StoredJson.MAPPER.readerForListOf(Long.class).readValue(ids);
+  }
+
+  /**
+   * The ids that an old reader finds in a table of format 2.1 or before, after it has validated the
+   * table.
+   */
   static List<Long> idsByPylance(Path dir, TableOptions table, String filter) throws Exception {
     String ids =
         python(
             dir,
             """
-            table = lance.dataset(sys.argv[1], storage_options=json.loads(sys.argv[2]))
+            table = lance.dataset(sys.argv[1])
             table.validate()
-            print(sorted(table.to_table(filter=sys.argv[3])["id"].to_pylist()))
+            print(sorted(table.to_table(filter=sys.argv[2])["id"].to_pylist()))
             """,
             table.location().uri(),
-            StoredJson.MAPPER.writeValueAsString(table.location().storage()),
             filter);
     return StoredJson.MAPPER.readerForListOf(Long.class).readValue(ids);
   }

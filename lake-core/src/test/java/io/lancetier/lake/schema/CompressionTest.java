@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.engine.change.RowUpdate;
+import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.SchemaEvolution;
@@ -16,7 +17,11 @@ import io.lancetier.lake.write.WriteListener;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.UUID;
+import java.util.function.LongUnaryOperator;
 import java.util.stream.LongStream;
+import org.apache.arrow.vector.types.FloatingPointPrecision;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -76,8 +81,49 @@ class CompressionTest {
     long none = bytes("none", "compression", "none");
     long auto = bytes("auto");
     assertThat(none).isGreaterThan(159_999 * 16);
-    assertThat(auto).isLessThan(none / 2);
-    assertThat(bytes("named", "n.compression", "zstd")).isLessThan(auto / 2);
+    assertThat(auto).isLessThan(none / 10);
+    assertThat(bytes("named", "n.compression", "none")).isBetween(none / 2, none / 2 + auto);
+  }
+
+  /** The bytes of a new table of one column, whose values are given as their bits. */
+  private long bytesOf(ArrowType type, LongUnaryOperator values, String codec) {
+    TableOptions options =
+        Tables.options(dir.resolve(UUID.randomUUID().toString()), "compression", codec);
+    try (RowWriter writer =
+        TableTarget.open(options, new Schema(List.of(Field.nullable("n", type))), true)
+            .newWriter(WriteListener.NONE)) {
+      for (long row = 0; row < 50_000; row++) {
+        writer.write(
+            row, same -> ((FixedColumn) writer.columns().get(0)).append(values.applyAsLong(same)));
+      }
+      return writer.finish().get(0).bytes();
+    }
+  }
+
+  @Test
+  void aWriterChoosesTheCodecByTheValues() {
+    ArrowType integer = new ArrowType.Int(32, true);
+    LongUnaryOperator random = row -> new SplittableRandom(row).nextInt(1 << 18);
+    assertThat(bytesOf(integer, random, "auto"))
+        .isLessThan(bytesOf(integer, random, "zstd") * 95 / 100);
+
+    ArrowType floating = new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE);
+    LongUnaryOperator gauge = row -> Double.doubleToLongBits(row / 4.0);
+    assertThat(bytesOf(floating, gauge, "auto")).isLessThan(bytesOf(floating, gauge, "none") / 4);
+  }
+
+  @Test
+  void aNewTableHasTheNewestFormatAndAnOldOneKeepsItsOwn() {
+    TableTarget.open(Tables.options(dir.resolve("new")), SCHEMA, true);
+    assertThat(Tables.with(Tables.options(dir.resolve("new")), Snapshot::format))
+        .isEqualTo(FileFormat.V2_2);
+
+    TableOptions old = Tables.options(dir.resolve("old"));
+    Tables.appendFragments(old.with(Map.of("file_format_version", "2.1")), 0, 1, 10);
+    Tables.appendFragments(old, 10, 8, 10);
+    Tables.maintain(old);
+    assertThat(Tables.ids(old)).isEqualTo(Tables.range(0, 90));
+    assertThat(Tables.with(old, Snapshot::format)).isEqualTo(FileFormat.V2_1);
   }
 
   @Test

@@ -15,7 +15,7 @@ import java.util.Set;
 import java.util.UUID;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.VectorSchemaRoot;
-import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 import org.lance.file.LanceFileWriter;
 import org.slf4j.Logger;
@@ -42,6 +42,7 @@ public final class FileAppender {
     final String name = UUID.randomUUID().toString().replace("-", "") + ending;
     final ListLayout lists = new ListLayout();
     final Set<String> fullZip = new HashSet<>(sparseColumns);
+    final List<Field> columns;
     final LanceFileWriter writer =
         table.retry(
             () ->
@@ -58,6 +59,10 @@ public final class FileAppender {
     long arrowBytes;
     long rowBytes;
     boolean closed;
+
+    OpenFile(List<Field> columns) {
+      this.columns = columns;
+    }
   }
 
   public FileAppender(LanceTable table, FileFormat format, BufferAllocator allocator) {
@@ -89,22 +94,20 @@ public final class FileAppender {
       }
     }
     if (file == null) {
-      file = new OpenFile();
+      file = new OpenFile(CodecTrial.columnsFor(table, format, batch, bytes));
       if (guarded) {
         file.lists.observe(batch);
         file.fullZip.addAll(file.lists.thinColumns());
       }
     }
     OpenFile open = file;
-    Schema schema =
-        new Schema(
-            batch.getSchema().getFields().stream()
-                .map(
-                    field ->
-                        open.fullZip.contains(field.getName()) ? ListLayout.fullZip(field) : field)
-                .toList());
+    List<Field> columns =
+        open.columns.stream()
+            .map(
+                field -> open.fullZip.contains(field.getName()) ? ListLayout.fullZip(field) : field)
+            .toList();
     table.changeVoid(
-        "write batch", () -> InlineBlobs.write(open.writer, schema.getFields(), batch, allocator));
+        "write batch", () -> InlineBlobs.write(open.writer, columns, batch, allocator));
     open.rows += batch.getRowCount();
     open.arrowBytes += bytes;
     open.rowBytes = Math.max(open.rowBytes, bytes / Math.max(1, batch.getRowCount()));

@@ -98,7 +98,9 @@ public final class Rewritten implements Serializable {
           Long.MAX_VALUE,
           widestRow);
     }
-    if (canCopyPages(snapshot, fragments, rowBytes)) {
+    if (canCopyPages(snapshot, fragments, rowBytes)
+        && (snapshot.format() == FileFormat.V2_1
+            || !ConstantPages.mayBeIn(snapshot, sorted, widestRow))) {
       try {
         // Forcing the copy rules out a silent fall back to re-encoding, for which the lists have
         // not been checked.
@@ -148,8 +150,8 @@ public final class Rewritten implements Serializable {
   /**
    * Copying pages is several times faster than re-encoding, but the engine's own check is too weak.
    * It labels the copy with the table's columns whatever the files held, and it drops empty
-   * buffers, which pages can have in formats 2.0 and 2.2 and under a struct. Either makes the table
-   * unreadable, and so can small pages of lists side by side.
+   * buffers, which pages can have in format 2.0, under a struct and as {@link ConstantPages}.
+   * Either makes the table unreadable, and so can small pages of lists side by side.
    */
   private static boolean canCopyPages(
       Snapshot snapshot, List<FragmentMetadata> fragments, long rowBytes) {
@@ -162,11 +164,12 @@ public final class Rewritten implements Serializable {
     if (!worthIt
         || !plain
         || snapshot.hasDictionaries()
-        || !snapshot.formatLabel().equals(FileFormat.V2_1.label())) {
+        || !Set.of(FileFormat.V2_1.label(), FileFormat.V2_2.label())
+            .contains(snapshot.formatLabel())) {
       return false;
     }
     int[] leaves =
-        FileMapping.columnIds(snapshot.fields(), FileFormat.V2_1).stream()
+        FileMapping.columnIds(snapshot.fields(), snapshot.format()).stream()
             .mapToInt(id -> id)
             .toArray();
     return fragments.stream()

@@ -23,6 +23,13 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
 
   private static final String CODEC = "lance-encoding:compression";
   private static final String LEVEL = "lance-encoding:compression-level";
+  private static final Map<String, String> ZSTD = Map.of(CODEC, "zstd", LEVEL, "1");
+
+  /** Format 2.2 makes dictionaries of repeated values, and this compresses those. */
+  private static final String DICTIONARY_CODEC = "lance-encoding:dict-values-compression";
+
+  /** Says that nobody asked for the column's codec, so that a writer may choose another. */
+  private static final String CHOICE = "lance-tier:compression";
 
   /** The values of the property {@code compression}. */
   public enum Codec {
@@ -71,6 +78,27 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
         .toList();
   }
 
+  /** Whether a writer may choose the codec of this column by its values. */
+  public static boolean isOpenToChoice(Field column) {
+    return column.getMetadata().containsKey(CHOICE) && !ColumnKind.isJson(column);
+  }
+
+  /** Such a column for one file: with zstd, or with the engine's own encodings alone. */
+  public static Field chosen(Field column, boolean zstd) {
+    Map<String, String> metadata = new HashMap<>(column.getMetadata());
+    metadata.keySet().removeAll(ZSTD.keySet());
+    metadata.putAll(zstd ? ZSTD : Map.of());
+    return withMetadata(column, metadata);
+  }
+
+  /** What counts up, repeats or is small mostly gains by zstd. Text and floats mostly do not. */
+  private static boolean usuallyGains(ArrowType type) {
+    return switch (type.getTypeID()) {
+      case Int, Decimal, Date, Time, Timestamp, Duration -> true;
+      default -> false;
+    };
+  }
+
   private static Field mark(Field field, @Nullable Codec asked) {
     ArrowType type = field.getType();
     // Embeddings do not shrink, and a compressed page would make each search read more of them.
@@ -78,6 +106,7 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
         || type instanceof ArrowType.FixedSizeList
         || ColumnKind.isBlob(field)
         || field.getMetadata().containsKey(CODEC)
+        || field.getMetadata().containsKey(CHOICE)
         || (asked == Codec.AUTO && ListLayout.hasList(field))) {
       return field;
     }
@@ -85,12 +114,14 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
     if (field.getChildren().isEmpty()) {
       metadata.putAll(
           switch (asked) {
-            // Times differ little from row to row. Other values can grow under it.
-            case AUTO -> type instanceof ArrowType.Timestamp ? Map.of(CODEC, "lz4") : Map.of();
+            case AUTO -> Map.of(CHOICE, "auto", DICTIONARY_CODEC, "zstd");
             case NONE -> Map.of(CODEC, "none");
             case LZ4 -> Map.of(CODEC, "lz4");
-            case ZSTD -> Map.of(CODEC, "zstd", LEVEL, "1");
+            case ZSTD -> Map.of(DICTIONARY_CODEC, "zstd");
           });
+      if (asked == Codec.ZSTD || (asked == Codec.AUTO && usuallyGains(type))) {
+        metadata.putAll(ZSTD);
+      }
     }
     return new Field(
         field.getName(),

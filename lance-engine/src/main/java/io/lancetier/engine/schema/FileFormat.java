@@ -39,10 +39,7 @@ public enum FileFormat {
    * The format of a new table. The engine aborts the JVM on a MAP in 2.0, and refuses one in 2.1.
    */
   public static FileFormat forNewTable(Schema schema, Optional<String> asked) {
-    FileFormat format =
-        asked
-            .map(FileFormat::of)
-            .orElse(schema.getFields().stream().anyMatch(FileFormat::needsNewest) ? V2_2 : V2_1);
+    FileFormat format = asked.map(FileFormat::of).orElse(V2_2);
     for (Field field : schema.getFields()) {
       if (!format.holds(field)) {
         throw new ConfigException(

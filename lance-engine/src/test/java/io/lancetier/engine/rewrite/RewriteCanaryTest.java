@@ -25,6 +25,7 @@ import org.lance.BlobFile;
 import org.lance.Dataset;
 import org.lance.compaction.CompactionMode;
 import org.lance.compaction.CompactionOptions;
+import org.lance.ipc.ScanOptions;
 
 /** Compactions that the engine makes without an error, or with a misleading one. */
 class RewriteCanaryTest {
@@ -51,6 +52,15 @@ class RewriteCanaryTest {
     assertThat(table.ids()).hasSize(4);
     table.run(RewriteCanaryTest::copyPages);
     assertThat(OwnJvm.lastWords(table, Raw::ids)).contains("index out of bounds");
+  }
+
+  @Test
+  void copyingPagesSpoilsOneValueAmongNulls() {
+    List<Integer> values = Arrays.asList(7, null, 7);
+    Raw table = new Raw(dir, "2.2").append(LONG, values).append(LONG, values);
+    assertThat(table.values("c", new ScanOptions.Builder())).containsNull();
+    table.run(RewriteCanaryTest::copyPages);
+    assertThat(table.values("c", new ScanOptions.Builder())).hasSize(6).doesNotContainNull();
   }
 
   private static long blobSize(Dataset dataset, long row) {
@@ -81,19 +91,8 @@ class RewriteCanaryTest {
 
   @Test
   void compactionFailsOnTheSecondKindOfBlob() {
-    Field blob =
-        new Field(
-            "c",
-            new FieldType(
-                true,
-                ArrowType.Struct.INSTANCE,
-                null,
-                Map.of("ARROW:extension:name", "lance.blob.v2")),
-            List.of(
-                Field.nullable("data", ArrowType.LargeBinary.INSTANCE),
-                RawRows.named("uri", TEXT)));
     List<?> rows = List.of(Arrays.asList("p0", null));
-    Raw table = new Raw(dir, "2.2").append(blob, rows).append(blob, rows);
+    Raw table = new Raw(dir, "2.2").append(RawRows.BLOB, rows).append(RawRows.BLOB, rows);
     assertThatThrownBy(() -> table.run(Dataset::compact))
         .hasMessageContaining("more fields in the schema");
   }

@@ -9,6 +9,7 @@ import io.lancetier.lake.maintenance.cycle.RewriteMismatch;
 import io.lancetier.lake.maintenance.cycle.Task;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.LongFunction;
 
 /** The work of a compaction that runs on the workers. */
 final class CompactionTasks {
@@ -20,14 +21,21 @@ final class CompactionTasks {
       return table.withVersion(
           version,
           snapshot -> {
-            Rewritten rewrite =
-                Rewritten.run(
-                    snapshot,
-                    ids,
-                    CompactionPlanner.targetRows(options),
-                    options.get(Property.MAX_BYTES_PER_FILE),
-                    rowBytes);
+            LongFunction<Rewritten> write =
+                bytes ->
+                    Rewritten.run(
+                        snapshot,
+                        ids,
+                        CompactionPlanner.targetRows(options),
+                        options.get(Property.MAX_BYTES_PER_FILE),
+                        bytes);
+            Rewritten rewrite = write.apply(rowBytes);
             Optional<String> difference = RewriteCheck.difference(snapshot, rewrite);
+            if (difference.isPresent() && rewrite.copiedPages()) {
+              // Some pages do not survive a copy. Rows that claim no size are never copied.
+              rewrite = write.apply(0);
+              difference = RewriteCheck.difference(snapshot, rewrite);
+            }
             if (difference.isPresent()) {
               throw new RewriteMismatch(difference.get());
             }

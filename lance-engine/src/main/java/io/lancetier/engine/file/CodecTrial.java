@@ -1,0 +1,90 @@
+package io.lancetier.engine.file;
+
+import io.lancetier.engine.Scratch;
+import io.lancetier.engine.schema.Compression;
+import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.LanceTable;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.WeakHashMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.ToLongFunction;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.lance.file.LanceFileWriter;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Chooses a column's codec by its values, where the table leaves that open. zstd takes a counter to
+ * a quarter and grows random integers, so a writer's first large batch is encoded both ways.
+ */
+final class CodecTrial {
+  private static final Logger LOG = LoggerFactory.getLogger(CodecTrial.class);
+
+  /** A smaller batch tells too little, and its file is not worth the trial. */
+  private static final int LEAST_ROWS = 4096;
+
+  private static final long LEAST_BYTES = 1L << 20;
+
+  /** zstd costs CPU at each write and read, so it must save a fifth. */
+  private static final double MOST_SHARE = 0.8;
+
+  /** A writer keeps its handle on the table from file to file. */
+  private static final Map<LanceTable, Map<Field, Field>> CHOSEN =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
+  private CodecTrial() {}
+
+  /** The batch's columns, as a file that starts with it is to have them. */
+  static List<Field> columnsFor(
+      LanceTable table, FileFormat format, VectorSchemaRoot batch, long bytes) {
+    Map<Field, Field> chosen = CHOSEN.computeIfAbsent(table, key -> new ConcurrentHashMap<>());
+    List<Field> columns = batch.getSchema().getFields();
+    List<Field> untried =
+        columns.stream()
+            .filter(column -> Compression.isOpenToChoice(column) && !chosen.containsKey(column))
+            .toList();
+    if (!untried.isEmpty()
+        && format != FileFormat.V2_0
+        && (batch.getRowCount() >= LEAST_ROWS || bytes >= LEAST_BYTES)) {
+      try (Scratch scratch = new Scratch(null)) {
+        Path file = scratch.path().resolve("trial.lance");
+        for (Field column : untried) {
+          FieldVector values = batch.getVector(columns.indexOf(column));
+          ToLongFunction<Boolean> size =
+              zstd ->
+                  table.call(
+                      "try a codec for",
+                      () -> encode(file, format, Compression.chosen(column, zstd), values));
+          chosen.put(
+              column,
+              Compression.chosen(
+                  column, size.applyAsLong(true) <= MOST_SHARE * size.applyAsLong(false)));
+        }
+      } catch (UncheckedIOException | EngineException e) {
+        LOG.warn(
+            "The columns of {} keep the table's codecs, since no other could be tried", table, e);
+        untried.forEach(column -> chosen.putIfAbsent(column, column));
+      }
+    }
+    return columns.stream().map(column -> chosen.getOrDefault(column, column)).toList();
+  }
+
+  private static long encode(Path file, FileFormat format, Field column, FieldVector values)
+      throws Exception {
+    try (LanceFileWriter writer =
+        LanceFileWriter.open(
+            file.toString(), values.getAllocator(), null, Optional.of(format.label()), Map.of())) {
+      writer.write(new VectorSchemaRoot(List.of(column), List.of(values), values.getValueCount()));
+    }
+    return Files.size(file);
+  }
+}
