@@ -133,14 +133,15 @@ public final class RowUpdate {
     FragmentMetadata fragment = requireNonNull(earlier.fragmentMetadata().get(id));
     boolean fits =
         fragment.getDeletionFile() == null
-            && earlier
-                .manifest()
-                .message()
-                .getFieldsList()
-                .equals(base.manifest().message().getFieldsList());
+            && earlier.schema().getFields().equals(base.schema().getFields())
+            && fieldIds(earlier).equals(fieldIds(base));
     return fits
         && added.add(
             new FragmentMetadata(0, fragment.getFiles(), fragment.getPhysicalRows(), null, null));
+  }
+
+  private static List<Integer> fieldIds(Snapshot version) {
+    return FileMapping.columnIds(version.fields(), version.format());
   }
 
   public void deleteAll() {
