@@ -9,11 +9,11 @@ import io.lancetier.engine.StoredJson;
 import io.lancetier.tests.e2e.S3Store;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 
 /**
@@ -28,6 +28,7 @@ public final class Benchmark {
           "vector",
           "upsert",
           "large_upsert",
+          "ten_tables",
           "size",
           "s3_race",
           "btree",
@@ -46,6 +47,7 @@ public final class Benchmark {
           "s3",
           "many",
           "mirror",
+          "scale",
           "tiering_job",
           "memory",
           "segments",
@@ -64,15 +66,20 @@ public final class Benchmark {
           Map.entry("vector_vs_engine", 0.9),
           Map.entry("upsert_vs_paimon", 3.0),
           Map.entry("large_upsert_vs_paimon", 2.0),
-          Map.entry("parquet_size_vs_ours", 0.85),
-          Map.entry("range_btree_vs_engine", 0.67),
+          Map.entry("narrow_vs_ceiling", 0.6),
+          Map.entry("ten_tables", 0.7),
+          Map.entry("parquet_size_vs_ours", 0.9),
+          Map.entry("realistic_parquet_size_vs_ours", 0.9),
+          Map.entry("flights_parquet_size_vs_ours", 0.9),
+          Map.entry("small_flights_parquet_size_vs_ours", 0.75),
+          Map.entry("range_btree_vs_engine", 0.8),
           Map.entry("many_inserts_vs_one", 0.7),
           Map.entry("many_appends_vs_one", 0.7),
           Map.entry("many_upserts_vs_one", 0.7),
-          Map.entry("tiering_vs_fluss", 3.0),
+          Map.entry("tiering_vs_fluss", 5.0),
           Map.entry("scan_narrow_vs_lake", 1.0),
           Map.entry("scan_vector_vs_lake", 2.0),
-          Map.entry("scan_vs_lake", 2.0),
+          Map.entry("scan_vs_lake", 2.5),
           Map.entry("embed_vs_limit", 0.9),
           Map.entry("json_vs_flink", 1.0),
           Map.entry("csv_vs_flink", 1.0));
@@ -160,7 +167,6 @@ public final class Benchmark {
       case "realistic" -> {
         race(
             new Writer("sql", Shape.REALISTIC),
-            new Writer("sql", Shape.REALISTIC).as("realistic/sql_zstd", "1 compression=zstd"),
             new Writer("iceberg", Shape.REALISTIC),
             new Writer("paimon", Shape.REALISTIC));
         ratio("realistic_vs_lake", "realistic/sql", "realistic/iceberg", "realistic/paimon");
@@ -174,12 +180,31 @@ public final class Benchmark {
         ratio("vector_vs_fluss", "vector/sql", "vector/fluss");
         ratio("vector_vs_engine", "vector/sql", "vector/engine");
       }
-      case "upsert", "large_upsert" -> {
-        Shape shape = Shape.valueOf(part.toUpperCase(Locale.ROOT));
-        race(new Writer("sql", shape), new Writer("paimon", shape));
-        ratio(part + "_vs_paimon", part + "/sql", part + "/paimon");
+      case "upsert" -> {
+        race(new Writer("sql", Shape.UPSERT), new Writer("paimon", Shape.UPSERT));
+        ratio("upsert_vs_paimon", "upsert/sql", "upsert/paimon");
       }
-      case "size" -> sizes();
+      case "large_upsert" -> {
+        // The same rows in one commit. By the clock, the slower side would have to make more.
+        race(
+            Stream.of("sql", "paimon")
+                .map(
+                    sink ->
+                        new Writer(sink, Shape.LARGE_UPSERT)
+                            .as("large_upsert/" + sink, "1 interval=1d")
+                            .fixed(FIXED_ROWS / 2))
+                .toArray(Writer[]::new));
+        ratio("large_upsert_vs_paimon", "large_upsert/sql", "large_upsert/paimon");
+      }
+      case "ten_tables" -> {
+        race(new Writer("generic", Shape.NARROW), new Writer("dynamic", Shape.NARROW));
+        ratio("ten_tables", "narrow/dynamic", "narrow/generic");
+      }
+      case "size" -> {
+        Sizes sizes = new Sizes(scratch);
+        sizes.measure().forEach(this::report);
+        ratios.putAll(sizes.ratios());
+      }
       case "s3_race" -> {
         try (Scratch folder = new Scratch(scratch.toString());
             S3Store store = new S3Store(folder.path())) {
@@ -197,6 +222,9 @@ public final class Benchmark {
         ratios.put(
             "range_btree_vs_engine",
             results.get("btree/0").get("seconds") / results.get("btree/2").get("seconds"));
+        ratios.put(
+            "range_btree_vs_engine_cpu",
+            results.get("btree/0").get("cpu_seconds") / results.get("btree/2").get("cpu_seconds"));
       }
       case "tiering" -> {
         race(
@@ -291,6 +319,16 @@ public final class Benchmark {
                               .fixed(FIXED_ROWS))
                   .toArray(Writer[]::new));
       case "mirror" -> study(MirrorStudy.class, "mirror 20", "mirror 200");
+      case "scale" ->
+          study(
+              ScaleStudy.class,
+              "scale 2 1 1000000",
+              "scale 16 1 1000000",
+              "scale 128 1 1000000",
+              "scale 2 1 10000000",
+              "scale 2 10 0",
+              "scale 2 100 0",
+              "scale 2 1000 0");
       case "embed" -> {
         study(
             EmbedStudy.class,
@@ -344,30 +382,6 @@ public final class Benchmark {
         name + "/paimon_uncompressed");
   }
 
-  /** In one commit, so that no replaced file counts. */
-  private void sizes() throws Exception {
-    for (Shape shape : List.of(Shape.NARROW, Shape.REALISTIC)) {
-      String prefix = "size_" + shape.name().toLowerCase(Locale.ROOT) + "/";
-      for (String name : List.of("auto", "lz4", "zstd", "iceberg", "paimon")) {
-        boolean peer = FlinkContestant.isPeer(name);
-        Writer writer =
-            new Writer(peer ? name : "sql", shape)
-                .as(prefix + name, "1 interval=1d" + (peer ? "" : " compression=" + name))
-                .fixed(FIXED_ROWS / 2);
-        report(
-            writer.name(),
-            Map.of(
-                "bytes_per_row",
-                new Race(scratch).once(writer).get("disk_mb") * 1e6 / writer.rows()));
-      }
-      ToDoubleFunction<String> size = name -> results.get(prefix + name).get("bytes_per_row");
-      ratios.put(
-          (shape == Shape.NARROW ? "" : "realistic_") + "parquet_size_vs_ours",
-          Math.min(size.applyAsDouble("iceberg"), size.applyAsDouble("paimon"))
-              / size.applyAsDouble("zstd"));
-    }
-  }
-
   private void scans() throws Exception {
     for (Shape shape : List.of(Shape.NARROW, Shape.VECTOR)) {
       String name = "scan_" + shape.name().toLowerCase(Locale.ROOT);
@@ -387,14 +401,23 @@ public final class Benchmark {
     study(QueryStudy.class, "queries");
   }
 
+  /**
+   * Against the rival that is fastest by the clock; also by CPU time, under a name with {@code
+   * _cpu}.
+   */
   private void ratio(String name, String ours, String... rivals) {
-    ratios.put(
-        name,
-        results.get(ours).get("rows_per_second")
-            / Stream.of(rivals)
-                .mapToDouble(rival -> results.get(rival).get("rows_per_second"))
-                .max()
-                .orElseThrow());
+    Map<String, Double> rival =
+        Stream.of(rivals)
+            .map(results::get)
+            .max(Comparator.comparing(figures -> figures.get("rows_per_second")))
+            .orElseThrow();
+    Map.of("", "rows_per_second", "_cpu", "rows_per_cpu_second").entrySet().stream()
+        .sorted(Map.Entry.comparingByKey())
+        .forEach(
+            rate ->
+                ratios.put(
+                    name + rate.getKey(),
+                    results.get(ours).get(rate.getValue()) / rival.get(rate.getValue())));
   }
 
   private void study(Class<?> main, String... studies) throws Exception {

@@ -39,9 +39,9 @@ final class EngineContestant {
         folder -> {
           TableOptions options = Tables.options(folder);
           LanceTable table = new LanceTable(options);
-          table.openOrCreate(schema, FileFormat.V2_1).close();
+          table.openOrCreate(schema, FileFormat.V2_2).close();
           Meter.start();
-          FileAppender file = new FileAppender(table, FileFormat.V2_1, Allocators.SHARED);
+          FileAppender file = new FileAppender(table, FileFormat.V2_2, Allocators.SHARED);
           long due = System.nanoTime() + SECOND;
           for (long first = 0; first < Meter.rows(); first += BATCH_ROWS) {
             VectorSchemaRoot batch = batches.get(shape.slot(first) / BATCH_ROWS);

@@ -36,6 +36,7 @@ final class Entrant implements AutoCloseable {
                 "-XX:+UseParallelGC",
                 "-Djava.io.tmpdir=" + scratch,
                 "-De2e.tools=" + System.getProperty("e2e.tools"),
+                "-Dproject.root=" + Path.of("").toAbsolutePath(),
                 "-cp",
                 classpath));
     Stream.of("nio", "util", "lang")

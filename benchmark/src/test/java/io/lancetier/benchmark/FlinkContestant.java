@@ -56,9 +56,7 @@ final class FlinkContestant {
     FlinkContestant contestant = new FlinkContestant(args);
     Path preloaded = Files.createTempDirectory("preloaded");
     if (contestant.shape.firstRow() > 0) {
-      contestant.settings.put("interval", "1d");
       contestant.write(preloaded.toString(), 0, contestant.shape.firstRow());
-      contestant.settings.remove("interval");
     }
     Meter.serve(
         folder -> {

@@ -5,7 +5,7 @@ import io.lancetier.lake.testing.Tables;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.DoubleSummaryStatistics;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,6 +22,8 @@ final class Race {
   private static final double SECONDS = 7;
   private static final double WARM_UP_SECONDS = 10;
   private static final int RUNS = Integer.getInteger("benchmark.runs", 3);
+  private static final int MOST_RUNS = Integer.getInteger("benchmark.most_runs", 3 * RUNS);
+  private static final double MOST_SPREAD = 0.2;
   private static final int ROW_STEP = 1024;
 
   /**
@@ -63,11 +65,12 @@ final class Race {
   }
 
   /**
-   * The median of each figure, by writer. Warm-up goes by time, since the compiler needs longer
-   * than one short run.
+   * The median of each figure over a writer's last runs, which go on until they agree. Warm-up goes
+   * by time, since the compiler needs longer than one short run.
    */
   Map<String, Map<String, Double>> run(List<Writer> writers) throws Exception {
     Map<Writer, Entrant> entrants = new LinkedHashMap<>();
+    Map<Writer, Integer> made = new HashMap<>();
     Map<Writer, List<Map<String, Double>>> runs = new LinkedHashMap<>();
     try {
       for (Writer writer : writers) {
@@ -78,15 +81,23 @@ final class Race {
           seconds += measure(writer, entrants.get(writer), false).get("seconds");
         }
       }
-      for (int run = 1; run <= RUNS; run++) {
+      for (int run = 1; run <= MOST_RUNS; run++) {
         for (Writer writer : writers) {
+          List<Map<String, Double>> latest = runs.computeIfAbsent(writer, key -> new ArrayList<>());
+          if (run > RUNS && spread(latest) < MOST_SPREAD) {
+            continue;
+          }
           Map<String, Double> figures;
           do {
             Meter.touchFreeMemory(scratch);
             figures = measure(writer, entrants.get(writer), run == RUNS);
           } while (writer.timed
               && figures.getOrDefault("checkpoints", figures.get("seconds")) < CHECKPOINTS);
-          runs.computeIfAbsent(writer, key -> new ArrayList<>()).add(figures);
+          latest.add(figures);
+          made.put(writer, run);
+          if (run > RUNS) {
+            latest.remove(0);
+          }
         }
       }
     } finally {
@@ -105,14 +116,17 @@ final class Race {
                       medians.put(
                           key,
                           Meter.median(all.stream().map(figures -> figures.get(key)).toList())));
-          DoubleSummaryStatistics rates =
-              all.stream()
-                  .mapToDouble(figures -> figures.get("rows_per_second"))
-                  .summaryStatistics();
-          medians.put("spread", (rates.getMax() - rates.getMin()) / medians.get("rows_per_second"));
+          medians.put("spread", spread(all));
+          medians.put("runs", (double) made.get(writer));
           results.put(writer.name, medians);
         });
     return results;
+  }
+
+  /** The range of the runs' rates over their median. */
+  private static double spread(List<Map<String, Double>> runs) {
+    List<Double> rates = runs.stream().map(figures -> figures.get("rows_per_second")).toList();
+    return (Collections.max(rates) - Collections.min(rates)) / Meter.median(rates);
   }
 
   /** One checked run without warm-up, for figures that do not depend on speed. */
@@ -144,20 +158,20 @@ final class Race {
       default ->
           new Entrant(
               scratch,
-              // The peers need the real Hadoop, and not the stand-ins that come with Parquet.
-              FlinkContestant.isPeer(writer.sink)
-                  ? classpath.replaceAll(":[^:]*parquet-[^:]*", "")
-                      + ":"
-                      + peers
-                      + "/"
-                      + writer.sink
-                      + "/*:"
-                      + peers
-                      + "/hadoop/*"
-                  : classpath,
+              classpathOf(writer.sink),
               writer.reads() ? ScanContestant.class : FlinkContestant.class,
               writer.sink + " " + arguments);
     };
+  }
+
+  /** The peers need the real Hadoop, and not the stand-ins that come with Parquet. */
+  static String classpathOf(String sink) {
+    String peers = System.getProperty("benchmark.peers");
+    String own = System.getProperty("java.class.path");
+    return FlinkContestant.isPeer(sink)
+        ? "%s:%s/%s/*:%s/hadoop/*"
+            .formatted(own.replaceAll(":[^:]*parquet-[^:]*", ""), peers, sink, peers)
+        : own;
   }
 
   private Map<String, Double> measure(Writer writer, Entrant entrant, boolean check)

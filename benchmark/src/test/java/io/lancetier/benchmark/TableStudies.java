@@ -65,7 +65,7 @@ final class TableStudies {
   }
 
   /** Fills a table with the ids up to {@code rows}, in an order that is not sorted. */
-  private static void fill(TableOptions options, int rows) {
+  static void fill(TableOptions options, int rows) {
     try (RowWriter writer = TableTarget.open(options, SMALL, true).newWriter(WriteListener.NONE)) {
       for (long row = 0; row < rows; row++) {
         writer.write(row * 7_368_787 % rows, id -> Tables.fill(writer.columns(), id, 0));

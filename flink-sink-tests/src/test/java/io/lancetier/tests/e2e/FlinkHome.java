@@ -16,14 +16,14 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** A copy of a real Flink distribution on loopback, with the bundle in its lib folder. */
-final class FlinkHome {
+public final class FlinkHome {
   static final Path JOB_JAR = Checkout.ROOT.resolve("flink-sink-dist/target/lance-tier-job.jar");
 
   private final Path dir;
   private final Path home;
 
   /** Flink 2.2, with the bundle for every platform. */
-  FlinkHome(Path dir, int slots) throws Exception {
+  public FlinkHome(Path dir, int slots) throws Exception {
     this(
         dir,
         slots,
@@ -92,7 +92,7 @@ final class FlinkHome {
   }
 
   /** Submits a job file, and returns the job's id. */
-  String submit(int parallelism, Path job, Object... flags) throws Exception {
+  public String submit(int parallelism, Path job, Object... flags) throws Exception {
     Object[] command =
         Stream.of(new Object[] {"run", "-d"}, flags, new Object[] {JOB_JAR, "run", job})
             .flatMap(Stream::of)
@@ -121,17 +121,17 @@ final class FlinkHome {
     return output;
   }
 
-  Child startJobManager() throws IOException {
+  public Child startJobManager() throws IOException {
     return start(1, "jobmanager.sh", "start-foreground");
   }
 
-  Child startTaskManager() throws IOException {
+  public Child startTaskManager() throws IOException {
     Child taskManager = start(1, "taskmanager.sh", "start-foreground");
     taskManager.awaitThat(() -> taskManager.output().contains("Successful registration"));
     return taskManager;
   }
 
-  static String extract(String output, String pattern) {
+  public static String extract(String output, String pattern) {
     return Pattern.compile(pattern)
         .matcher(output)
         .results()
