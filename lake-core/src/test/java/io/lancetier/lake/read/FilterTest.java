@@ -143,7 +143,7 @@ class FilterTest {
           ns = timestamp '1970-01-01 00:00:00.000000001' | 1
           ns >= timestamp '1970-01-01 00:00:00' | 01234
           "Word" = 'a' | 0
-          `Word` = "a" | 0
+          `Word` = 'a' | 0
           Word = 'Word' OR Word = 'it''s' | 13
           Word = 'x😀''y' | 2
           Word LIKE '%😀%' | 2

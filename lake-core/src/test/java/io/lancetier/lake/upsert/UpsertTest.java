@@ -200,6 +200,7 @@ class UpsertTest {
             id,
             key -> {
               ((FixedColumn) writer.columns().get(0)).append(key);
+              text[0] = (byte) ('a' + key);
               ((BytesColumn) writer.columns().get(1)).append(text);
             });
       }
