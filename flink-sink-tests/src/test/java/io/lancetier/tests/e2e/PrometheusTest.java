@@ -171,6 +171,7 @@ class PrometheusTest {
                     "index.id.type: btree",
                     "vector.embed.from: tag",
                     "vector.embed.model: m-8",
+                    "vector.embed.api_key: " + ModelServer.KEY,
                     "vector.embed.endpoint: "
                         + model.properties("m-8").get("vector.embed.endpoint")),
                 "--metrics",
@@ -197,7 +198,7 @@ class PrometheusTest {
         run.awaitThat(
             () -> !queries.removeIf(query -> !query(query).isEmpty()) && queries.isEmpty());
       } finally {
-        assertThat(queries).as("without data; %s", prometheus.output()).isEmpty();
+        assertThat(queries).as("without data; %s%s", run.output(), prometheus.output()).isEmpty();
       }
       assertThat(query("ALERTS{alertstate='firing'}")).hasSize(1);
       assertThat(run.terminate()).contains("Metrics: http://127.0.0.1:" + metrics + "/metrics");

@@ -84,9 +84,10 @@ class EmbeddingSqlTest {
             Sql.failure(
                 sql, "ALTER TABLE docs SET ('vector.embed.endpoint' = 'http://127.0.0.1:1')"))
         .contains("Set it on the catalog");
-    assertThat(Sql.failure(sql, "ALTER TABLE docs RENAME text TO body")).contains("'text'");
+    run("ALTER TABLE docs RENAME text TO body");
+
     assertThat(run("SHOW CREATE TABLE docs").get(0))
-        .contains("'vector.embed.model' = 'n-6'")
+        .contains("'vector.embed.model' = 'n-6'", "'vector.embed.from' = 'body'")
         .doesNotContain("127.0.0.1");
     run("CREATE TABLE plain (id BIGINT)");
     run("INSERT INTO plain VALUES (1)");
