@@ -41,8 +41,10 @@ class LoneWriterTest {
         .orElseThrow();
   }
 
+  /** In Flink 1.20, the router starts a chain of its own. */
   private static boolean isChained(StreamExecutionEnvironment env) {
-    return writer(env.getStreamGraph().getJobGraph()).isInputVertex();
+    JobVertex writer = writer(env.getStreamGraph().getJobGraph());
+    return writer.isInputVertex() || writer.getName().contains("Lance router");
   }
 
   @ParameterizedTest

@@ -1,4 +1,4 @@
-package io.lancetier.tests.sink;
+package io.lancetier.tests.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
