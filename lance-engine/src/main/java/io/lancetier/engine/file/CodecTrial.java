@@ -34,8 +34,10 @@ final class CodecTrial {
 
   private static final long LEAST_BYTES = 1L << 20;
 
-  /** zstd costs CPU at each write and read, so it must save a tenth. */
-  private static final double MOST_SHARE = 0.9;
+  /**
+   * zstd costs CPU at each write and read, so it must save a twentieth. A whole page gains more.
+   */
+  private static final double MOST_SHARE = 0.95;
 
   /** A writer keeps its handle on the table from file to file. */
   private static final Map<LanceTable, Map<Field, Field>> CHOSEN =
