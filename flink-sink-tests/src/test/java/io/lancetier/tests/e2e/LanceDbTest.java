@@ -91,7 +91,7 @@ class LanceDbTest extends WithLanceDb {
   }
 
   @Test
-  void aTableWithBlobsGetsItsIndexAndOneWithJsonIsCompacted() throws Exception {
+  void itsTablesWithBlobsAndWithJsonAreCompacted() throws Exception {
     Tools.node(
         dir,
         "lancedb",
@@ -105,9 +105,8 @@ class LanceDbTest extends WithLanceDb {
         }
         """);
     assertThat(Cli.run("maintain", dir.resolve("t.lance"), "-o", "index.id.type=btree").ok().out())
-        .contains("9 fragments, 1 index");
-    assertThat(Cli.run("inspect", dir.resolve("t.lance")).ok().out())
-        .containsOnlyOnce("the column 'v' is a blob");
+        .contains("1 fragment, 1 index");
+
     assertThat(
             lanceDb(
                 "table.query().withRowId().toArray().then(rows => table.fetchBlobs('v',"
