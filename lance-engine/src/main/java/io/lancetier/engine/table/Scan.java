@@ -12,6 +12,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.UInt8Vector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -225,11 +226,11 @@ public final class Scan {
    * for their places: with a filter, it aborts the JVM on those of the second form.
    */
   Batches withBlobs(Snapshot snapshot, Supplier<Batches> run) {
-    List<Field> blobs =
-        snapshot.fields().stream()
-            .map(LanceField::asArrowField)
-            .filter(ColumnKind::isBlob)
-            .toList();
+    Stream<Field> all =
+        snapshot.hasDictionaries()
+            ? snapshot.read(() -> snapshot.dataset().getSchema()).getFields().stream()
+            : snapshot.fields().stream().map(LanceField::asArrowField);
+    List<Field> blobs = all.filter(ColumnKind::isBlob).toList();
     boolean aborts =
         hasFilter()
             && blobs.stream()
