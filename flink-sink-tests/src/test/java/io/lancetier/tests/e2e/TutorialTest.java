@@ -37,7 +37,10 @@ class TutorialTest {
     assertThat(installs.get(true))
         .singleElement()
         .asString()
-        .contains(Files.readString(Tools.HOME.resolve("lancedb.done")).strip());
+        .contains(
+            Files.readString(Tools.HOME.resolve("lancedb.done"))
+                .strip()
+                .replace("lancedb@npm:", ""));
     Files.createSymbolicLink(
         Files.createDirectories(dir.resolve("node_modules/@lancedb")).resolve("lancedb"),
         Tools.HOME.resolve("lancedb/node_modules/lancedb"));
