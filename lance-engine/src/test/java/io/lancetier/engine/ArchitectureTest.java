@@ -52,8 +52,6 @@ class ArchitectureTest {
             "CommitGuard",
             "HiddenIndexes",
             "VendedCredentials",
-            // A cache too: without an entry, a writer tries the codecs again.
-            "CodecTrial",
             // Facts about the process itself.
             "NativeLibraries",
             "Retry",

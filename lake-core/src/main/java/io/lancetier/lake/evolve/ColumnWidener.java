@@ -79,12 +79,11 @@ final class ColumnWidener {
       throw new LakeException(refusal);
     }
     Rewritten halves =
-        Rewritten.run(
+        Rewritten.encode(
             latest,
             List.of(fragment.id()),
             (fragment.rows() + 1) / 2,
-            options.get(Property.MAX_BYTES_PER_FILE),
-            0);
+            options.get(Property.MAX_BYTES_PER_FILE));
     RewriteCheck.difference(latest, halves)
         .ifPresent(
             why -> {

@@ -56,7 +56,7 @@ public final class KeySorter {
     positions[size++] = pool.position();
     pool.putInt(key.length()).putLong(address).put(key.bytes(), 0, key.length());
     if (pool.position() + (long) size * BYTES_PER_ENTRY >= budget) {
-      runs.add(new RunFile(scratch, sortInMemory(), KeyRange.ALL, IllegalStateException::new));
+      runs.add(new RunFile(scratch, sortInMemory()));
       pool.clear();
       size = 0;
     }
@@ -66,6 +66,10 @@ public final class KeySorter {
   public void drainTo(MergeCursor merge) {
     runs.forEach(run -> merge.add(run.open()));
     merge.add(sortInMemory());
+  }
+
+  public boolean isEmpty() {
+    return size == 0 && runs.isEmpty();
   }
 
   public int spills() {

@@ -10,7 +10,6 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.UUID;
-import java.util.function.Supplier;
 
 /** Sorted entries in a local file. */
 public final class RunFile {
@@ -18,27 +17,15 @@ public final class RunFile {
   private static final int HEADER_BYTES = Integer.BYTES + Long.BYTES;
 
   private final Path path;
-  private final KeyBuffer last = new KeyBuffer();
-  private byte[] first = new byte[0];
   private long rows;
 
-  /**
-   * Writes what is left of {@code sorted}, and checks its order: the engine would index unsorted
-   * input without a word.
-   */
-  public RunFile(
-      Scratch scratch, KeyCursor sorted, KeyRange range, Supplier<RuntimeException> unsorted) {
+  /** Writes what is left of {@code sorted}. */
+  public RunFile(Scratch scratch, KeyCursor sorted) {
     path = scratch.path().resolve(UUID.randomUUID() + ".run");
     try (OutputStream file = Files.newOutputStream(path)) {
       ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES);
-      while (sorted.next() && !range.endsBefore(sorted.key())) {
+      while (sorted.next()) {
         KeyBuffer key = sorted.key();
-        if (range.startsAfter(key)) {
-          continue;
-        }
-        if (key.compareTo(last.bytes(), last.length()) < 0) {
-          throw unsorted.get();
-        }
         if (buffer.remaining() < HEADER_BYTES + key.length()) {
           file.write(buffer.array(), 0, buffer.position());
           buffer =
@@ -47,8 +34,7 @@ public final class RunFile {
                   : buffer.clear();
         }
         buffer.putInt(key.length()).putLong(sorted.address()).put(key.bytes(), 0, key.length());
-        first = rows++ == 0 ? key.copy() : first;
-        last.set(key.bytes(), 0, key.length());
+        rows++;
       }
       file.write(buffer.array(), 0, buffer.position());
     } catch (IOException e) {
@@ -58,14 +44,6 @@ public final class RunFile {
 
   public long rows() {
     return rows;
-  }
-
-  public byte[] firstKey() {
-    return first;
-  }
-
-  public byte[] lastKey() {
-    return last.copy();
   }
 
   public KeyCursor open() {

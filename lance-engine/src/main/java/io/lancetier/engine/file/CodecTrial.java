@@ -2,18 +2,17 @@ package io.lancetier.engine.file;
 
 import io.lancetier.engine.Scratch;
 import io.lancetier.engine.schema.Compression;
+import io.lancetier.engine.schema.Compression.Codec;
+import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.WeakHashMap;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ToLongFunction;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -24,7 +23,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Chooses a column's codec by its values, where the table leaves that open. zstd takes a counter to
- * a quarter and grows random integers, so a writer's first large batch is encoded both ways.
+ * a quarter and grows random integers, so a writer's first large batch is encoded each way.
  */
 final class CodecTrial {
   private static final Logger LOG = LoggerFactory.getLogger(CodecTrial.class);
@@ -39,16 +38,18 @@ final class CodecTrial {
    */
   private static final double MOST_SHARE = 0.95;
 
-  /** A writer keeps its handle on the table from file to file. */
-  private static final Map<LanceTable, Map<Field, Field>> CHOSEN =
-      Collections.synchronizedMap(new WeakHashMap<>());
+  /**
+   * lz4 costs a fraction of zstd's CPU. It is trusted only where it gains this much, as on a
+   * counter: a smaller gain in one batch is often lost over a page.
+   */
+  private static final double MOST_LZ4_SHARE = 0.5;
 
   private CodecTrial() {}
 
   /** The batch's columns, as a file that starts with it is to have them. */
   static List<Field> columnsFor(
       LanceTable table, FileFormat format, VectorSchemaRoot batch, long bytes) {
-    Map<Field, Field> chosen = CHOSEN.computeIfAbsent(table, key -> new ConcurrentHashMap<>());
+    Map<Field, Field> chosen = table.chosenCodecs();
     List<Field> columns = batch.getSchema().getFields();
     List<Field> untried =
         columns.stream()
@@ -61,15 +62,13 @@ final class CodecTrial {
         Path file = scratch.path().resolve("trial.lance");
         for (Field column : untried) {
           FieldVector values = batch.getVector(columns.indexOf(column));
-          ToLongFunction<Boolean> size =
-              zstd ->
+          ToLongFunction<Codec> size =
+              codec ->
                   table.call(
                       "try a codec for",
-                      () -> encode(file, format, Compression.chosen(column, zstd), values));
-          chosen.put(
-              column,
-              Compression.chosen(
-                  column, size.applyAsLong(true) <= MOST_SHARE * size.applyAsLong(false)));
+                      () ->
+                          encode(file, format, Compression.chosen(column, codec, format), values));
+          chosen.put(column, Compression.chosen(column, choose(column, size), format));
         }
       } catch (UncheckedIOException | EngineException e) {
         LOG.warn(
@@ -78,6 +77,18 @@ final class CodecTrial {
       }
     }
     return columns.stream().map(column -> chosen.getOrDefault(column, column)).toList();
+  }
+
+  private static Codec choose(Field column, ToLongFunction<Codec> size) {
+    long plain = size.applyAsLong(Codec.AUTO);
+    long zstd = size.applyAsLong(Codec.ZSTD);
+    if (zstd > MOST_SHARE * plain) {
+      return Codec.AUTO;
+    }
+    boolean lz4 =
+        Fields.width(column.getType()) > 0
+            && size.applyAsLong(Codec.LZ4) <= Math.min(zstd / MOST_SHARE, MOST_LZ4_SHARE * plain);
+    return lz4 ? Codec.LZ4 : Codec.ZSTD;
   }
 
   private static long encode(Path file, FileFormat format, Field column, FieldVector values)

@@ -43,6 +43,7 @@ public final class FileAppender {
     final ListLayout lists = new ListLayout();
     final Set<String> fullZip = new HashSet<>(sparseColumns);
     final List<Field> columns;
+    final LongestValues longest;
     final LanceFileWriter writer =
         table.retry(
             () ->
@@ -62,6 +63,7 @@ public final class FileAppender {
 
     OpenFile(List<Field> columns) {
       this.columns = columns;
+      this.longest = new LongestValues(columns);
     }
   }
 
@@ -106,8 +108,8 @@ public final class FileAppender {
             .map(
                 field -> open.fullZip.contains(field.getName()) ? ListLayout.fullZip(field) : field)
             .toList();
-    table.changeVoid(
-        "write batch", () -> InlineBlobs.write(open.writer, columns, batch, allocator));
+    table.append("write batch", () -> InlineBlobs.write(open.writer, columns, batch, allocator));
+    open.longest.observe(batch);
     open.rows += batch.getRowCount();
     open.arrowBytes += bytes;
     open.rowBytes = Math.max(open.rowBytes, bytes / Math.max(1, batch.getRowCount()));
@@ -129,6 +131,7 @@ public final class FileAppender {
           table.change(
               "finish file",
               () -> {
+                open.writer.addSchemaMetadata(open.longest.note());
                 open.closed = true;
                 open.writer.close();
                 table.durability().syncDataFile(open.name);

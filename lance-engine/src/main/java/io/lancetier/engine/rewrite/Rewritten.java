@@ -16,6 +16,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.function.Function;
@@ -80,25 +81,39 @@ public final class Rewritten implements Serializable {
    */
   public static Rewritten run(
       Snapshot snapshot, Collection<Integer> ids, long targetRows, long maxBytes, long rowBytes) {
+    return rewrite(snapshot, ids, targetRows, maxBytes, OptionalLong.of(rowBytes));
+  }
+
+  /** The same without ever copying pages. */
+  public static Rewritten encode(
+      Snapshot snapshot, Collection<Integer> ids, long targetRows, long maxBytes) {
+    return rewrite(snapshot, ids, targetRows, maxBytes, OptionalLong.empty());
+  }
+
+  /** Pages may be copied only if {@code storedRowBytes} says how large they are. */
+  private static Rewritten rewrite(
+      Snapshot snapshot,
+      Collection<Integer> ids,
+      long targetRows,
+      long maxBytes,
+      OptionalLong storedRowBytes) {
     SortedMap<Integer, FragmentMetadata> all = snapshot.fragmentMetadata();
     // The engine maps old rows to new ones in the order of their addresses.
     List<FragmentMetadata> fragments =
         ids.stream().sorted().map(id -> requireNonNull(all.get(id))).toList();
     List<Integer> sorted = fragments.stream().map(FragmentMetadata::getId).toList();
-    double widestRow = Math.max((double) rowBytes, RowSizes.widest(snapshot, sorted));
+    double measured = RowSizes.widest(snapshot, sorted);
+    double widestRow = Math.max((double) storedRowBytes.orElse(0), measured);
     if (!BlobRewrite.blobsOf(snapshot).isEmpty()) {
-      int rows =
-          Batches.rowsWithin(
-              BATCH_BYTES,
-              RowSizes.widest(snapshot, sorted),
-              Math.min(targetRows, MOST_BATCH_ROWS));
+      int rows = Batches.rowsWithin(BATCH_BYTES, measured, Math.min(targetRows, MOST_BATCH_ROWS));
       return new Rewritten(
           BlobRewrite.run(snapshot, fragments, rows, targetRows, maxBytes),
           false,
           Long.MAX_VALUE,
           widestRow);
     }
-    if (canCopyPages(snapshot, fragments, rowBytes)
+    if (storedRowBytes.isPresent()
+        && canCopyPages(snapshot, fragments, storedRowBytes.getAsLong())
         && (snapshot.format() == FileFormat.V2_1
             || !ConstantPages.mayBeIn(snapshot, sorted, widestRow))) {
       try {

@@ -28,6 +28,14 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
   /** Format 2.2 makes dictionaries of repeated values, and this compresses those. */
   private static final String DICTIONARY_CODEC = "lance-encoding:dict-values-compression";
 
+  private static final String CHUNK_SIZE = "lance-encoding:minichunk-size";
+
+  /**
+   * Each chunk is compressed by itself, and read whole for any one row. At the engine's 4 KiB,
+   * prose takes an eighth more space, and zstd spends a third of its time on setting up.
+   */
+  private static final String TEXT_CHUNK_BYTES = "16384";
+
   /** Says that nobody asked for the column's codec, so that a writer may choose another. */
   private static final String CHOICE = "lance-tier:compression";
 
@@ -83,11 +91,20 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
     return column.getMetadata().containsKey(CHOICE) && !ColumnKind.isJson(column);
   }
 
-  /** Such a column for one file: with zstd, or with the engine's own encodings alone. */
-  public static Field chosen(Field column, boolean zstd) {
+  /**
+   * Such a column for one file. With {@link Codec#AUTO} it has the engine's own encodings alone.
+   */
+  public static Field chosen(Field column, Codec codec, FileFormat format) {
     Map<String, String> metadata = new HashMap<>(column.getMetadata());
     metadata.keySet().removeAll(ZSTD.keySet());
-    metadata.putAll(zstd ? ZSTD : Map.of());
+    if (codec == Codec.ZSTD) {
+      metadata.putAll(ZSTD);
+      if (format == FileFormat.V2_2 && Fields.width(column.getType()) == 0) {
+        metadata.putIfAbsent(CHUNK_SIZE, TEXT_CHUNK_BYTES);
+      }
+    } else if (codec == Codec.LZ4) {
+      metadata.put(CODEC, "lz4");
+    }
     return withMetadata(column, metadata);
   }
 

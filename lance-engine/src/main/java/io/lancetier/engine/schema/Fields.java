@@ -190,4 +190,12 @@ public final class Fields {
         .findFirst()
         .orElseThrow();
   }
+
+  /** The bytes that each value of the field takes in memory; 0 if that varies. */
+  public static long fixedBytes(Field field) {
+    if (field.getType() instanceof ArrowType.FixedSizeList vector) {
+      return vector.getListSize() * fixedBytes(element(field));
+    }
+    return field.getType() instanceof ArrowType.Bool ? 1 : width(field.getType());
+  }
 }

@@ -26,9 +26,11 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 import org.lance.CommitBuilder;
@@ -60,6 +62,7 @@ public final class LanceTable {
   private final Duration retryTimeout;
   private final Durability durability;
   private final Compression compression;
+  private final Map<Field, Field> chosenCodecs = new ConcurrentHashMap<>();
 
   public LanceTable(TableSettings settings) {
     this(settings.location(), settings.retryTimeout(), settings.compression());
@@ -325,6 +328,24 @@ public final class LanceTable {
     durability.syncVersions();
     hook.at(step, true);
     return result;
+  }
+
+  /**
+   * Makes an engine call that adds to an open file. No version is made or relied on, so none is
+   * synced.
+   */
+  public void append(String step, Store.Call call) {
+    FaultHook hook = FaultHook.of(location.uri());
+    hook.at(step, false);
+    callVoid("finish the step '" + step + "' on", call);
+    hook.at(step, true);
+  }
+
+  /**
+   * Each column that the writers on this handle have tried codecs for, with the mark of the best.
+   */
+  public Map<Field, Field> chosenCodecs() {
+    return chosenCodecs;
   }
 
   public void changeVoid(String step, Store.Call call) {

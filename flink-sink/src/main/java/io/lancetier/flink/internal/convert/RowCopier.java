@@ -18,6 +18,7 @@ import org.apache.flink.table.data.MapData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.ArrayType;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.MapType;
 import org.apache.flink.table.types.logical.RowType;
 
@@ -31,6 +32,7 @@ public final class RowCopier implements Consumer<RowData> {
   private final int[] positions;
   private final boolean[] nullable;
   private final ValueWriter[] writers;
+  private final LogicalTypeRoot[] types;
 
   public RowCopier(RowType type, List<ColumnBuilder> targets) {
     arity = type.getFieldCount();
@@ -38,8 +40,11 @@ public final class RowCopier implements Consumer<RowData> {
     positions =
         targets.stream().mapToInt(column -> type.getFieldIndex(column.field().getName())).toArray();
     nullable = new boolean[columns.length];
+    types = new LogicalTypeRoot[columns.length];
     for (int i = 0; i < columns.length; i++) {
       nullable[i] = positions[i] < 0 || type.getTypeAt(positions[i]).isNullable();
+      types[i] =
+          positions[i] < 0 ? LogicalTypeRoot.NULL : type.getTypeAt(positions[i]).getTypeRoot();
     }
     writers =
         IntStream.range(0, columns.length)
@@ -72,7 +77,7 @@ public final class RowCopier implements Consumer<RowData> {
         columns[i].appendNull(nullable[i]);
       } else {
         try {
-          writers[i].write(row, position);
+          write(types[i], writers[i], row, position);
         } catch (ClassCastException e) {
           throw new LakeException(
               "A value of column '"
@@ -82,6 +87,22 @@ public final class RowCopier implements Consumer<RowData> {
               e);
         }
       }
+    }
+  }
+
+  /**
+   * The JIT inlines a call only where it has met one or two classes. So each common type has a call
+   * of its own.
+   */
+  private static void write(LogicalTypeRoot type, ValueWriter writer, RowData row, int position) {
+    switch (type) {
+      case BIGINT -> writer.write(row, position);
+      case INTEGER -> writer.write(row, position);
+      case DOUBLE -> writer.write(row, position);
+      case VARCHAR -> writer.write(row, position);
+      case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE ->
+          writer.write(row, position);
+      default -> writer.write(row, position);
     }
   }
 

@@ -19,6 +19,7 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.LongUnaryOperator;
 import java.util.function.ObjLongConsumer;
+import java.util.stream.IntStream;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
@@ -36,6 +37,21 @@ public record BTreeSource(
     segments.forEach(segment -> ids.addAll(segment.fragments()));
     ids.retainAll(snapshot.fragmentIds());
     return ids;
+  }
+
+  /** At most {@code wanted} sources, which together have each entry once. */
+  public List<BTreeSource> split(int wanted) {
+    int parts = Math.max(1, Math.min(wanted, Math.max(segments.size(), scanned.size())));
+    return IntStream.range(0, parts)
+        .mapToObj(
+            part ->
+                new BTreeSource(
+                    version, column, share(segments, part, parts), share(scanned, part, parts)))
+        .toList();
+  }
+
+  private static <T> List<T> share(List<T> all, int part, int parts) {
+    return List.copyOf(all.subList(all.size() * part / parts, all.size() * (part + 1) / parts));
   }
 
   /**

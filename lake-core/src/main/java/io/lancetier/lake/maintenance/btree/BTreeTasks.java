@@ -15,11 +15,11 @@ import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.Task;
 import io.lancetier.lake.schema.KeyBuffer;
+import io.lancetier.lake.sort.KeyCursor;
 import io.lancetier.lake.sort.KeyRange;
 import io.lancetier.lake.sort.KeySorter;
 import io.lancetier.lake.sort.MergeCursor;
 import io.lancetier.lake.sort.RunFile;
-import java.io.Serializable;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
@@ -35,21 +35,18 @@ import org.roaringbitmap.RoaringBitmap;
 public final class BTreeTasks {
   private BTreeTasks() {}
 
-  /** The ranges of a build, and how many entries they hold together. */
-  public record Ranges(List<KeyRange> ranges, long entries) implements Serializable {}
-
-  /** Reads every key once and cuts the key space at quantiles. */
-  public record Sample(BTreeSource source, int wanted) implements Task<Ranges> {
+  /** Reads every key once, and keeps some. */
+  public record Sample(BTreeSource source, int parts) implements Task<KeySample> {
     @Override
-    public Ranges run(LanceTable table, TableOptions options) {
+    public KeySample run(LanceTable table, TableOptions options) {
       return table.withVersion(
           source.version(),
           snapshot -> {
-            KeySample sample = new KeySample(options.get(Property.MAX_KEY_MEMORY));
+            KeySample sample = new KeySample(options.get(Property.MAX_KEY_MEMORY), parts);
             ObjLongConsumer<KeyBuffer> offer = (key, address) -> sample.offer(key);
             source.openPages(snapshot, pages -> BTreeSource.drain(pages, offer));
             source.scan(snapshot, offer);
-            return new Ranges(sample.ranges(wanted), sample.count());
+            return sample;
           });
     }
   }
@@ -100,34 +97,11 @@ public final class BTreeTasks {
       try (Scratch scratch = new Scratch(options.find(Property.SPILL_DIR).orElse(null))) {
         return table.withVersion(
             source.version(),
-            snapshot -> {
-              RunFile run = sort(snapshot, scratch, options.get(Property.MAX_KEY_MEMORY));
-              if (run.rows() == 0) {
-                throw new UnusableIndexException("it has no entries for the rows that it covers");
-              }
-              ArrowType type =
-                  Fields.atPath(snapshot.schema().getFields(), source.column())
-                      .orElseThrow()
-                      .getType();
-              IndexSegment segment =
-                  new IndexBuilds(snapshot)
-                      .buildSortedShard(
-                          recipe,
-                          folder,
-                          number,
-                          List.copyOf(source.coverage(snapshot)),
-                          new SortedBatches(run.open(), type));
-              return new ShardManifest(
-                  number == null ? 0 : number,
-                  run.rows(),
-                  HexFormat.of().formatHex(run.firstKey()),
-                  HexFormat.of().formatHex(run.lastKey()),
-                  segment);
-            });
+            snapshot -> build(snapshot, scratch, options.get(Property.MAX_KEY_MEMORY)));
       }
     }
 
-    private RunFile sort(Snapshot snapshot, Scratch scratch, long memory) {
+    private ShardManifest build(Snapshot snapshot, Scratch scratch, long memory) {
       KeySorter sorter = new KeySorter(scratch, memory);
       source.scan(
           snapshot,
@@ -139,8 +113,30 @@ public final class BTreeTasks {
       try (MergeCursor merge = new MergeCursor()) {
         sorter.drainTo(merge);
         source.openPages(snapshot, merge::add);
-        return new RunFile(
-            scratch, merge, range, () -> new UnusableIndexException("its entries are not sorted"));
+        CheckedCursor checked = new CheckedCursor(merge, range);
+        // The engine cannot read pages while it asks for entries, so those go through a file.
+        KeyCursor entries =
+            source.segments().isEmpty() ? checked : new RunFile(scratch, checked).open();
+        if (sorter.isEmpty() && checked.rows() == 0) {
+          entries.close();
+          throw new UnusableIndexException("it has no entries for the rows that it covers");
+        }
+        ArrowType type =
+            Fields.atPath(snapshot.schema().getFields(), source.column()).orElseThrow().getType();
+        IndexSegment segment =
+            new IndexBuilds(snapshot)
+                .buildSortedShard(
+                    recipe,
+                    folder,
+                    number,
+                    List.copyOf(source.coverage(snapshot)),
+                    new SortedBatches(entries, type));
+        return new ShardManifest(
+            number == null ? 0 : number,
+            checked.rows(),
+            HexFormat.of().formatHex(checked.firstKey()),
+            HexFormat.of().formatHex(checked.key().copy()),
+            segment);
       }
     }
   }

@@ -2,49 +2,73 @@ package io.lancetier.lake.maintenance.btree;
 
 import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.sort.KeyRange;
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.SplittableRandom;
+import java.util.Random;
 
 /**
  * A uniform random sample of all the keys offered to it, however many there are, and their exact
  * count.
  */
-final class KeySample {
+public final class KeySample implements Serializable {
+  private static final long serialVersionUID = 1L;
   private static final int MOST_KEYS = 100_000;
+
+  /** A sample travels from a worker to the planner. */
+  private static final long MOST_BYTES = 16L << 20;
 
   private static final int BYTES_PER_ARRAY = 24;
 
   private final long budget;
+  private final int mostKeys;
 
   /** Seeded, so that the same keys give the same ranges. */
-  private final SplittableRandom random = new SplittableRandom(1);
+  private final Random random = new Random(1);
 
-  private final List<byte[]> keys = new ArrayList<>();
+  private final ArrayList<byte[]> keys = new ArrayList<>();
   private long bytes;
   private long oneIn = 1;
+  private long skipped;
   private long count;
 
-  KeySample(long budget) {
-    this.budget = budget;
+  /** For one of {@code parts} samples, which share the memory once they are joined. */
+  KeySample(long memory, int parts) {
+    this.budget = Math.min(memory, MOST_BYTES) / parts;
+    this.mostKeys = MOST_KEYS / parts;
   }
 
   void offer(KeyBuffer key) {
     count++;
-    if (oneIn > 1 && (random.nextLong() & (oneIn - 1)) != 0) {
+    if (skipped-- > 0) {
       return;
     }
     keys.add(key.copy());
     bytes += key.length() + BYTES_PER_ARRAY;
-    if (keys.size() > MOST_KEYS || (bytes > budget && keys.size() > 1)) {
-      keys.removeIf(kept -> random.nextBoolean());
-      bytes = keys.stream().mapToLong(kept -> kept.length + BYTES_PER_ARRAY).sum();
-      oneIn *= 2;
+    if (keys.size() > mostKeys || (bytes > budget && keys.size() > 1)) {
+      halve();
     }
+    skipped = random.nextLong(2 * oneIn - 1);
   }
 
-  long count() {
+  private void halve() {
+    keys.removeIf(kept -> random.nextBoolean());
+    bytes = keys.stream().mapToLong(kept -> kept.length + BYTES_PER_ARRAY).sum();
+    oneIn *= 2;
+  }
+
+  /** Becomes a sample of the other's keys too, and uses that one up. */
+  public KeySample join(KeySample other) {
+    while (oneIn != other.oneIn) {
+      (oneIn < other.oneIn ? this : other).halve();
+    }
+    keys.addAll(other.keys);
+    count += other.count;
+    return this;
+  }
+
+  public long count() {
     return count;
   }
 
@@ -52,7 +76,7 @@ final class KeySample {
    * At most {@code wanted} ranges of about equal size. Each boundary is a real key above the
    * smallest one, so no range is empty: a query on a BTree with an empty range aborts the JVM.
    */
-  List<KeyRange> ranges(int wanted) {
+  public List<KeyRange> ranges(int wanted) {
     keys.sort(Arrays::compareUnsigned);
     List<byte[]> boundaries = new ArrayList<>();
     int previous = 0;

@@ -9,7 +9,6 @@ import io.lancetier.lake.maintenance.cycle.RewriteMismatch;
 import io.lancetier.lake.maintenance.cycle.Task;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.LongFunction;
 
 /** The work of a compaction that runs on the workers. */
 final class CompactionTasks {
@@ -21,19 +20,13 @@ final class CompactionTasks {
       return table.withVersion(
           version,
           snapshot -> {
-            LongFunction<Rewritten> write =
-                bytes ->
-                    Rewritten.run(
-                        snapshot,
-                        ids,
-                        CompactionPlanner.targetRows(options),
-                        options.get(Property.MAX_BYTES_PER_FILE),
-                        bytes);
-            Rewritten rewrite = write.apply(rowBytes);
+            long rows = CompactionPlanner.targetRows(options);
+            long bytes = options.get(Property.MAX_BYTES_PER_FILE);
+            Rewritten rewrite = Rewritten.run(snapshot, ids, rows, bytes, rowBytes);
             Optional<String> difference = RewriteCheck.difference(snapshot, rewrite);
             if (difference.isPresent() && rewrite.copiedPages()) {
-              // Some pages do not survive a copy. Rows that claim no size are never copied.
-              rewrite = write.apply(0);
+              // Some pages do not survive a copy.
+              rewrite = Rewritten.encode(snapshot, ids, rows, bytes);
               difference = RewriteCheck.difference(snapshot, rewrite);
             }
             if (difference.isPresent()) {

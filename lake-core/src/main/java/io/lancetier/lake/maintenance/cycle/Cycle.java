@@ -129,8 +129,8 @@ public final class Cycle {
   }
 
   /**
-   * Runs the tasks in parallel and returns their results in order. All have ended before the first
-   * failure is thrown.
+   * Runs the tasks in parallel and returns their results in order. Unless {@code what} is empty, it
+   * tells of its progress. All have ended before the first failure is thrown.
    */
   public <R extends Serializable> List<R> runAll(String what, List<? extends Task<R>> tasks) {
     List<FragmentInfo> fragments = table.withLatest(Snapshot::sizedFragments);
@@ -142,7 +142,7 @@ public final class Cycle {
       workUntilDone(future, inUse);
       try {
         results.add(Parallel.await(future));
-        if (tasks.size() > 1) {
+        if (tasks.size() > 1 && !what.isEmpty()) {
           listener.progress(
               "%s: %d of %d shards built".formatted(what, results.size(), tasks.size()));
         }

@@ -11,8 +11,10 @@ import io.lancetier.engine.table.FragmentInfo;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
+import io.lancetier.lake.config.Property;
 import io.lancetier.lake.maintenance.btree.BTreeSource;
 import io.lancetier.lake.maintenance.btree.BTreeTasks;
+import io.lancetier.lake.maintenance.btree.KeySample;
 import io.lancetier.lake.maintenance.btree.ShardManifest;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import io.lancetier.lake.schema.KeyCodec;
@@ -56,11 +58,12 @@ final class BTreeBuilder {
         fragments.stream().filter(fragment -> coverage.contains(fragment.id())).toList();
     long live = covered.stream().mapToLong(FragmentInfo::rows).sum();
     boolean small = 2 * live < fragments.stream().mapToLong(FragmentInfo::rows).sum();
-    Optional<BTreeTasks.Ranges> sampled =
+    Optional<KeySample> sampled =
         record.ranges() < 2 || small
             ? Optional.empty()
-            : Optional.of(cycle.run(new BTreeTasks.Sample(source, record.ranges())));
-    List<KeyRange> ranges = sampled.map(BTreeTasks.Ranges::ranges).orElse(List.of(KeyRange.ALL));
+            : Optional.of(sample(source, record.ranges()));
+    List<KeyRange> ranges =
+        sampled.map(keys -> keys.ranges(record.ranges())).orElse(List.of(KeyRange.ALL));
     UUID folder = UUID.randomUUID();
     // One range is written in the plain layout, which older readers can open too.
     List<ShardManifest> shards =
@@ -76,12 +79,25 @@ final class BTreeBuilder {
                             ranges.size() > 1 ? Integer.valueOf(i) : null,
                             ranges.get(i)))
                 .toList());
-    long entries = sampled.map(BTreeTasks.Ranges::entries).orElse(shards.get(0).rows());
+    long entries = sampled.map(KeySample::count).orElse(shards.get(0).rows());
     ShardManifest.check(shards, ranges.size(), entries);
     if (entries < live || entries > covered.stream().mapToLong(FragmentInfo::physicalRows).sum()) {
       throw new UnusableIndexException("it has " + entries + " entries for " + live + " rows");
     }
     return commit(shards.get(0).segment().covering(coverage, createdAt), record);
+  }
+
+  /**
+   * Each worker that is to build a range reads a share of the keys, and so they all start at once.
+   */
+  private KeySample sample(BTreeSource source, int ranges) {
+    List<BTreeSource> parts =
+        source.split(Math.min(ranges, cycle.options().get(Property.MAINTENANCE_PARALLELISM)));
+    return cycle
+        .runAll("", parts.stream().map(part -> new BTreeTasks.Sample(part, parts.size())).toList())
+        .stream()
+        .reduce(KeySample::join)
+        .orElseThrow();
   }
 
   /**

@@ -44,6 +44,8 @@ final class ChildJvm {
             "-XX:-UsePerfData",
             "-XX:-CreateCoredumpOnCrash",
             "-XX:+SuppressFatalErrorMessage",
+            // The parent logs what the child prints, and Log4j's core takes a third of its start.
+            "-Dlog4j2.loggerContextFactory=org.apache.logging.log4j.simple.SimpleLoggerContextFactory",
             "-Djava.io.tmpdir=" + System.getProperty("java.io.tmpdir"),
             main.getName());
     Map<String, String> environment = builder.environment();
