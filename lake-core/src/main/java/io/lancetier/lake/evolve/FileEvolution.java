@@ -73,28 +73,23 @@ final class FileEvolution {
                   apply(new SchemaChange(change.result(), List.of(), List.of(), change.widened())));
     }
     // Rows that keep missing columns get a default later, and only if no row came before them.
-    boolean keeps = replaces && options.keepsMissingColumns();
-    return outputs.stream()
-        .map(
-            output ->
-                new WriterOutput(
-                    output.writer(),
-                    widen(output.rows(), !keeps && output.form() != WriterOutput.Form.LOG_KEEPING),
-                    widen(output.deletedKeys(), false),
-                    output.form(),
-                    output.truncates()))
-        .toList();
+    return widenAll(outputs, !(replaces && options.keepsMissingColumns()));
   }
 
   /** Has the files follow the table's wider types, and changes nothing in the table. */
   List<WriterOutput> follow(List<WriterOutput> outputs) {
     readColumns(outputs);
+    return widenAll(outputs, false);
+  }
+
+  /** With {@code fills}, rows get the defaults of the columns that they lack. */
+  private List<WriterOutput> widenAll(List<WriterOutput> outputs, boolean fills) {
     return outputs.stream()
         .map(
             output ->
                 new WriterOutput(
                     output.writer(),
-                    widen(output.rows(), false),
+                    widen(output.rows(), fills && output.form() != WriterOutput.Form.LOG_KEEPING),
                     widen(output.deletedKeys(), false),
                     output.form(),
                     output.truncates()))

@@ -1,5 +1,6 @@
 package io.lancetier.lake.schema;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,6 +11,7 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.SchemaEvolution;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.upsert.UpsertWriter;
+import io.lancetier.lake.write.BytesColumn;
 import io.lancetier.lake.write.FixedColumn;
 import io.lancetier.lake.write.RowWriter;
 import io.lancetier.lake.write.TableTarget;
@@ -20,7 +22,9 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.UUID;
 import java.util.function.LongUnaryOperator;
+import java.util.function.ToLongFunction;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.FloatingPointPrecision;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -110,6 +114,56 @@ class CompressionTest {
     ArrowType floating = new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE);
     LongUnaryOperator gauge = row -> Double.doubleToLongBits(row / 4.0);
     assertThat(bytesOf(floating, gauge, "auto")).isLessThan(bytesOf(floating, gauge, "none") / 4);
+  }
+
+  @Test
+  void aCounterTakesTheCheaperCodecAndNoiseInItTheSmaller() {
+    TableTarget target = TableTarget.open(Tables.options(dir), SCHEMA, true);
+    SplittableRandom random = new SplittableRandom(1);
+    try (RowWriter writer = target.newWriter(WriteListener.NONE)) {
+      for (long row = 0; row < 10_000; row++) {
+        writer.write(
+            row,
+            value -> {
+              ((FixedColumn) writer.columns().get(0)).append(1_700_000_000_000L + value);
+              ((FixedColumn) writer.columns().get(1))
+                  .append(value << 40 | random.nextLong() & 0x0303_0303L);
+            });
+      }
+      writer.finish();
+    }
+    assertThat(target.table().chosenCodecs().values())
+        .extracting(
+            field -> field.getName() + " " + field.getMetadata().get("lance-encoding:compression"))
+        .containsExactlyInAnyOrder("at lz4", "n zstd");
+  }
+
+  @Test
+  void proseIsCompressedInLargerChunksThanTheEnginesOwn() {
+    Schema schema = new Schema(List.of(Field.nullable("text", ArrowType.Utf8.INSTANCE)));
+    SplittableRandom random = new SplittableRandom(1);
+    List<String> prose =
+        Stream.generate(
+                () ->
+                    random
+                        .doubles(12)
+                        .mapToObj(
+                            draw ->
+                                Integer.toString(
+                                    ((int) Math.pow(20_000, draw) * 0x9E3779B9) >>> 1, 36))
+                        .collect(joining(" ")))
+            .limit(20_000)
+            .toList();
+    ToLongFunction<String> bytes =
+        codec ->
+            Tables.write(
+                    Tables.options(dir.resolve(codec), "compression", codec),
+                    schema,
+                    prose,
+                    (columns, text) -> ((BytesColumn) columns.get(0)).append(text))
+                .get(0)
+                .bytes();
+    assertThat(bytes.applyAsLong("auto")).isLessThan(bytes.applyAsLong("zstd") * 95 / 100);
   }
 
   @Test

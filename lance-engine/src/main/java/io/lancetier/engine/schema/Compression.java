@@ -36,6 +36,10 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
    */
   private static final String TEXT_CHUNK_BYTES = "16384";
 
+  /** A dictionary is tried only for a page with this many rows for each different value. */
+  private static final Map<String, String> PLAIN =
+      Map.of(CODEC, "none", "lance-encoding:dict-divisor", "1000000000");
+
   /** Says that nobody asked for the column's codec, so that a writer may choose another. */
   private static final String CHOICE = "lance-tier:compression";
 
@@ -49,17 +53,12 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
 
   /** The column for a file that is read once, and not worth even the engine's own encodings. */
   public static Field without(Field column) {
-    return column.getChildren().isEmpty()
-        ? withMetadata(
-            column,
-            ColumnKind.isJson(column)
-                ? Map.of(
-                    CODEC,
-                    "none",
-                    ColumnKind.EXTENSION,
-                    requireNonNull(column.getMetadata().get(ColumnKind.EXTENSION)))
-                : Map.of(CODEC, "none"))
-        : column;
+    Map<String, String> metadata = new HashMap<>(PLAIN);
+    if (ColumnKind.isJson(column)) {
+      metadata.put(
+          ColumnKind.EXTENSION, requireNonNull(column.getMetadata().get(ColumnKind.EXTENSION)));
+    }
+    return column.getChildren().isEmpty() ? withMetadata(column, metadata) : column;
   }
 
   /** The reverse of {@link #without}, for the columns that {@code stored} has. */

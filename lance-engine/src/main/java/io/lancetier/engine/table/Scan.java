@@ -226,6 +226,9 @@ public final class Scan {
    * for their places: with a filter, it aborts the JVM on those of the second form.
    */
   Batches withBlobs(Snapshot snapshot, Supplier<Batches> run) {
+    if (named == null && !hasFilter()) {
+      return run.get();
+    }
     Stream<Field> all =
         snapshot.hasDictionaries()
             ? snapshot.read(() -> snapshot.dataset().getSchema()).getFields().stream()
