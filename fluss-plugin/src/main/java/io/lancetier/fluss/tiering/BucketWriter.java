@@ -6,7 +6,6 @@ import io.lancetier.engine.schema.SchemaException;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.fluss.table.FlussTable;
-import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.SinkTables;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.ingest.AdmittedRows;
@@ -137,12 +136,7 @@ final class BucketWriter implements LakeWriter<RoundFiles> {
       return written;
     }
     TableOptions own = options.get();
-    return List.of(
-        LastChanges.merge(
-            new LanceTable(own),
-            written,
-            table.getPrimaryKeys(),
-            own.get(Property.MAX_KEY_MEMORY)));
+    return List.of(LastChanges.merge(new LanceTable(own), written, table.getPrimaryKeys(), own));
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.lancetier.lake.commit;
 
+import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.lake.config.TableOptions;
@@ -32,7 +33,18 @@ final class CommitQueue {
   private static final Logger LOG = LoggerFactory.getLogger(CommitQueue.class);
   private static final Duration BOOKKEEPING_INTERVAL = Duration.ofMinutes(1);
 
-  private record Prepared(long checkpoint, Instant time, Commit commit) {}
+  /**
+   * Merging the keys of so many rows with another commit's costs more than a version of their own.
+   */
+  private static final long LEAST_LONE_UPSERTS = 1 << 18;
+
+  private record Prepared(long checkpoint, Instant time, Commit commit) {
+    boolean landsAlone() {
+      return !commit.key().isEmpty()
+          && WriterOutput.rowsOf(commit.outputs()).stream().mapToLong(WrittenFile::rows).sum()
+              >= LEAST_LONE_UPSERTS;
+    }
+  }
 
   private final TableOptions options;
   private volatile List<String> key;
@@ -238,6 +250,7 @@ final class CommitQueue {
             .takeWhile(
                 next ->
                     next.checkpoint <= checkpoint
+                        && (next.equals(first) || !(first.landsAlone() || next.landsAlone()))
                         && next.commit.id().attempt().equals(first.commit.id().attempt())
                         && next.commit.key().equals(first.commit.key()))
             .toList();

@@ -219,16 +219,16 @@ public final class WrittenChanges implements FencedCommit.Changes {
   }
 
   private PartialUpdates.Result whole(Snapshot base, List<String> key) {
-    long memory = options.get(Property.MAX_KEY_MEMORY);
+
     if (!key.isEmpty() && overlapping) {
-      outputs = List.of(LastChanges.merge(base.table(), outputs, key, memory));
+      outputs = List.of(LastChanges.merge(base.table(), outputs, key, options));
       overlapping = false;
     }
     return new PartialUpdates.Result(
         WriterOutput.rowsOf(outputs),
         key.isEmpty() || overwrite
             ? Map.of()
-            : ReplacedRows.find(base, locator, outputs, key, memory),
+            : ReplacedRows.find(base, locator, outputs, key, options),
         List.of(),
         0,
         Map.of());

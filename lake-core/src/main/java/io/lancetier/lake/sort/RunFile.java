@@ -1,5 +1,8 @@
 package io.lancetier.lake.sort;
 
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.CREATE;
+
 import io.lancetier.engine.Scratch;
 import io.lancetier.lake.schema.KeyBuffer;
 import java.io.IOException;
@@ -11,39 +14,54 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.UUID;
 
-/** Sorted entries in a local file. */
+/** Entries in a local file, in the order in which they were added. */
 public final class RunFile {
   private static final int BUFFER_BYTES = 1 << 16;
   private static final int HEADER_BYTES = Integer.BYTES + Long.BYTES;
 
   private final Path path;
+  private ByteBuffer unwritten = ByteBuffer.allocate(0);
   private long rows;
 
-  /** Writes what is left of {@code sorted}. */
-  public RunFile(Scratch scratch, KeyCursor sorted) {
+  public RunFile(Scratch scratch) {
     path = scratch.path().resolve(UUID.randomUUID() + ".run");
-    try (OutputStream file = Files.newOutputStream(path)) {
-      ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES);
-      while (sorted.next()) {
-        KeyBuffer key = sorted.key();
-        if (buffer.remaining() < HEADER_BYTES + key.length()) {
-          file.write(buffer.array(), 0, buffer.position());
-          buffer =
-              buffer.capacity() < HEADER_BYTES + key.length()
-                  ? ByteBuffer.allocate(HEADER_BYTES + key.length())
-                  : buffer.clear();
-        }
-        buffer.putInt(key.length()).putLong(sorted.address()).put(key.bytes(), 0, key.length());
-        rows++;
-      }
-      file.write(buffer.array(), 0, buffer.position());
+  }
+
+  /** Holds what is left of {@code entries}. */
+  public RunFile(Scratch scratch, KeyCursor entries) {
+    this(scratch);
+    while (entries.next()) {
+      add(entries.key(), entries.address());
+    }
+    finish();
+  }
+
+  public void add(KeyBuffer key, long address) {
+    int bytes = HEADER_BYTES + key.length();
+    if (unwritten.remaining() < bytes) {
+      flush();
+      unwritten =
+          unwritten.capacity() < bytes
+              ? ByteBuffer.allocate(Math.max(bytes, BUFFER_BYTES))
+              : unwritten;
+    }
+    unwritten.putInt(key.length()).putLong(address).put(key.bytes(), 0, key.length());
+    rows++;
+  }
+
+  /** Must follow the last {@link #add}. */
+  public void finish() {
+    flush();
+    unwritten = ByteBuffer.allocate(0);
+  }
+
+  private void flush() {
+    try (OutputStream file = Files.newOutputStream(path, CREATE, APPEND)) {
+      file.write(unwritten.array(), 0, unwritten.position());
+      unwritten.clear();
     } catch (IOException e) {
       throw failure(e);
     }
-  }
-
-  public long rows() {
-    return rows;
   }
 
   public KeyCursor open() {

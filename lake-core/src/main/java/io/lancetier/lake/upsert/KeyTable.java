@@ -70,10 +70,7 @@ final class KeyTable {
    */
   static void inSlices(long keys, long memory, Consumer<KeyTable> fill, Consumer<KeyTable> use) {
     long budget = Math.min(memory, MOST_BYTES);
-    int bits =
-        Math.min(
-            MOST_SLICE_BITS,
-            Long.SIZE - Long.numberOfLeadingZeros(keys * BYTES_PER_KEY_GUESS / budget));
+    int bits = sliceBits(keys, memory);
     Deque<Slice> slices = new ArrayDeque<>();
     LongStream.range(0, 1L << bits).forEach(prefix -> slices.add(new Slice(bits, prefix)));
     while (!slices.isEmpty()) {
@@ -87,6 +84,19 @@ final class KeyTable {
         use.accept(table);
       }
     }
+  }
+
+  /** How many bits of a hash tell the slices apart, until one is split. */
+  static int sliceBits(long keys, long memory) {
+    return Math.min(
+        MOST_SLICE_BITS,
+        Long.SIZE
+            - Long.numberOfLeadingZeros(keys * BYTES_PER_KEY_GUESS / Math.min(memory, MOST_BYTES)));
+  }
+
+  /** The first bits of the hashes in this slice; at most as many as {@link #sliceBits}. */
+  int prefix(int bits) {
+    return (int) (slice.prefix >>> (slice.bits - bits));
   }
 
   /** The key can be found once all have been put. */

@@ -9,6 +9,8 @@ import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.schema.Compression;
 import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.LanceTable;
+import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.write.TableTarget;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.ArrayList;
@@ -98,8 +100,8 @@ public final class LastChanges {
    * @param allDeletes whether to keep the deletes too that a row outranks, unless they are the
    *     first half of its update
    */
-  void keepLast(RoaringBitmap revoked, boolean allDeletes, long memory) {
-    rank(LogColumns.ROWS_BEFORE, revoked, allDeletes, memory);
+  void keepLast(RoaringBitmap revoked, boolean allDeletes, TableOptions options) {
+    rank(LogColumns.ROWS_BEFORE, revoked, allDeletes, options);
   }
 
   /**
@@ -116,9 +118,9 @@ public final class LastChanges {
    * fragment that is not committed yet.
    */
   public static WriterOutput merge(
-      LanceTable table, List<WriterOutput> ordered, List<String> key, long memory) {
+      LanceTable table, List<WriterOutput> ordered, List<String> key, TableOptions options) {
     LastChanges last = new LastChanges(table, key, ordered, UnaryOperator.identity());
-    last.rank(null, new RoaringBitmap(), true, memory);
+    last.rank(null, new RoaringBitmap(), true, options);
     return last.copyTo(table, 0, null);
   }
 
@@ -143,11 +145,15 @@ public final class LastChanges {
   }
 
   private void rank(
-      @Nullable String positionColumn, RoaringBitmap revoked, boolean allDeletes, long memory) {
+      @Nullable String positionColumn,
+      RoaringBitmap revoked,
+      boolean allDeletes,
+      TableOptions options) {
     long keys = rowCount + deletes.stream().mapToLong(part -> part.file.rows()).sum();
-    KeyTable.inSlices(
+    KeySpill.inSlices(
         keys,
-        memory,
+        options.get(Property.MAX_KEY_MEMORY),
+        options,
         ranks -> {
           rows.values()
               .forEach(
@@ -155,10 +161,10 @@ public final class LastChanges {
                       KeyReader.of(source, part.file, key, null)
                           .forEach(
                               row ->
-                                  ranks.putMax(
+                                  ranks.accept(
                                       row.key(), 2 * (part.rowsBefore + row.position()) + 1)));
           readDeletes(
-              positionColumn, revoked, (part, row) -> ranks.putMax(row.key(), rankOf(part, row)));
+              positionColumn, revoked, (part, row) -> ranks.accept(row.key(), rankOf(part, row)));
         },
         ranks -> {
           keepRows(ranks);

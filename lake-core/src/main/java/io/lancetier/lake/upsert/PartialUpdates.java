@@ -11,7 +11,6 @@ import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.chunk.Documents;
-import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.metadata.SequenceRule;
 import io.lancetier.lake.write.WriterOutput;
@@ -116,7 +115,7 @@ public final class PartialUpdates {
                 locator,
                 outputs,
                 key,
-                options.get(Property.MAX_KEY_MEMORY),
+                options,
                 new ReplacedRows.Slices() {
                   @Override
                   public void visit(KeyTable keys, long[] addresses) {

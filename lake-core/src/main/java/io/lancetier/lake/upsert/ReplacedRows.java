@@ -6,11 +6,15 @@ import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
+import io.lancetier.lake.config.Property;
+import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.schema.KeyBuffer;
 import io.lancetier.lake.write.WriterOutput;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.ObjLongConsumer;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.roaringbitmap.RoaringBitmap;
@@ -33,10 +37,10 @@ public final class ReplacedRows {
       RowLocator locator,
       List<WriterOutput> outputs,
       List<String> key,
-      long memory) {
+      TableOptions options) {
     return snapshot.fragmentIds().isEmpty()
         ? Map.of()
-        : find(snapshot, locator, outputs, key, memory, (keys, addresses) -> {});
+        : find(snapshot, locator, outputs, key, options, (keys, addresses) -> {});
   }
 
   static Map<Integer, RoaringBitmap> find(
@@ -44,7 +48,7 @@ public final class ReplacedRows {
       RowLocator locator,
       List<WriterOutput> outputs,
       List<String> key,
-      long memory,
+      TableOptions options,
       Slices slices) {
     Map<Integer, RoaringBitmap> replaced = new TreeMap<>();
     List<WrittenFile> files =
@@ -53,9 +57,10 @@ public final class ReplacedRows {
             .toList();
     Schema schema = snapshot.schema();
     // Half of the memory is for the arrays that probing and the caller add to each key.
-    KeyTable.inSlices(
+    KeySpill.inSlices(
         files.stream().mapToLong(WrittenFile::rows).sum(),
-        memory / 2,
+        options.get(Property.MAX_KEY_MEMORY) / 2,
+        options,
         keys ->
             Parallel.map(
                 files,
@@ -85,7 +90,11 @@ public final class ReplacedRows {
   }
 
   private static WrittenFile addKeys(
-      LanceTable table, Schema schema, WrittenFile file, List<String> key, KeyTable keys) {
+      LanceTable table,
+      Schema schema,
+      WrittenFile file,
+      List<String> key,
+      ObjLongConsumer<KeyBuffer> keys) {
     try (KeyReader reader = KeyReader.of(table, file, key, null)) {
       // The round trips for the first batch need no lock.
       boolean more = reader.next();
@@ -96,7 +105,7 @@ public final class ReplacedRows {
       }
       synchronized (keys) {
         for (; more; more = reader.next()) {
-          keys.putMax(reader.key(), 0);
+          keys.accept(reader.key(), 0);
         }
       }
     }

@@ -241,7 +241,7 @@ public final class UpsertWriter implements AutoCloseable {
       WriterOutput.Form logged = keeps ? WriterOutput.Form.LOG_KEEPING : WriterOutput.Form.LOG;
       awaitsHalves = false;
       if (!log) {
-        changes.keepLast(revoked, keeps, target.options().get(Property.MAX_KEY_MEMORY));
+        changes.keepLast(revoked, keeps, target.options());
         awaitsHalves = keeps && changes.hasLoneHalf();
       }
       if (!log && !awaitsHalves) {

@@ -97,6 +97,21 @@ class UpsertTest {
   }
 
   @Test
+  void smallCommitsThatWaitLandTogetherAndALargeOneAlone() {
+    TableOptions options = Tables.options(dir);
+    TestSink sink = TestSink.start(options, "id");
+    sink.change(0, changes(1, 1)).snapshot();
+    sink.change(0, changes(2, 2)).snapshot();
+    sink.write(2, 2 + (1 << 18)).snapshot();
+    sink.change(0, changes(3, DELETE)).snapshot();
+    try (Faults faults = new Faults(options)) {
+      sink.complete();
+      assertThat(faults.count("commit rows")).isEqualTo(3);
+    }
+    assertThat(Tables.ids(options)).hasSize(1 << 18).startsWith(1L, 2L, 4L);
+  }
+
+  @Test
   void aSliceThatOverflowsIsSplit() {
     KeyBuffer key = new KeyBuffer();
     List<Long> sizes = new ArrayList<>();
