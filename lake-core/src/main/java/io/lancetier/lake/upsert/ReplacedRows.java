@@ -17,6 +17,7 @@ import java.util.TreeMap;
 import java.util.function.ObjLongConsumer;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
 /** Finds the committed rows whose keys a commit changes. */
@@ -27,6 +28,21 @@ public final class ReplacedRows {
 
     /** Hears of a further row with the key of the one whose address the entry has. */
     default void repeats(long first, long other) {}
+  }
+
+  /** Rows are found a fragment at a time, so most need no look-up of theirs. */
+  private static final class Offsets {
+    final Map<Integer, RoaringBitmap> byFragment = new TreeMap<>();
+    private int fragment;
+    private @Nullable RoaringBitmap last;
+
+    void add(long address) {
+      if (last == null || RowAccess.fragment(address) != fragment) {
+        fragment = RowAccess.fragment(address);
+        last = byFragment.computeIfAbsent(fragment, id -> new RoaringBitmap());
+      }
+      last.add((int) address);
+    }
   }
 
   private ReplacedRows() {}
@@ -50,7 +66,7 @@ public final class ReplacedRows {
       List<String> key,
       TableOptions options,
       Slices slices) {
-    Map<Integer, RoaringBitmap> replaced = new TreeMap<>();
+    Offsets replaced = new Offsets();
     List<WrittenFile> files =
         outputs.stream()
             .flatMap(each -> Stream.concat(each.rows().stream(), each.deletedKeys().stream()))
@@ -80,13 +96,11 @@ public final class ReplacedRows {
                   slices.repeats(addresses[entry], address);
                 }
 
-                replaced
-                    .computeIfAbsent(RowAccess.fragment(address), id -> new RoaringBitmap())
-                    .add((int) address);
+                replaced.add(address);
               });
           slices.visit(keys, addresses);
         });
-    return replaced;
+    return replaced.byFragment;
   }
 
   private static WrittenFile addKeys(
