@@ -244,6 +244,8 @@ public final class Benchmark {
       default -> {
         if (part.startsWith("soak")) {
           soak(part);
+        } else if (ScaleStudy.select(part).length > 0) {
+          study(ScaleStudy.class, ScaleStudy.select(part));
         } else {
           study(part);
         }
@@ -319,16 +321,6 @@ public final class Benchmark {
                               .fixed(FIXED_ROWS))
                   .toArray(Writer[]::new));
       case "mirror" -> study(MirrorStudy.class, "mirror 20", "mirror 200");
-      case "scale" ->
-          study(
-              ScaleStudy.class,
-              "scale 2 1 1000000",
-              "scale 16 1 1000000",
-              "scale 128 1 1000000",
-              "scale 2 1 10000000",
-              "scale 2 10 0",
-              "scale 2 100 0",
-              "scale 2 1000 0");
       case "embed" -> {
         study(
             EmbedStudy.class,

@@ -45,6 +45,13 @@ final class Entrant implements AutoCloseable {
       // With the whole heap resident from the start, any growth is native.
       command.add("-XX:+AlwaysPreTouch");
     }
+    if (arguments.startsWith("scale")) {
+      command.add("-Dtest.patience=900");
+    }
+    if (arguments.contains(Shape.LARGE_UPSERT.name())) {
+      // Paimon runs out of the usual heap.
+      command.add("-Xmx3g");
+    }
     boolean soak = arguments.startsWith("soak");
     if (soak || arguments.startsWith("embed")) {
       // Likewise, and a small heap hides less.

@@ -128,6 +128,13 @@ final class Meter {
 
   /** Answers each line of standard input with one line of figures, until the input ends. */
   static void serve(Contestant contestant) throws Exception {
+    // Flink's threads would keep a failed contestant alive, and the race waiting.
+    Thread.currentThread()
+        .setUncaughtExceptionHandler(
+            (thread, failure) -> {
+              failure.printStackTrace();
+              System.exit(1);
+            });
     BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     for (String line = requests.readLine(); line != null; line = requests.readLine()) {
       String[] request = line.split("\t");

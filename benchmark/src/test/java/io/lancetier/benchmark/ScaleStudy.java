@@ -29,14 +29,22 @@ import java.util.stream.IntStream;
 /**
  * What a checkpoint costs the committer, on a Flink cluster of three TaskManagers with S3. A mirror
  * gets one file of updates after the other. Arguments: the study's name, the writers, the tables,
- * and the rows that each table starts with.
+ * the rows that each table starts with, and how many files there are.
  */
 final class ScaleStudy {
   private static final int TASK_MANAGERS = 3;
   private static final int EVENTS = 10_000;
 
-  /** The first makes the tables or their lookup files. */
-  private static final int ROUNDS = 4;
+  /** A round of the last takes minutes, and making its tables in the job far longer. */
+  private static final List<String> CASES =
+      List.of(
+          "2 1 1000000 4",
+          "16 1 1000000 4",
+          "128 1 1000000 4",
+          "2 1 10000000 4",
+          "2 10 0 4",
+          "2 100 0 4",
+          "2 1000 10 2");
 
   private static final String FIELDS =
       String.join(
@@ -50,11 +58,23 @@ final class ScaleStudy {
   private final int count;
   private final int rows;
 
+  /** The first makes the tables or their lookup files. */
+  private final int rounds;
+
   private ScaleStudy(Path folder, String[] args) {
     this.folder = folder;
     this.writers = Integer.parseInt(args[1]);
     this.count = Integer.parseInt(args[2]);
     this.rows = Integer.parseInt(args[3]);
+    this.rounds = Integer.parseInt(args[4]);
+  }
+
+  /** The arguments of the cases that a part such as {@code scale} or {@code scale/2/100} names. */
+  static String[] select(String part) {
+    return CASES.stream()
+        .map(arguments -> "scale " + arguments)
+        .filter(arguments -> (arguments.replace(' ', '/') + "/").startsWith(part + "/"))
+        .toArray(String[]::new);
   }
 
   public static void main(String[] args) throws Exception {
@@ -76,13 +96,13 @@ final class ScaleStudy {
       }
       flink.submit(1, jobFile(store.port()));
       List<Double> millis = new ArrayList<>();
-      for (int round = 1; round <= ROUNDS; round++) {
+      for (int round = 1; round <= rounds; round++) {
         millis.add(play(round, tables, jobManager));
       }
       Map<String, Double> figures =
           new TreeMap<>(
               Map.of(
-                  "first_ms", millis.get(0), "commit_ms", Meter.median(millis.subList(1, ROUNDS))));
+                  "first_ms", millis.get(0), "commit_ms", Meter.median(millis.subList(1, rounds))));
       for (Child taskManager : taskManagers) {
         if (taskManager.output().contains("Lance committer (1/1)")) {
           figures.put(
@@ -128,7 +148,7 @@ final class ScaleStudy {
   }
 
   private long idOf(int event) {
-    return rows > 0 ? event * 7_368_787L % rows : event / count;
+    return rows > 0 ? event / count * 7_368_787L % rows : event / count;
   }
 
   /**

@@ -248,9 +248,9 @@ class LanceDbTest extends WithLanceDb {
             IntStream.range(0, 30_000)
                 .mapToObj(
                     id ->
-                        "%d,%s,word %d,\"[\"\"a\"\"]\""
+                        "%d,%s,word %d,\"[\"\"a\"\"]\",the note of row %1$d"
                             .formatted(id, java.time.Instant.ofEpochSecond(id), id % 700))
-                .collect(joining("\n", "id,at,text,tags\n", "")));
+                .collect(joining("\n", "id,at,text,tags,note\n", "")));
     Cli.run("load", input, folder.resolve("t.lance"), "-o", "compression=" + codec).ok();
     Cli.run(
             "load",
@@ -276,7 +276,7 @@ class LanceDbTest extends WithLanceDb {
                 "lancedb",
                 """
                 const rows = await (await (await lancedb.connect(args[0])).openTable('t')).query().limit(40000).toArray();
-                console.log(rows.filter(row => row.at === 1000 * Number(row.id) && row.text === 'word ' + Number(row.id) % 700).length);
+                console.log(rows.filter(row => row.at === 1000 * Number(row.id) && row.text === 'word ' + Number(row.id) % 700 && row.note === 'the note of row ' + row.id).length);
                 """,
                 folder))
         .isEqualTo("30000");
