@@ -3,6 +3,7 @@ package io.lancetier.benchmark;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
+import io.lancetier.lake.testing.Folders;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -92,13 +93,10 @@ final class Meter {
     }
   }
 
-  static LongSummaryStatistics fileSizes(Path folder) throws IOException {
-    try (Stream<Path> files = Files.walk(folder)) {
-      return files
-          .filter(Files::isRegularFile)
-          .mapToLong(file -> file.toFile().length())
-          .summaryStatistics();
-    }
+  static LongSummaryStatistics fileSizes(Path folder) {
+    return Folders.files(folder).stream()
+        .mapToLong(file -> file.toFile().length())
+        .summaryStatistics();
   }
 
   static double millis(Runnable action) {

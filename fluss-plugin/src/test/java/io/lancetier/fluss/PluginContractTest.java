@@ -19,6 +19,7 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.read.ReadSplit;
 import io.lancetier.lake.testing.Checkout;
 import io.lancetier.lake.testing.Faults;
+import io.lancetier.lake.testing.Folders;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.WriterOutput;
@@ -36,7 +37,6 @@ import java.util.TreeMap;
 import java.util.concurrent.FutureTask;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.fluss.bucketing.BucketingFunction;
 import org.apache.fluss.config.Configuration;
 import org.apache.fluss.lake.committer.CommitterInitContext;
@@ -247,9 +247,8 @@ class PluginContractTest {
       SortedRecordReader reader = (SortedRecordReader) source.createRecordReader(() -> split);
       int before = spills.toFile().list().length;
       List<InternalRow> keys = new ArrayList<>();
-      try (CloseableIterator<LogRecord> rows = reader.read();
-          Stream<Path> files = Files.walk(spills)) {
-        assertThat(files.filter(Files::isRegularFile)).hasSizeGreaterThan(1);
+      try (CloseableIterator<LogRecord> rows = reader.read()) {
+        assertThat(Folders.files(spills)).hasSizeGreaterThan(1);
         rows.forEachRemaining(record -> keys.add(GenericRow.of(record.getRow().getLong(0))));
       }
       assertThat(spills.toFile().list()).hasSize(before);

@@ -6,13 +6,13 @@ import io.lancetier.cli.Cli;
 import io.lancetier.formats.support.Events;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.TableOptions;
+import io.lancetier.lake.testing.Folders;
 import io.lancetier.lake.testing.Tables;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.BiFunction;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -39,14 +39,12 @@ class MirrorFilesTest {
                 + rest.indent(4)));
   }
 
-  private List<String> tables() throws IOException {
-    try (Stream<Path> paths = Files.walk(dir)) {
-      return paths
-          .filter(path -> path.endsWith("_versions"))
-          .map(path -> dir.relativize(path.getParent()).toString())
-          .sorted()
-          .toList();
-    }
+  private List<String> tables() {
+    return Folders.entries(dir)
+        .filter(path -> path.endsWith("_versions"))
+        .map(path -> dir.relativize(path.getParent()).toString())
+        .sorted()
+        .toList();
   }
 
   @Test

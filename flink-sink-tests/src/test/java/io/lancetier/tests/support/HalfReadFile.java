@@ -3,6 +3,7 @@ package io.lancetier.tests.support;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lancetier.lake.testing.Checkout;
+import io.lancetier.lake.testing.Folders;
 import io.lancetier.lake.testing.Tables;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -12,7 +13,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 
 /**
@@ -29,13 +29,10 @@ public record HalfReadFile(Path folder) {
   public static HalfReadFile unpack(String how, Path dir) throws IOException {
     Path folder = Path.of(StringUtils.rightPad(dir + "/" + how, RECORDED.length(), 'x'));
     Checkout.copy(Checkout.GOLDEN.resolve("half-read").resolve(how), folder);
-    try (Stream<Path> files =
-        Files.walk(Files.move(folder.resolve("state"), folder.resolve(".state")))) {
-      for (Path file : files.filter(Files::isRegularFile).toList()) {
-        String bytes = Files.readString(file, StandardCharsets.ISO_8859_1);
-        Files.writeString(
-            file, bytes.replace(RECORDED, folder.toString()), StandardCharsets.ISO_8859_1);
-      }
+    for (Path file : Folders.files(Files.move(folder.resolve("state"), folder.resolve(".state")))) {
+      String bytes = Files.readString(file, StandardCharsets.ISO_8859_1);
+      Files.writeString(
+          file, bytes.replace(RECORDED, folder.toString()), StandardCharsets.ISO_8859_1);
     }
     Files.write(
         folder.resolve("in.jsonl"),
@@ -48,10 +45,12 @@ public record HalfReadFile(Path folder) {
   }
 
   /** The savepoint or checkpoint. */
-  public Path snapshot() throws IOException {
-    try (Stream<Path> files = Files.walk(folder.resolve(".state"))) {
-      return files.filter(file -> file.endsWith("_metadata")).findFirst().orElseThrow().getParent();
-    }
+  public Path snapshot() {
+    return Folders.entries(folder.resolve(".state"))
+        .filter(file -> file.endsWith("_metadata"))
+        .findFirst()
+        .orElseThrow()
+        .getParent();
   }
 
   public void assertEachRowOnce() {

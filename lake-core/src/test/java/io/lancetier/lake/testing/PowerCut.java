@@ -11,7 +11,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.Stream;
 import jdk.jfr.Recording;
 import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordingFile;
@@ -69,22 +68,16 @@ public final class PowerCut implements AutoCloseable {
   /** The files that were not synced, or whose folder was not synced after them. */
   public List<Path> atRisk() {
     Map<Path, Instant> synced = synced();
-    try (Stream<Path> files = Files.walk(root)) {
-      return files
-          .filter(Files::isRegularFile)
-          .filter(
-              file ->
-                  !synced.containsKey(file)
-                      || !synced.containsKey(file.getParent().getParent())
-                      // The note is overwritten in place, so its folder changes only once.
-                      || synced
-                          .getOrDefault(file.getParent(), Instant.MIN)
-                          .isBefore(
-                              file.endsWith("synced.json") ? Instant.EPOCH : synced.get(file)))
-          .toList();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Folders.files(root).stream()
+        .filter(
+            file ->
+                !synced.containsKey(file)
+                    || !synced.containsKey(file.getParent().getParent())
+                    // The note is overwritten in place, so its folder changes only once.
+                    || synced
+                        .getOrDefault(file.getParent(), Instant.MIN)
+                        .isBefore(file.endsWith("synced.json") ? Instant.EPOCH : synced.get(file)))
+        .toList();
   }
 
   public void strike(Damage damage) throws IOException {

@@ -36,7 +36,6 @@ import io.lancetier.lake.write.WriteListener;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -288,14 +287,9 @@ public final class Tables {
   /** The files under a folder of the table, by relative path. */
   public static Set<String> files(TableOptions options, String folder) {
     Path root = Path.of(options.location().uri(), folder);
-    try (Stream<Path> paths = Files.exists(root) ? Files.walk(root) : Stream.empty()) {
-      return paths
-          .filter(Files::isRegularFile)
-          .map(path -> root.relativize(path).toString())
-          .collect(toSet());
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Folders.files(root).stream()
+        .map(path -> root.relativize(path).toString())
+        .collect(toSet());
   }
 
   /** Commits rows that have the id column alone. */

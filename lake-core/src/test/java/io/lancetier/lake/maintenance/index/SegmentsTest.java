@@ -14,6 +14,7 @@ import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.TableRules;
 import io.lancetier.lake.maintenance.compact.TableShape;
 import io.lancetier.lake.maintenance.cycle.CycleListener;
+import io.lancetier.lake.testing.Folders;
 import io.lancetier.lake.testing.IndexOracle;
 import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
@@ -21,7 +22,6 @@ import io.lancetier.lake.testing.TestSink;
 import io.lancetier.lake.write.FixedColumn;
 import io.lancetier.lake.write.VectorColumn;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -32,7 +32,6 @@ import java.util.SplittableRandom;
 import java.util.UUID;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -71,10 +70,8 @@ class SegmentsTest {
         .allMatch(index -> index.unindexedRows() == 0);
   }
 
-  private long indexBytes() throws IOException {
-    try (Stream<Path> files = Files.walk(dir.resolve("_indices"))) {
-      return files.filter(Files::isRegularFile).mapToLong(file -> file.toFile().length()).sum();
-    }
+  private long indexBytes() {
+    return Folders.bytes(dir.resolve("_indices"));
   }
 
   private static Set<UUID> segments(TableOptions options) {
