@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lancetier.engine.change.RowUpdate;
+import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
@@ -22,15 +23,18 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.UUID;
 import java.util.function.LongUnaryOperator;
-import java.util.function.ToLongFunction;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.FloatingPointPrecision;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.roaringbitmap.RoaringBitmap;
 
 class CompressionTest {
@@ -40,12 +44,10 @@ class CompressionTest {
   private static final Schema SCHEMA =
       new Schema(List.of(TIME, Field.nullable("n", new ArrowType.Int(64, true))));
 
+  private static final Field TEXT = Field.nullable("text", ArrowType.Utf8.INSTANCE);
+
   @TempDir Path dir;
 
-  /**
-   * The table's bytes after a compaction that encodes its rows anew, by a maintainer without the
-   * properties.
-   */
   private long bytes(String name, String... properties) {
     TableOptions options = Tables.options(dir.resolve(name), properties);
     for (int file = 0; file < 8; file++) {
@@ -66,7 +68,12 @@ class CompressionTest {
         Tables.commit(options, writer.finish());
       }
     }
-    TableOptions plain = Tables.options(dir.resolve(name));
+    return bytesOnceEncodedAgain(dir.resolve(name), 160_000);
+  }
+
+  /** Deletes a row, and compacts the table with a maintainer that lacks its properties. */
+  private static long bytesOnceEncodedAgain(Path table, long rows) {
+    TableOptions plain = Tables.options(table);
     Tables.with(
         plain,
         latest -> {
@@ -76,7 +83,7 @@ class CompressionTest {
         });
     Tables.maintainer(plain).runToCompletion();
     assertThat(List.of(Tables.report(plain).rows(), (long) Tables.report(plain).fragments()))
-        .containsExactly(159_999L, 1L);
+        .containsExactly(rows - 1, 1L);
     return Tables.report(plain).bytes();
   }
 
@@ -138,32 +145,74 @@ class CompressionTest {
         .containsExactlyInAnyOrder("at lz4", "n zstd");
   }
 
-  @Test
-  void proseIsCompressedInLargerChunksThanTheEnginesOwn() {
-    Schema schema = new Schema(List.of(Field.nullable("text", ArrowType.Utf8.INSTANCE)));
+  private static List<String> prose(int lines) {
     SplittableRandom random = new SplittableRandom(1);
-    List<String> prose =
-        Stream.generate(
-                () ->
-                    random
-                        .doubles(12)
-                        .mapToObj(
-                            draw ->
-                                Integer.toString(
-                                    ((int) Math.pow(20_000, draw) * 0x9E3779B9) >>> 1, 36))
-                        .collect(joining(" ")))
-            .limit(20_000)
-            .toList();
-    ToLongFunction<String> bytes =
-        codec ->
-            Tables.write(
-                    Tables.options(dir.resolve(codec), "compression", codec),
-                    schema,
-                    prose,
-                    (columns, text) -> ((BytesColumn) columns.get(0)).append(text))
+    return Stream.generate(
+            () ->
+                random
+                    .doubles(12)
+                    .mapToObj(
+                        draw ->
+                            Integer.toString(((int) Math.pow(20_000, draw) * 0x9E3779B9) >>> 1, 36))
+                    .collect(joining(" ")))
+        .limit(lines)
+        .toList();
+  }
+
+  private static List<WrittenFile> writeText(TableOptions options, List<String> lines) {
+    return Tables.write(
+        options,
+        new Schema(List.of(TEXT)),
+        lines,
+        (columns, text) -> ((BytesColumn) columns.get(0)).append(text));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"auto", "zstd"})
+  void proseIsCompressedInLargerChunksThanTheEnginesOwn(String codec) {
+    List<String> prose = prose(20_000);
+    Field small =
+        new Field(
+            "text",
+            new FieldType(
+                true,
+                ArrowType.Utf8.INSTANCE,
+                null,
+                Map.of(
+                    "lance-encoding:compression", "zstd", "lance-encoding:minichunk-size", "4096")),
+            List.of());
+    long inSmallChunks =
+        Tables.write(
+                Tables.options(dir.resolve("small")),
+                new Schema(List.of(small)),
+                prose,
+                (columns, text) -> ((BytesColumn) columns.get(0)).append(text))
+            .get(0)
+            .bytes();
+    assertThat(
+            writeText(Tables.options(dir.resolve(codec), "compression", codec), prose)
                 .get(0)
-                .bytes();
-    assertThat(bytes.applyAsLong("auto")).isLessThan(bytes.applyAsLong("zstd") * 95 / 100);
+                .bytes())
+        .isLessThan(inSmallChunks * 95 / 100);
+  }
+
+  /** Each of twenty files is too small for a writer's trial. */
+  @ParameterizedTest
+  @CsvSource({"auto, 8", "auto, 20", "zstd, 8"})
+  void compactedProseIsAsSmallAsFreshProse(String codec, int files) {
+    List<String> prose = prose(40_000);
+    long fresh =
+        writeText(Tables.options(dir.resolve("fresh"), "compression", codec), prose).get(0).bytes();
+    TableOptions options = Tables.options(dir.resolve("compacted"), "compression", codec);
+    int rows = prose.size() / files;
+    for (int from = 0; from < prose.size(); from += rows) {
+      Tables.commit(options, writeText(options, prose.subList(from, from + rows)));
+    }
+    Schema before = Tables.with(options, Snapshot::schema);
+
+    assertThat(bytesOnceEncodedAgain(dir.resolve("compacted"), prose.size()))
+        .isLessThan(fresh * 102 / 100);
+    assertThat(Tables.with(options, Snapshot::schema)).isEqualTo(before);
   }
 
   @Test

@@ -1,15 +1,20 @@
 package io.lancetier.engine.file;
 
+import io.lancetier.engine.Allocators;
 import io.lancetier.engine.Scratch;
 import io.lancetier.engine.schema.Compression;
 import io.lancetier.engine.schema.Compression.Codec;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.FileFormat;
 import io.lancetier.engine.store.EngineException;
+import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Scan;
+import io.lancetier.engine.table.Snapshot;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,15 +22,18 @@ import java.util.function.ToLongFunction;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.arrow.vector.util.VectorSchemaRootAppender;
 import org.lance.file.LanceFileWriter;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Chooses a column's codec by its values, where the table leaves that open. zstd takes a counter to
- * a quarter and grows random integers, so a writer's first large batch is encoded each way.
+ * a quarter and grows random integers, so a writer's first large batch is encoded each way, and so
+ * are the first rows of a compaction.
  */
-final class CodecTrial {
+public final class CodecTrial {
   private static final Logger LOG = LoggerFactory.getLogger(CodecTrial.class);
 
   /** A smaller batch tells too little, and its file is not worth the trial. */
@@ -67,8 +75,12 @@ final class CodecTrial {
                   table.call(
                       "try a codec for",
                       () ->
-                          encode(file, format, Compression.chosen(column, codec, format), values));
-          chosen.put(column, Compression.chosen(column, choose(column, size), format));
+                          encode(
+                              file,
+                              format,
+                              Compression.chunked(Compression.chosen(column, codec), format),
+                              values));
+          chosen.put(column, Compression.chosen(column, choose(column, size)));
         }
       } catch (UncheckedIOException | EngineException e) {
         LOG.warn(
@@ -76,7 +88,53 @@ final class CodecTrial {
         untried.forEach(column -> chosen.putIfAbsent(column, column));
       }
     }
-    return columns.stream().map(column -> chosen.getOrDefault(column, column)).toList();
+    return columns.stream()
+        .map(column -> Compression.chunked(chosen.getOrDefault(column, column), format))
+        .toList();
+  }
+
+  /**
+   * A view of {@code snapshot} in which the engine writes these fragments again as a writer would.
+   * It takes each column's codec from the schema that it sees. The caller closes the view.
+   */
+  public static Snapshot viewToRewrite(Snapshot snapshot, List<Integer> fragments, int batchRows) {
+    List<Field> columns = snapshot.schema().getFields();
+    FileFormat format = snapshot.format();
+    Map<String, Map<String, String>> marks = new HashMap<>();
+    for (Field column : columns) {
+      Field chunked = Compression.chunked(column, format);
+      if (!chunked.equals(column)) {
+        marks.put(column.getName(), chunked.getMetadata());
+      }
+    }
+    List<Field> open = columns.stream().filter(Compression::isOpenToChoice).toList();
+    if (!open.isEmpty()) {
+      Scan first =
+          new Scan()
+              .columns(Fields.names(open))
+              .fragments(fragments)
+              .limit(LEAST_ROWS)
+              .batchRows(Math.min(batchRows, LEAST_ROWS));
+      try (VectorSchemaRoot sample = VectorSchemaRoot.create(new Schema(open), Allocators.SHARED)) {
+        long bytes = fill(sample, snapshot, first);
+        columnsFor(snapshot.table(), format, sample, bytes)
+            .forEach(column -> marks.put(column.getName(), column.getMetadata()));
+      }
+    }
+    return snapshot.view(snapshot.manifest().withMetadata(marks));
+  }
+
+  /** Joins the scan's batches, which end with each fragment, until there is enough for a trial. */
+  private static long fill(VectorSchemaRoot sample, Snapshot snapshot, Scan scan) {
+    long bytes = 0;
+    sample.allocateNew();
+    try (Batches batches = snapshot.scan(scan)) {
+      while (bytes < LEAST_BYTES && batches.next()) {
+        VectorSchemaRootAppender.append(false, sample, batches.batch());
+        bytes += (long) (batches.rowBytes() * batches.batch().getRowCount());
+      }
+    }
+    return bytes;
   }
 
   private static Codec choose(Field column, ToLongFunction<Codec> size) {

@@ -188,6 +188,19 @@ public record Manifest(Proto.Manifest message, Proto.IndexList indexList) {
     return new Manifest(edited.build(), indexList);
   }
 
+  /** With this metadata on the top-level fields that it names. */
+  public Manifest withMetadata(Map<String, Map<String, String>> byColumn) {
+    Proto.Manifest.Builder edited = message.toBuilder();
+    for (Proto.Field.Builder field : edited.getFieldsBuilderList()) {
+      Map<String, String> metadata = byColumn.get(field.getName());
+      if (field.getParentId() < 0 && metadata != null) {
+        field.clearMetadata();
+        metadata.forEach((key, value) -> field.putMetadata(key, ByteString.copyFromUtf8(value)));
+      }
+    }
+    return new Manifest(edited.build(), indexList);
+  }
+
   public Manifest withFragments(Set<Integer> ids) {
     return with(
         message.toBuilder(),

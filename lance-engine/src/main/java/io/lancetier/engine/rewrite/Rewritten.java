@@ -2,6 +2,7 @@ package io.lancetier.engine.rewrite;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lancetier.engine.file.CodecTrial;
 import io.lancetier.engine.file.FileMapping;
 import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.schema.FileFormat;
@@ -139,8 +140,10 @@ public final class Rewritten implements Serializable {
         CompactionOptions.builder()
             .withCompactionMode(CompactionMode.REENCODE)
             .withBatchSize(Math.max(1, Math.min(batchRows, fileRows / BATCHES_PER_FILE)));
-    return new Rewritten(
-        execute(snapshot, fragments, encode, fileRows, maxBytes), false, safeRows, widestRow);
+    try (Snapshot view = CodecTrial.viewToRewrite(snapshot, sorted, batchRows)) {
+      return new Rewritten(
+          execute(view, fragments, encode, fileRows, maxBytes), false, safeRows, widestRow);
+    }
   }
 
   private static RewriteResult execute(

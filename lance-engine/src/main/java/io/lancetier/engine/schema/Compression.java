@@ -91,19 +91,31 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
   }
 
   /**
-   * Such a column for one file. With {@link Codec#AUTO} it has the engine's own encodings alone.
+   * Such a column with a codec. With {@link Codec#AUTO} it has the engine's own encodings alone.
    */
-  public static Field chosen(Field column, Codec codec, FileFormat format) {
+  public static Field chosen(Field column, Codec codec) {
     Map<String, String> metadata = new HashMap<>(column.getMetadata());
     metadata.keySet().removeAll(ZSTD.keySet());
     if (codec == Codec.ZSTD) {
       metadata.putAll(ZSTD);
-      if (format == FileFormat.V2_2 && Fields.width(column.getType()) == 0) {
-        metadata.putIfAbsent(CHUNK_SIZE, TEXT_CHUNK_BYTES);
-      }
     } else if (codec == Codec.LZ4) {
       metadata.put(CODEC, "lz4");
     }
+    return withMetadata(column, metadata);
+  }
+
+  /** The column for a file of this format, with the size of chunks that suits its codec. */
+  public static Field chunked(Field column, FileFormat format) {
+    boolean varies =
+        switch (column.getType().getTypeID()) {
+          case Utf8, LargeUtf8, Binary, LargeBinary -> !ColumnKind.isJson(column);
+          default -> false;
+        };
+    if (!varies || format != FileFormat.V2_2 || !"zstd".equals(column.getMetadata().get(CODEC))) {
+      return column;
+    }
+    Map<String, String> metadata = new HashMap<>(column.getMetadata());
+    metadata.putIfAbsent(CHUNK_SIZE, TEXT_CHUNK_BYTES);
     return withMetadata(column, metadata);
   }
 
