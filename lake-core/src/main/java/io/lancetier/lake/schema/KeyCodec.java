@@ -3,6 +3,7 @@ package io.lancetier.lake.schema;
 import io.lancetier.engine.schema.ColumnKind;
 import io.lancetier.engine.schema.Fields;
 import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.util.MemoryUtil;
 import org.apache.arrow.vector.BaseLargeVariableWidthVector;
 import org.apache.arrow.vector.BitVector;
 import org.apache.arrow.vector.BitVectorHelper;
@@ -10,6 +11,7 @@ import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VariableWidthFieldVector;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.commons.lang3.Validate;
 
 /**
  * Turns the values of one column into bytes that sort as the engine sorts the values, and back.
@@ -20,14 +22,19 @@ import org.apache.arrow.vector.types.pojo.Field;
 public final class KeyCodec {
   private final ArrowType type;
   private final int width;
-  private final boolean signed;
+
+  /** How far a number moves up to become a word. */
+  private final int shift;
+
+  private final long signBit;
   private final boolean floating;
 
   public KeyCodec(Field field) {
     type = field.getType();
     width = Fields.width(type);
     floating = type instanceof ArrowType.FloatingPoint;
-    signed = !(type instanceof ArrowType.Int integer) || integer.getIsSigned();
+    shift = Long.SIZE - Byte.SIZE * width;
+    signBit = type instanceof ArrowType.Int integer && !integer.getIsSigned() ? 0 : Long.MIN_VALUE;
   }
 
   public static boolean supports(Field field) {
@@ -81,14 +88,64 @@ public final class KeyCodec {
             Long.BYTES);
       }
     } else {
-      long bits =
-          switch (width) {
-            case 1 -> data.getByte(at);
-            case 2 -> data.getShort(at);
-            case 4 -> data.getInt(at);
-            default -> data.getLong(at);
-          };
-      key.append(floating && bits < 0 ? ~bits : bits ^ signBit(), width);
+      key.append(toWord(data.memoryAddress() + at) >>> shift, width);
+    }
+  }
+
+  /** Whether each value is a number of up to eight bytes, and so has a word. */
+  public boolean isNumber() {
+    return width > 0 && width <= Long.BYTES && !(type instanceof ArrowType.FixedSizeBinary);
+  }
+
+  /**
+   * The word of each row: the bytes of its key after the first, from the highest bits down. That of
+   * a null means nothing.
+   */
+  public long[] toWords(FieldVector numbers) {
+    long[] words = new long[numbers.getValueCount()];
+    long start = numbers.getDataBufferAddress();
+    for (int row = 0; row < words.length; row++) {
+      words[row] = toWord(start + (long) row * width);
+    }
+    return words;
+  }
+
+  /** Stores the first {@code count} words in a vector that has room for them. */
+  public void fromWords(long[] words, int count, FieldVector numbers) {
+    Validate.isTrue(count <= numbers.getValueCapacity(), "The vector is too small");
+    long start = numbers.getDataBufferAddress();
+    for (int row = 0; row < count; row++) {
+      fromWord(words[row], start + (long) row * width);
+    }
+    numbers.getValidityBuffer().setOne(0L, BitVectorHelper.getValidityBufferSize(count));
+  }
+
+  /** The key that has this word. */
+  public byte[] keyOf(long word) {
+    KeyBuffer key = new KeyBuffer();
+    key.append(1, 1);
+    key.append(word >>> shift, width);
+    return key.copy();
+  }
+
+  private long toWord(long address) {
+    long bits =
+        switch (width) {
+          case 1 -> MemoryUtil.getByte(address);
+          case 2 -> MemoryUtil.getShort(address);
+          case 4 -> MemoryUtil.getInt(address);
+          default -> MemoryUtil.getLong(address);
+        };
+    return floating && bits < 0 ? ~bits << shift : (bits << shift) ^ signBit;
+  }
+
+  private void fromWord(long word, long address) {
+    long bits = (floating && word >= 0 ? ~word : word ^ signBit) >>> shift;
+    switch (width) {
+      case 1 -> MemoryUtil.putByte(address, (byte) bits);
+      case 2 -> MemoryUtil.putShort(address, (short) bits);
+      case 4 -> MemoryUtil.putInt(address, (int) bits);
+      default -> MemoryUtil.putLong(address, bits);
     }
   }
 
@@ -107,22 +164,17 @@ public final class KeyCodec {
       long at = (long) row * width;
       if (type instanceof ArrowType.FixedSizeBinary) {
         data.setBytes(at, bytes, 1, width);
-        return;
-      }
-      boolean negativeFloat = floating && bytes[1] >= 0;
-      if (width == Long.BYTES) {
-        data.setLong(at, negativeFloat ? ~key.word(1) : key.word(1) ^ signBit());
-        return;
-      }
-      for (int i = 0; i < width; i++) {
-        int flip = negativeFloat ? 0xFF : signed && i == 0 ? 0x80 : 0;
-        data.setByte(at + width - 1 - i, bytes[1 + i] ^ flip);
+      } else if (width > Long.BYTES) {
+        for (int offset = 0; offset < width; offset += Long.BYTES) {
+          data.setLong(
+              at + width - Long.BYTES - offset,
+              key.word(1 + offset) ^ (offset == 0 ? Long.MIN_VALUE : 0));
+        }
+      } else {
+        data.checkBytes(at, at + width);
+        fromWord(key.word(1), data.memoryAddress() + at);
       }
     }
-  }
-
-  private long signBit() {
-    return signed ? 1L << (8 * width - 1) : 0;
   }
 
   private static void copy(ArrowBuf data, long start, int length, KeyBuffer key) {

@@ -5,6 +5,7 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** The keys from a lower bound up to, and without, an upper one. A missing bound is open. */
@@ -34,6 +35,27 @@ public final class KeyRange implements Serializable {
     }
     ranges.add(new KeyRange(from, null));
     return ranges;
+  }
+
+  /** Whether it takes nulls, which come before all other keys. */
+  public boolean takesNulls() {
+    return from == null;
+  }
+
+  /** Whether it takes a number, as {@link KeyCodec#toWords} gives them. */
+  public LongPredicate numbers() {
+    long least = from == null ? 0 : wordOf(from);
+    if (until == null) {
+      return word -> Long.compareUnsigned(word, least) >= 0;
+    }
+    long width = wordOf(until) - least;
+    return word -> Long.compareUnsigned(word - least, width) < 0;
+  }
+
+  private static long wordOf(byte[] bytes) {
+    KeyBuffer key = new KeyBuffer();
+    key.set(bytes, 0, bytes.length);
+    return key.word(1);
   }
 
   public boolean startsAfter(KeyBuffer key) {

@@ -39,7 +39,9 @@ public final class RunFile {
   public void add(KeyBuffer key, long address) {
     int bytes = HEADER_BYTES + key.length();
     if (unwritten.remaining() < bytes) {
-      flush();
+      if (rows > 0) {
+        flush();
+      }
       unwritten =
           unwritten.capacity() < bytes
               ? ByteBuffer.allocate(Math.max(bytes, BUFFER_BYTES))
@@ -60,7 +62,7 @@ public final class RunFile {
       file.write(unwritten.array(), 0, unwritten.position());
       unwritten.clear();
     } catch (IOException e) {
-      throw failure(e);
+      throw failure(path, e);
     }
   }
 
@@ -68,11 +70,11 @@ public final class RunFile {
     try {
       return new Reader(Files.newInputStream(path));
     } catch (IOException e) {
-      throw failure(e);
+      throw failure(path, e);
     }
   }
 
-  private UncheckedIOException failure(IOException cause) {
+  static UncheckedIOException failure(Path path, IOException cause) {
     return new UncheckedIOException(
         "Cannot use " + path + " for sorting; check 'spill_dir' and its free space.", cause);
   }
@@ -116,7 +118,7 @@ public final class RunFile {
                     + file.readNBytes(buffer.array(), buffer.position(), buffer.remaining()))
             .position(0);
       } catch (IOException e) {
-        throw failure(e);
+        throw failure(path, e);
       }
     }
 
@@ -135,7 +137,7 @@ public final class RunFile {
       try {
         file.close();
       } catch (IOException e) {
-        throw failure(e);
+        throw failure(path, e);
       }
     }
   }

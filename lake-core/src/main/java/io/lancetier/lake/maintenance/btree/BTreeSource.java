@@ -5,6 +5,8 @@ import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.index.AddressMap;
 import io.lancetier.engine.index.BTreeFiles;
 import io.lancetier.engine.index.UnusableIndexException;
+import io.lancetier.engine.schema.Fields;
+import io.lancetier.engine.table.Batches;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.ReuseIndex;
@@ -20,6 +22,8 @@ import java.util.function.Consumer;
 import java.util.function.LongUnaryOperator;
 import java.util.function.ObjLongConsumer;
 import java.util.stream.IntStream;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
@@ -98,21 +102,35 @@ public record BTreeSource(
     }
   }
 
+  Field field(Snapshot snapshot) {
+    return Fields.atPath(snapshot.schema().getFields(), column).orElseThrow();
+  }
+
   /** Hands over each entry of the scanned fragments, in no order. */
-  void scan(Snapshot snapshot, ObjLongConsumer<KeyBuffer> taker) {
+  void scanKeys(Snapshot snapshot, ObjLongConsumer<KeyBuffer> taker) {
     if (!scanned.isEmpty()) {
-      drain(
-          new BatchCursor(
-              snapshot.scan(
-                  new Scan()
-                      .columns(List.of(column))
-                      .fragments(scanned)
-                      .withAddresses()
-                      .batchRows(BATCH_ROWS)),
-              address -> address,
-              () -> {}),
-          taker);
+      drain(new BatchCursor(scan(snapshot), address -> address, () -> {}), taker);
     }
+  }
+
+  /** The same as batches of two columns, the value and the address. */
+  void scanBatches(Snapshot snapshot, Consumer<VectorSchemaRoot> taker) {
+    if (!scanned.isEmpty()) {
+      try (Batches batches = scan(snapshot)) {
+        while (batches.next()) {
+          taker.accept(batches.batch());
+        }
+      }
+    }
+  }
+
+  private Batches scan(Snapshot snapshot) {
+    return snapshot.scan(
+        new Scan()
+            .columns(List.of(column))
+            .fragments(scanned)
+            .withAddresses()
+            .batchRows(BATCH_ROWS));
   }
 
   static void drain(KeyCursor cursor, ObjLongConsumer<KeyBuffer> taker) {

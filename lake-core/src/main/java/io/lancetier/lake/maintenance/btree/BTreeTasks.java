@@ -7,27 +7,21 @@ import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.index.IndexBuilds;
 import io.lancetier.engine.index.IndexRecipe;
 import io.lancetier.engine.index.UnusableIndexException;
-import io.lancetier.engine.schema.Fields;
 import io.lancetier.engine.table.IndexSegment;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.Task;
-import io.lancetier.lake.schema.KeyBuffer;
-import io.lancetier.lake.sort.KeyCursor;
+import io.lancetier.lake.schema.KeyCodec;
 import io.lancetier.lake.sort.KeyRange;
-import io.lancetier.lake.sort.KeySorter;
-import io.lancetier.lake.sort.MergeCursor;
-import io.lancetier.lake.sort.RunFile;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
-import java.util.function.ObjLongConsumer;
-import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -36,16 +30,16 @@ public final class BTreeTasks {
   private BTreeTasks() {}
 
   /** Reads every key once, and keeps some. */
-  public record Sample(BTreeSource source, int parts) implements Task<KeySample> {
+  public record Sample(BTreeSource source, int parts, int ranges) implements Task<KeySample> {
     @Override
     public KeySample run(LanceTable table, TableOptions options) {
       return table.withVersion(
           source.version(),
           snapshot -> {
-            KeySample sample = new KeySample(options.get(Property.MAX_KEY_MEMORY), parts);
-            ObjLongConsumer<KeyBuffer> offer = (key, address) -> sample.offer(key);
-            source.openPages(snapshot, pages -> BTreeSource.drain(pages, offer));
-            source.scan(snapshot, offer);
+            KeySample sample = new KeySample(options.get(Property.MAX_KEY_MEMORY), parts, ranges);
+            source.openPages(
+                snapshot, pages -> BTreeSource.drain(pages, (key, address) -> sample.offer(key)));
+            source.scanBatches(snapshot, batch -> sample.offer(batch.getVector(0)));
             return sample;
           });
     }
@@ -102,27 +96,14 @@ public final class BTreeTasks {
     }
 
     private ShardManifest build(Snapshot snapshot, Scratch scratch, long memory) {
-      KeySorter sorter = new KeySorter(scratch, memory);
-      source.scan(
-          snapshot,
-          (key, address) -> {
-            if (!range.startsAfter(key) && !range.endsBefore(key)) {
-              sorter.add(key, address);
-            }
-          });
-      try (MergeCursor merge = new MergeCursor()) {
-        sorter.drainTo(merge);
-        source.openPages(snapshot, merge::add);
-        CheckedCursor checked = new CheckedCursor(merge, range);
-        // The engine cannot read pages while it asks for entries, so those go through a file.
-        KeyCursor entries =
-            source.segments().isEmpty() ? checked : new RunFile(scratch, checked).open();
-        if (sorter.isEmpty() && checked.rows() == 0) {
-          entries.close();
+      Field field = source.field(snapshot);
+      try (SortedEntries entries =
+          source.segments().isEmpty() && new KeyCodec(field).isNumber()
+              ? new NumberEntries(source, snapshot, range, scratch, memory)
+              : new KeyEntries(source, snapshot, range, scratch, memory)) {
+        if (entries.isEmpty()) {
           throw new UnusableIndexException("it has no entries for the rows that it covers");
         }
-        ArrowType type =
-            Fields.atPath(snapshot.schema().getFields(), source.column()).orElseThrow().getType();
         IndexSegment segment =
             new IndexBuilds(snapshot)
                 .buildSortedShard(
@@ -130,12 +111,12 @@ public final class BTreeTasks {
                     folder,
                     number,
                     List.copyOf(source.coverage(snapshot)),
-                    new SortedBatches(entries, type));
+                    new SortedBatches(entries, field.getType()));
         return new ShardManifest(
             number == null ? 0 : number,
-            checked.rows(),
-            HexFormat.of().formatHex(checked.firstKey()),
-            HexFormat.of().formatHex(checked.key().copy()),
+            entries.rows(),
+            HexFormat.of().formatHex(entries.firstKey()),
+            HexFormat.of().formatHex(entries.lastKey()),
             segment);
       }
     }

@@ -1,12 +1,14 @@
 package io.lancetier.lake.maintenance.btree;
 
 import io.lancetier.lake.schema.KeyBuffer;
+import io.lancetier.lake.schema.KeyCodec;
 import io.lancetier.lake.sort.KeyRange;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import org.apache.arrow.vector.FieldVector;
 
 /**
  * A uniform random sample of all the keys offered to it, however many there are, and their exact
@@ -15,6 +17,9 @@ import java.util.Random;
 public final class KeySample implements Serializable {
   private static final long serialVersionUID = 1L;
   private static final int MOST_KEYS = 100_000;
+
+  /** A range's size is then off by about a fiftieth. */
+  private static final int KEYS_PER_RANGE = 4096;
 
   /** A sample travels from a worker to the planner. */
   private static final long MOST_BYTES = 16L << 20;
@@ -34,9 +39,26 @@ public final class KeySample implements Serializable {
   private long count;
 
   /** For one of {@code parts} samples, which share the memory once they are joined. */
-  KeySample(long memory, int parts) {
+  KeySample(long memory, int parts, int ranges) {
     this.budget = Math.min(memory, MOST_BYTES) / parts;
-    this.mostKeys = MOST_KEYS / parts;
+    this.mostKeys = (int) Math.min(MOST_KEYS, (long) KEYS_PER_RANGE * ranges) / parts;
+  }
+
+  /** Offers each value. Only those that are kept are looked at. */
+  void offer(FieldVector values) {
+    KeyCodec codec = new KeyCodec(values.getField());
+    KeyBuffer key = new KeyBuffer();
+    for (int row = 0; row < values.getValueCount(); row++) {
+      int passed = (int) Math.min(skipped, values.getValueCount() - row);
+      skipped -= passed;
+      count += passed;
+      row += passed;
+      if (row < values.getValueCount()) {
+        key.clear();
+        codec.encode(values, row, key);
+        offer(key);
+      }
+    }
   }
 
   void offer(KeyBuffer key) {

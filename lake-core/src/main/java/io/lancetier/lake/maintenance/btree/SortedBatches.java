@@ -2,8 +2,6 @@ package io.lancetier.lake.maintenance.btree;
 
 import io.lancetier.engine.Allocators;
 import io.lancetier.engine.index.BTreeFiles;
-import io.lancetier.lake.schema.KeyCodec;
-import io.lancetier.lake.sort.KeyCursor;
 import java.io.IOException;
 import org.apache.arrow.vector.UInt8Vector;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -11,37 +9,26 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/**
- * Presents sorted entries to the engine. The engine calls this from its own threads, so the cursor
- * must not call the engine.
- */
+/** Presents sorted entries to the engine. */
 final class SortedBatches extends ArrowReader {
-  private static final int BATCH_ROWS = 4096;
-
-  private final KeyCursor cursor;
+  private final SortedEntries entries;
   private final Schema schema;
-  private final KeyCodec codec;
 
-  SortedBatches(KeyCursor cursor, ArrowType type) {
+  /** The caller closes {@code entries}. */
+  SortedBatches(SortedEntries entries, ArrowType type) {
     super(Allocators.SHARED);
-    this.cursor = cursor;
+    this.entries = entries;
     this.schema = BTreeFiles.sortedEntries(type);
-    this.codec = new KeyCodec(schema.getFields().get(0));
   }
 
   @Override
   public boolean loadNextBatch() throws IOException {
     VectorSchemaRoot root = getVectorSchemaRoot();
     // The engine may still hold the last batch's buffers.
-    root.getFieldVectors().forEach(vector -> vector.setInitialCapacity(BATCH_ROWS));
+    root.getFieldVectors().forEach(vector -> vector.setInitialCapacity(SortedEntries.BATCH_ROWS));
     root.allocateNew();
-    int rows = 0;
-    while (rows < BATCH_ROWS && cursor.next()) {
-      codec.decode(cursor.key(), root.getVector(0), rows);
-      ((UInt8Vector) root.getVector(1)).set(rows++, cursor.address());
-    }
-    root.setRowCount(rows);
-    return rows > 0;
+    root.setRowCount(entries.fill(root.getVector(0), (UInt8Vector) root.getVector(1)));
+    return root.getRowCount() > 0;
   }
 
   @Override
@@ -50,9 +37,7 @@ final class SortedBatches extends ArrowReader {
   }
 
   @Override
-  protected void closeReadSource() {
-    cursor.close();
-  }
+  protected void closeReadSource() {}
 
   @Override
   protected Schema readSchema() {

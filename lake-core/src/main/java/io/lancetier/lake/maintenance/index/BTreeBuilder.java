@@ -94,7 +94,9 @@ final class BTreeBuilder {
     List<BTreeSource> parts =
         source.split(Math.min(ranges, cycle.options().get(Property.MAINTENANCE_PARALLELISM)));
     return cycle
-        .runAll("", parts.stream().map(part -> new BTreeTasks.Sample(part, parts.size())).toList())
+        .runAll(
+            "",
+            parts.stream().map(part -> new BTreeTasks.Sample(part, parts.size(), ranges)).toList())
         .stream()
         .reduce(KeySample::join)
         .orElseThrow();

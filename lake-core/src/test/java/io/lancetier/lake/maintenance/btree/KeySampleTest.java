@@ -17,7 +17,7 @@ class KeySampleTest {
   }
 
   private static KeySample sample(long from, long until) {
-    KeySample sample = new KeySample(1 << 18, 2);
+    KeySample sample = new KeySample(1 << 18, 2, 4);
     LongStream.range(from, until).forEach(value -> sample.offer(key(value)));
     return SerializationUtils.clone(sample);
   }
