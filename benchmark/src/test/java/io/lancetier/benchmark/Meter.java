@@ -111,14 +111,24 @@ final class Meter {
 
   /** With the maintenance workers', both those that run and those that have ended. */
   private static Duration cpu() {
+    while (true) {
+      Duration ended = cpuOfEndedChildren();
+      Duration running =
+          Stream.concat(Stream.of(ProcessHandle.current()), ProcessHandle.current().children())
+              .map(process -> process.info().totalCpuDuration().orElse(Duration.ZERO))
+              .reduce(Duration.ZERO, Duration::plus);
+      // A child that ends in between is in neither sum.
+      if (ended.equals(cpuOfEndedChildren())) {
+        return running.plus(ended);
+      }
+    }
+  }
+
+  private static Duration cpuOfEndedChildren() {
     try {
       String[] stat =
           Files.readString(Path.of("/proc/self/stat")).replaceFirst(".*\\) ", "").split(" ");
-      return Stream.concat(Stream.of(ProcessHandle.current()), ProcessHandle.current().children())
-          .map(process -> process.info().totalCpuDuration().orElse(Duration.ZERO))
-          .reduce(
-              Duration.ofMillis(10 * (Long.parseLong(stat[13]) + Long.parseLong(stat[14]))),
-              Duration::plus);
+      return Duration.ofMillis(10 * (Long.parseLong(stat[13]) + Long.parseLong(stat[14])));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
