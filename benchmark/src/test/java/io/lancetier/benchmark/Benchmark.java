@@ -218,13 +218,15 @@ public final class Benchmark {
         ratio("s3_vs_paimon", "s3/sql", "s3/paimon");
       }
       case "btree" -> {
-        study(TableStudies.class, "btree 0", "btree 2");
-        ratios.put(
-            "range_btree_vs_engine",
-            results.get("btree/0").get("seconds") / results.get("btree/2").get("seconds"));
-        ratios.put(
-            "range_btree_vs_engine_cpu",
-            results.get("btree/0").get("cpu_seconds") / results.get("btree/2").get("cpu_seconds"));
+        race(
+            Stream.of(0, 2)
+                .map(
+                    workers ->
+                        new Writer("btree", Shape.NARROW)
+                            .as("btree/" + workers, "" + workers)
+                            .fixed(TableStudies.BTREE_ROWS))
+                .toArray(Writer[]::new));
+        ratio("range_btree_vs_engine", "btree/2", "btree/0");
       }
       case "tiering" -> {
         race(

@@ -153,6 +153,8 @@ final class Race {
               peers + "/fluss/*:" + classpath.substring(0, classpath.indexOf(':')),
               FlussContestant.class,
               arguments);
+      case "btree" ->
+          new Entrant(scratch, classpath, TableStudies.class, "btree " + writer.settings);
       case "load", "flink_format" ->
           new Entrant(scratch, classpath, LoadContestant.class, writer.sink + " " + arguments);
       default ->
@@ -200,7 +202,8 @@ final class Race {
       LongSummaryStatistics files = Meter.fileSizes(folder.path());
       if (files.getCount() > 0) {
         figures.putAll(Map.of("files", (double) files.getCount(), "disk_mb", files.getSum() / 1e6));
-        if (check && !FlinkContestant.isPeer(writer.sink)) {
+        // These check their own results.
+        if (check && !FlinkContestant.isPeer(writer.sink) && !writer.sink.equals("btree")) {
           verify(writer, folder.path(), count);
         }
       }

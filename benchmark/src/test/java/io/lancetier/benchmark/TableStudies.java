@@ -43,6 +43,8 @@ import org.lance.index.IndexType;
  * JVM.
  */
 final class TableStudies {
+  static final int BTREE_ROWS = 10_000_000;
+
   private static final String[] TWO_INDEXES = {
     "index.id.type", "btree", "index.tag.type", "bitmap"
   };
@@ -234,7 +236,7 @@ final class TableStudies {
             workers == 0 ? "single" : "2",
             "maintenance.parallelism",
             "" + Math.max(1, workers));
-    fill(table, 10_000_000);
+    fill(table, BTREE_ROWS);
     StreamExecutionEnvironment env = Cluster.env(1, "execution.checkpointing.interval", null);
     LanceJobs.addMaintenance(env, table);
     try (AutoCloseable probe =

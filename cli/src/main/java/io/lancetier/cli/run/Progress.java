@@ -162,7 +162,9 @@ public final class Progress {
   }
 
   void tickMaintenance() {
-    whenDue(elapsed -> "maintaining, " + secondsSince(lastStep) + "s into this step");
+    whenDue(
+        elapsed ->
+            "still compacting or indexing, " + secondsSince(lastStep) + "s since the last step");
   }
 
   private void whenDue(Function<Duration, String> line) {

@@ -34,6 +34,11 @@ final class DataChecks {
   /** Whether a fragment's files are there, and every value in them can be decoded. */
   record WholeFragment(long version, int id) implements Task<String> {
     @Override
+    public boolean needsOptimizer() {
+      return true;
+    }
+
+    @Override
     public String run(LanceTable table, TableOptions options) {
       return table.withVersion(
           version,
@@ -77,6 +82,11 @@ final class DataChecks {
 
   /** Whether no two rows have one key. It sorts the keys within {@code max_key_memory}. */
   record UniqueKeys(long version) implements Task<String> {
+    @Override
+    public boolean needsOptimizer() {
+      return true;
+    }
+
     @Override
     public String run(LanceTable table, TableOptions options) {
       return table.withVersion(

@@ -70,6 +70,11 @@ record IndexCheck(long version, TableIndex index) implements Task<String> {
   private record Sample(int fragment, long id, Object value) {}
 
   @Override
+  public boolean needsOptimizer() {
+    return true;
+  }
+
+  @Override
   public String run(LanceTable table, TableOptions options) {
     return table.withVersion(
         version,

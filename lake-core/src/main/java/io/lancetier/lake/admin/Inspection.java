@@ -67,7 +67,8 @@ public record Inspection(TableReport report, @Nullable Storage storage, List<Str
     }
     section(
         lines,
-        "Fragments: %,d, of which %,d small".formatted(report.fragments(), report.smallFragments()),
+        "Fragments: %,d, of which %,d under half of the target size"
+            .formatted(report.fragments(), report.smallFragments()),
         report.fragmentRows(),
         bucket ->
             "%,12d to %,d rows: %,d"
@@ -123,13 +124,7 @@ public record Inspection(TableReport report, @Nullable Storage storage, List<Str
                             Spelling.count(step.failures(), "time", "times"),
                             step.retryAt(),
                             step.reason())));
-    maintenance
-        .lastGroups()
-        .forEach(
-            group ->
-                status.add(
-                    "compacted %d fragments; index remap %s: %s"
-                        .formatted(group.fragments(), group.remap().label(), group.reason())));
+    maintenance.lastGroups().forEach(group -> status.add(group.describe()));
     section(lines, "Maintenance", status, line -> line);
     if (storage != null) {
       section(

@@ -210,7 +210,7 @@ final class Committer {
       // Landing in a pause that began meanwhile would waste the compaction's whole rewrite.
       if (System.nanoTime() - begun > SLOW_STAGING.toNanos()
           && mayWait
-          && table.withLatest(this::isPaused)) {
+          && latest.withVersion(latest.latestVersion(), this::isPaused).orElse(false)) {
         return false;
       }
       FencedCommit.Effect effect = staged.effect();

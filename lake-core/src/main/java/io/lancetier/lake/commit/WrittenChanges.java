@@ -6,7 +6,6 @@ import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Parallel;
 import io.lancetier.engine.change.ColumnChanges;
 import io.lancetier.engine.change.RowUpdate;
-import io.lancetier.engine.file.LanceFile;
 import io.lancetier.engine.file.PendingFiles;
 import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
@@ -36,7 +35,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -60,7 +58,7 @@ public final class WrittenChanges implements FencedCommit.Changes {
   private final boolean truncates;
   private final boolean overwrite;
   private final boolean syncs;
-  private final Map<WrittenFile, List<String>> columns = new ConcurrentHashMap<>();
+
   private final List<WrittenFile> files;
   private final Set<String> touched = new HashSet<>();
   private FileAlignment alignment = FileAlignment.NONE;
@@ -208,14 +206,7 @@ public final class WrittenChanges implements FencedCommit.Changes {
     return Parallel.map(
         WriterOutput.rowsOf(outputs),
         base.table().width(),
-        file -> {
-          if (!columns.containsKey(file)) {
-            try (LanceFile opened = PendingFiles.open(base.table(), file)) {
-              columns.put(file, Fields.names(opened.schema().getFields()));
-            }
-          }
-          return requireNonNull(columns.get(file));
-        });
+        file -> Fields.names(PendingFiles.schemaOf(base, file).getFields()));
   }
 
   private PartialUpdates.Result whole(Snapshot base, List<String> key) {

@@ -146,6 +146,16 @@ public final class TableOptions implements TableSettings, Serializable {
     return FileFormat.forNewTable(schema, find(Property.FILE_FORMAT_VERSION));
   }
 
+  /** A warning, if the properties ask for another format than the table has. */
+  public Optional<String> ignoredFormat(String actual) {
+    return find(Property.FILE_FORMAT_VERSION)
+        .filter(asked -> !asked.equals(actual))
+        .map(
+            asked ->
+                "The table %s keeps its file format %s, since 'file_format_version' = %s applies only to new tables. To change the format, write its rows into a new table."
+                    .formatted(location(), actual, asked));
+  }
+
   /** The dead-letter table, if bad rows go to one. */
   public Optional<TableLocation> deadLetters() {
     return Optional.ofNullable(

@@ -35,7 +35,7 @@ public interface FileAlignment {
 
       @Override
       public List<WrittenFile> alignRetracted(Snapshot base, List<WrittenFile> files) {
-        return evolving(options).alignRetracted(base, files);
+        return new FileEvolution(base, options).widenThoseLeft(files);
       }
     };
   }

@@ -103,9 +103,9 @@ final class FileEvolution {
             .toList(),
         base.table().width(),
         file -> {
-          try (LanceFile opened = PendingFiles.open(base.table(), file)) {
-            return fields.computeIfAbsent(file, same -> opened.schema().getFields());
-          }
+          List<Field> written = PendingFiles.schemaOf(base, file).getFields();
+          fields.put(file, written);
+          return written;
         });
   }
 

@@ -37,9 +37,7 @@ final class CycleLog implements CycleListener {
   @Override
   public void compacted(Compacted group) {
     groups.add(group);
-    progress(
-        "compacted %d fragments with %,d rows; index remap %s: %s"
-            .formatted(group.fragments(), group.rows(), group.remap().label(), group.reason()));
+    progress(group.describe());
     next.compacted(group);
   }
 

@@ -68,7 +68,11 @@ final class KeyReader implements AutoCloseable {
       List<String> key,
       @Nullable String extra,
       String... also) {
-    LanceFile file = PendingFiles.open(table, written);
+    return of(PendingFiles.open(table, written), key, extra, also);
+  }
+
+  /** The same for an open file, which it takes over. */
+  static KeyReader of(LanceFile file, List<String> key, @Nullable String extra, String... also) {
     try {
       List<String> columns =
           Stream.of(

@@ -2,9 +2,9 @@ package io.lancetier.lake.upsert;
 
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Parallel;
+import io.lancetier.engine.file.PendingFiles;
 import io.lancetier.engine.file.RowAccess;
 import io.lancetier.engine.file.WrittenFile;
-import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
@@ -81,7 +81,7 @@ public final class ReplacedRows {
             Parallel.map(
                 files,
                 snapshot.table().location().isLocal() ? 1 : Parallel.REQUESTS,
-                file -> addKeys(snapshot.table(), schema, file, key, keys)),
+                file -> addKeys(snapshot, schema, file, key, keys)),
         keys -> {
           long[] addresses = new long[keys.size()];
           Arrays.fill(addresses, -1);
@@ -104,18 +104,18 @@ public final class ReplacedRows {
   }
 
   private static WrittenFile addKeys(
-      LanceTable table,
+      Snapshot base,
       Schema schema,
       WrittenFile file,
       List<String> key,
       ObjLongConsumer<KeyBuffer> keys) {
-    try (KeyReader reader = KeyReader.of(table, file, key, null)) {
+    try (KeyReader reader = KeyReader.of(PendingFiles.open(base, file), key, null)) {
       // The round trips for the first batch need no lock.
       boolean more = reader.next();
       if (more && !reader.hasTypesOf(schema)) {
         throw new LakeException(
             "The key column '%s' of %s changed after rows were written for it. Undo that change and restart the job."
-                .formatted(String.join("', '", key), table));
+                .formatted(String.join("', '", key), base.table()));
       }
       synchronized (keys) {
         for (; more; more = reader.next()) {

@@ -6,6 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Scratch;
+import io.lancetier.engine.file.FileMapping;
+import io.lancetier.engine.file.PendingFiles;
+import io.lancetier.engine.file.WrittenFile;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.history.SinkPosition;
 import io.lancetier.lake.testing.Faults;
@@ -388,5 +393,20 @@ class CommitRecoveryTest {
     SinkPosition landed = TestSink.own(state).landed();
     var found = Tables.with(options, latest -> new SinkHistory(latest, landed).lineage().entries());
     assertThat(found).hasSizeLessThanOrEqualTo(2);
+  }
+
+  @Test
+  void aPendingFileIsOpenedOnceInATryAndAgainInTheNext(@TempDir Path folder) throws IOException {
+    TableOptions table = Tables.options(folder);
+    WrittenFile file = Tables.write(table, Tables.range(0, 10)).get(0);
+    LanceTable lance = new LanceTable(table);
+    try (Snapshot first = lance.latest();
+        Snapshot second = lance.latest()) {
+      PendingFiles.open(first, file).close();
+      Files.delete(Path.of(lance.dataFileUri(file.name())));
+      assertThat(new FileMapping(first).fragment(file).getPhysicalRows()).isEqualTo(10);
+      assertThatThrownBy(() -> new FileMapping(second).fragment(file))
+          .hasMessageContaining("is gone");
+    }
   }
 }

@@ -227,6 +227,12 @@ class CompressionTest {
     Tables.maintain(old);
     assertThat(Tables.ids(old)).isEqualTo(Tables.range(0, 90));
     assertThat(Tables.with(old, Snapshot::format)).isEqualTo(FileFormat.V2_1);
+    assertThat(old.ignoredFormat("2.1")).isEmpty();
+    assertThat(old.with(Map.of("file_format_version", "2.1")).ignoredFormat("2.1")).isEmpty();
+    assertThat(old.with(Map.of("file_format_version", "2.2")).ignoredFormat("2.1"))
+        .get()
+        .asString()
+        .contains("keeps its file format 2.1");
   }
 
   @Test

@@ -13,6 +13,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -31,16 +32,30 @@ import org.lance.schema.LanceField;
  */
 public final class FileMapping {
   private final LanceTable table;
+  private final Function<WrittenFile, Schema> columnsOf;
   private final Schema schema;
   private final List<LanceField> fields;
   private final FileFormat format;
 
   public FileMapping(Snapshot snapshot) {
-    this(snapshot, snapshot.table());
+    this(snapshot, snapshot.table(), file -> PendingFiles.schemaOf(snapshot, file));
   }
 
   /** For files of {@code table}, which is to get the fields of {@code snapshot}. */
   public FileMapping(Snapshot snapshot, LanceTable table) {
+    this(
+        snapshot,
+        table,
+        file -> {
+          try (LanceFile opened = PendingFiles.open(table, file)) {
+            return opened.schema();
+          }
+        });
+  }
+
+  private FileMapping(
+      Snapshot snapshot, LanceTable table, Function<WrittenFile, Schema> columnsOf) {
+    this.columnsOf = columnsOf;
     this.table = table;
     this.schema = snapshot.schema();
     this.fields = snapshot.fields();
@@ -77,10 +92,7 @@ public final class FileMapping {
   }
 
   private DataFile map(WrittenFile file, Set<String> leftOut, boolean whole) {
-    Schema written;
-    try (LanceFile opened = PendingFiles.open(table, file)) {
-      written = opened.schema();
-    }
+    Schema written = columnsOf.apply(file);
     List<String> problems = new ArrayList<>();
     if (file.format() != format) {
       problems.add("its file format is now " + format.label() + ", not " + file.format().label());

@@ -1,11 +1,33 @@
 package io.lancetier.engine.file;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Snapshot;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Opens the files of a commit that has not landed yet. */
 public final class PendingFiles {
   private PendingFiles() {}
+
+  /**
+   * The columns of {@code file}, which is opened unless this try at a commit has opened it before.
+   * On an object store, each opening costs a new client and two requests.
+   */
+  public static Schema schemaOf(Snapshot base, WrittenFile file) {
+    if (!base.pendingSchemas().containsKey(file.name())) {
+      open(base, file).close();
+    }
+    return requireNonNull(base.pendingSchemas().get(file.name()));
+  }
+
+  /** Opens a file for a commit on {@code base}, or says that it is lost. */
+  public static LanceFile open(Snapshot base, WrittenFile file) {
+    LanceFile opened = open(base.table(), file);
+    base.pendingSchemas().put(file.name(), opened.schema());
+    return opened;
+  }
 
   /** Opens {@code file}, or says that it is lost. */
   public static LanceFile open(LanceTable table, WrittenFile file) {

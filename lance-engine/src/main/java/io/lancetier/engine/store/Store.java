@@ -52,6 +52,13 @@ public record Store(TableLocation location) {
   /** An engine call without a result. */
   public interface Call {
     void run() throws Exception;
+
+    default Callable<Boolean> withResult() {
+      return () -> {
+        run();
+        return true;
+      };
+    }
   }
 
   /** Makes an engine call. Native methods throw checked exceptions that they do not declare. */
@@ -67,12 +74,7 @@ public record Store(TableLocation location) {
   }
 
   public void callVoid(String action, Call call) {
-    call(
-        action,
-        () -> {
-          call.run();
-          return true;
-        });
+    call(action, call.withResult());
   }
 
   /** The file's bytes, or nothing if it is not there. */

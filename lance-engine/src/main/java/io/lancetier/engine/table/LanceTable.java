@@ -321,13 +321,7 @@ public final class LanceTable {
 
   /** Makes an engine call that writes to the store. Versions are synced before and after it. */
   public <T> T change(String step, Callable<T> call) {
-    FaultHook hook = FaultHook.of(location.uri());
-    durability.syncVersions();
-    hook.at(step, false);
-    T result = call("finish the step '" + step + "' on", call);
-    durability.syncVersions();
-    hook.at(step, true);
-    return result;
+    return write(step, call, durability::syncVersions);
   }
 
   /**
@@ -335,10 +329,17 @@ public final class LanceTable {
    * synced.
    */
   public void append(String step, Store.Call call) {
+    write(step, call.withResult(), () -> {});
+  }
+
+  private <T> T write(String step, Callable<T> call, Runnable sync) {
     FaultHook hook = FaultHook.of(location.uri());
+    sync.run();
     hook.at(step, false);
-    callVoid("finish the step '" + step + "' on", call);
+    T result = call("finish the step '" + step + "' on", call);
+    sync.run();
     hook.at(step, true);
+    return result;
   }
 
   /**
@@ -349,12 +350,7 @@ public final class LanceTable {
   }
 
   public void changeVoid(String step, Store.Call call) {
-    change(
-        step,
-        () -> {
-          call.run();
-          return true;
-        });
+    change(step, call.withResult());
   }
 
   public <T> T call(String action, Callable<T> call) {

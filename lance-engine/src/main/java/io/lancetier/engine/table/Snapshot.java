@@ -22,6 +22,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.apache.arrow.vector.types.pojo.ArrowType;
@@ -40,13 +41,13 @@ import org.lance.schema.LanceField;
 /** One version of a table, open for reading. */
 public final class Snapshot implements AutoCloseable {
   private static final String LEGACY_FORMAT = "0.1";
-  private static final int TINY_FRAGMENT_ROWS = 64;
 
   private final LanceTable table;
   private final Dataset dataset;
   private final Version version;
   private @Nullable List<LanceField> fields;
   private final UsableIndexes usableIndexes = new UsableIndexes(this);
+  private final Map<String, Schema> pendingSchemas = new ConcurrentHashMap<>();
   private @Nullable Manifest manifest;
   private boolean isView;
   private @Nullable List<Index> hidden;
@@ -151,35 +152,6 @@ public final class Snapshot implements AutoCloseable {
 
   public List<FragmentInfo> fragments() {
     return fragmentMetadata().values().stream().map(FragmentInfo::of).toList();
-  }
-
-  /**
-   * The fragments, each with a size. The manifest has none for files that were copied page by page,
-   * or that this sink wrote to an object store, so those are estimated.
-   */
-  public List<FragmentInfo> sizedFragments() {
-    List<FragmentInfo> all = fragments();
-    List<FragmentInfo> sized = all.stream().filter(fragment -> fragment.bytes() >= 0).toList();
-    if (sized.size() == all.size()) {
-      return all;
-    }
-    long rows = sized.stream().mapToLong(FragmentInfo::physicalRows).sum();
-    // In tiny files the footer outweighs the rows.
-    double rowBytes =
-        rows > (long) TINY_FRAGMENT_ROWS * sized.size()
-            ? sized.stream().mapToLong(FragmentInfo::bytes).sum() / (double) rows
-            : rowBytes(new Scan(), TINY_FRAGMENT_ROWS);
-    return all.stream()
-        .map(
-            fragment ->
-                fragment.bytes() >= 0
-                    ? fragment
-                    : new FragmentInfo(
-                        fragment.id(),
-                        fragment.physicalRows(),
-                        fragment.deletedRows(),
-                        (long) (fragment.physicalRows() * rowBytes)))
-        .toList();
   }
 
   /** Right also for a table whose manifest has no row counts. */
@@ -379,6 +351,11 @@ public final class Snapshot implements AutoCloseable {
   private Optional<Manifest> findManifest() {
     manifest = manifest != null ? manifest : Manifest.find(table.store(), version()).orElse(null);
     return Optional.ofNullable(manifest);
+  }
+
+  /** By name, the columns of the files that have been found whole for a commit on this version. */
+  public Map<String, Schema> pendingSchemas() {
+    return pendingSchemas;
   }
 
   public Dataset dataset() {

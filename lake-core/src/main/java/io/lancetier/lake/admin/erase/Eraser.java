@@ -6,6 +6,7 @@ import io.lancetier.engine.change.OldVersions;
 import io.lancetier.engine.rewrite.RewritableColumns;
 import io.lancetier.engine.store.Retry;
 import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.FragmentSizes;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
@@ -94,7 +95,7 @@ public record Eraser(AdminContext context, String filter, boolean force, Duratio
     left.addAll(holders.leftAlone(latest, cleanFrom(latest, traces)));
     String sql = Filters.require(latest, filter);
     List<FragmentInfo> fragments =
-        latest.sizedFragments().stream()
+        FragmentSizes.of(latest).stream()
             .filter(
                 fragment ->
                     fragment.deletedRows() > 0

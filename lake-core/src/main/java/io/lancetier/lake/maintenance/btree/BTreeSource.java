@@ -13,6 +13,7 @@ import io.lancetier.engine.table.ReuseIndex;
 import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.schema.KeyBuffer;
+import io.lancetier.lake.schema.KeyCodec;
 import io.lancetier.lake.sort.KeyCursor;
 import java.io.Serializable;
 import java.util.List;
@@ -100,6 +101,11 @@ public record BTreeSource(
             new BatchCursor(file.read(BTreeFiles.PAGE_COLUMNS, BATCH_ROWS), remap, file::close));
       }
     }
+  }
+
+  /** Whether all entries are numbers from the table, which take a faster way. */
+  public boolean scansNumbers(Snapshot snapshot) {
+    return segments.isEmpty() && new KeyCodec(field(snapshot)).isNumber();
   }
 
   Field field(Snapshot snapshot) {

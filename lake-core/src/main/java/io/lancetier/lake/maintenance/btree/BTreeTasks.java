@@ -13,7 +13,6 @@ import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.maintenance.cycle.Task;
-import io.lancetier.lake.schema.KeyCodec;
 import io.lancetier.lake.sort.KeyRange;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -21,7 +20,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
-import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -30,7 +28,8 @@ public final class BTreeTasks {
   private BTreeTasks() {}
 
   /** Reads every key once, and keeps some. */
-  public record Sample(BTreeSource source, int parts, int ranges) implements Task<KeySample> {
+  public record Sample(BTreeSource source, int parts, int ranges, boolean needsOptimizer)
+      implements Task<KeySample> {
     @Override
     public KeySample run(LanceTable table, TableOptions options) {
       return table.withVersion(
@@ -47,6 +46,11 @@ public final class BTreeTasks {
 
   /** Whether the BTree finds every live row of each fragment that it claims. */
   public record Count(BTreeSource source) implements Task<Boolean> {
+    @Override
+    public boolean needsOptimizer() {
+      return true;
+    }
+
     @Override
     public Boolean run(LanceTable table, TableOptions options) {
       return table.withVersion(source.version(), this::isComplete);
@@ -84,7 +88,12 @@ public final class BTreeTasks {
    * @param number the range's place, or null if the BTree has no ranges
    */
   public record Shard(
-      IndexRecipe recipe, BTreeSource source, UUID folder, @Nullable Integer number, KeyRange range)
+      IndexRecipe recipe,
+      BTreeSource source,
+      UUID folder,
+      @Nullable Integer number,
+      KeyRange range,
+      boolean needsOptimizer)
       implements Task<ShardManifest> {
     @Override
     public ShardManifest run(LanceTable table, TableOptions options) {
@@ -96,9 +105,8 @@ public final class BTreeTasks {
     }
 
     private ShardManifest build(Snapshot snapshot, Scratch scratch, long memory) {
-      Field field = source.field(snapshot);
       try (SortedEntries entries =
-          source.segments().isEmpty() && new KeyCodec(field).isNumber()
+          source.scansNumbers(snapshot)
               ? new NumberEntries(source, snapshot, range, scratch, memory)
               : new KeyEntries(source, snapshot, range, scratch, memory)) {
         if (entries.isEmpty()) {
@@ -111,7 +119,7 @@ public final class BTreeTasks {
                     folder,
                     number,
                     List.copyOf(source.coverage(snapshot)),
-                    new SortedBatches(entries, field.getType()));
+                    new SortedBatches(entries, source.field(snapshot).getType()));
         return new ShardManifest(
             number == null ? 0 : number,
             entries.rows(),

@@ -5,6 +5,7 @@ import io.lancetier.engine.rewrite.Rewritten;
 import io.lancetier.engine.store.EngineException;
 import io.lancetier.engine.store.Retry;
 import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.FragmentSizes;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.maintenance.cycle.Cycle;
 import java.time.Duration;
@@ -30,7 +31,9 @@ public final class Purge {
 
   /** The fragments that it would write again. */
   public static List<FragmentInfo> plan(Snapshot latest) {
-    return latest.sizedFragments().stream().filter(fragment -> fragment.deletedRows() > 0).toList();
+    return FragmentSizes.of(latest).stream()
+        .filter(fragment -> fragment.deletedRows() > 0)
+        .toList();
   }
 
   /** The reuse index must be empty, and the table {@linkplain RewritableColumns rewritable}. */

@@ -2,6 +2,7 @@ package io.lancetier.lake.maintenance.compact;
 
 import io.lancetier.engine.rewrite.RewritableColumns;
 import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.FragmentSizes;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.engine.table.TableIndex;
 import java.util.List;
@@ -29,7 +30,7 @@ public record TableShape(
     List<TableIndex> indexes = TableIndex.withHidden(snapshot);
     return new TableShape(
         snapshot.version(),
-        snapshot.sizedFragments(),
+        FragmentSizes.of(snapshot),
         indexes,
         indexes.isEmpty() ? Map.of() : snapshot.segmentBytes(),
         snapshot.hasStableRowIds(),

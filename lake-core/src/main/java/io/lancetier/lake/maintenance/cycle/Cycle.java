@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import io.lancetier.engine.Parallel;
 import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.FragmentSizes;
 import io.lancetier.engine.table.LanceTable;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.Property;
@@ -19,6 +20,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** One maintenance cycle in progress. It is for one thread. */
@@ -112,7 +114,7 @@ public final class Cycle {
 
   /** Has a worker run a task that may read the whole table, and waits for it. */
   public <R extends Serializable> R run(Task<R> task) {
-    return runAll("", List.of(task)).get(0);
+    return runAll(List.of(task)).get(0);
   }
 
   /** Has a worker run a task, and returns false if it had to be ended after {@code limit}. */
@@ -129,11 +131,27 @@ public final class Cycle {
   }
 
   /**
-   * Runs the tasks in parallel and returns their results in order. Unless {@code what} is empty, it
-   * tells of its progress. All have ended before the first failure is thrown.
+   * Runs the tasks in parallel and returns their results in order. All have ended before the first
+   * failure is thrown.
    */
-  public <R extends Serializable> List<R> runAll(String what, List<? extends Task<R>> tasks) {
-    List<FragmentInfo> fragments = table.withLatest(Snapshot::sizedFragments);
+  public <R extends Serializable> List<R> runAll(List<? extends Task<R>> tasks) {
+    return runAll(tasks, done -> {});
+  }
+
+  /** The same for the shards of an index, with a word on each that is built. */
+  public <R extends Serializable> List<R> buildShards(String index, List<? extends Task<R>> tasks) {
+    return runAll(
+        tasks,
+        done -> {
+          if (tasks.size() > 1) {
+            listener.progress("%s: %d of %d shards built".formatted(index, done, tasks.size()));
+          }
+        });
+  }
+
+  private <R extends Serializable> List<R> runAll(
+      List<? extends Task<R>> tasks, IntConsumer progress) {
+    List<FragmentInfo> fragments = table.withLatest(FragmentSizes::of);
     Set<Integer> inUse = fragments.stream().map(FragmentInfo::id).collect(toSet());
     List<Future<R>> futures = tasks.stream().map(task -> submit(task, fragments)).toList();
     List<R> results = new ArrayList<>();
@@ -142,10 +160,7 @@ public final class Cycle {
       workUntilDone(future, inUse);
       try {
         results.add(Parallel.await(future));
-        if (tasks.size() > 1 && !what.isEmpty()) {
-          listener.progress(
-              "%s: %d of %d shards built".formatted(what, results.size(), tasks.size()));
-        }
+        progress.accept(results.size());
       } catch (CancellationException e) {
         throw e;
       } catch (RuntimeException e) {

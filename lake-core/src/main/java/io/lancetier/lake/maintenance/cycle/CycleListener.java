@@ -2,6 +2,7 @@ package io.lancetier.lake.maintenance.cycle;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
+import io.lancetier.engine.Spelling;
 import io.lancetier.lake.embed.Filler;
 import java.util.Locale;
 
@@ -33,7 +34,16 @@ public interface CycleListener extends Filler.Listener {
       @JsonProperty("rows") long rows,
       @JsonProperty("bytes") long bytes,
       @JsonProperty("remap") Remap remap,
-      @JsonProperty("reason") String reason) {}
+      @JsonProperty("reason") String reason) {
+    /** For people. */
+    public String describe() {
+      return "compacted %s with %s; %s"
+          .formatted(
+              Spelling.count(fragments, "fragment", "fragments"),
+              Spelling.count(rows, "row", "rows"),
+              remap == Remap.NONE ? reason : "index remap " + remap.label() + ": " + reason);
+    }
+  }
 
   default void compacted(Compacted group) {}
 

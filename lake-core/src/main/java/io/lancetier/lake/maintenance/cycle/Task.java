@@ -20,6 +20,14 @@ public interface Task<R extends Serializable> extends Serializable {
 
   R run(LanceTable table, TableOptions options);
 
+  /**
+   * Whether it spends so long in Java that the optimizing compiler pays. That costs a new worker
+   * seconds of CPU, and most tasks leave their work to the engine.
+   */
+  default boolean needsOptimizer() {
+    return false;
+  }
+
   default Lane lane() {
     return Lane.INDEXING;
   }

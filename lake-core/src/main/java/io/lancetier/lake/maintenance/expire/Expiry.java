@@ -4,6 +4,7 @@ import io.lancetier.engine.ConfigException;
 import io.lancetier.engine.LakeException;
 import io.lancetier.engine.Spelling;
 import io.lancetier.engine.table.FragmentInfo;
+import io.lancetier.engine.table.FragmentSizes;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.fence.FencedCommit;
@@ -135,7 +136,7 @@ public final class Expiry {
     int partial = 0;
     long rows = 0;
     long bytes = 0;
-    for (FragmentInfo fragment : snapshot.sizedFragments()) {
+    for (FragmentInfo fragment : FragmentSizes.of(snapshot)) {
       if (ranges.of(fragment.id()).endsBefore(cutoff)) {
         whole++;
         rows += fragment.rows();

@@ -30,6 +30,9 @@ import java.util.stream.IntStream;
  * differ only in their source.
  */
 final class BTreeBuilder {
+  /** With fewer entries that go one by one, the optimizing compiler costs what it saves. */
+  private static final long LEAST_OPTIMIZED_ROWS = 5_000_000;
+
   private final Cycle cycle;
 
   BTreeBuilder(Cycle cycle) {
@@ -58,16 +61,19 @@ final class BTreeBuilder {
         fragments.stream().filter(fragment -> coverage.contains(fragment.id())).toList();
     long live = covered.stream().mapToLong(FragmentInfo::rows).sum();
     boolean small = 2 * live < fragments.stream().mapToLong(FragmentInfo::rows).sum();
+    boolean optimized =
+        live >= LEAST_OPTIMIZED_ROWS
+            && !cycle.table().withVersion(source.version(), source::scansNumbers);
     Optional<KeySample> sampled =
         record.ranges() < 2 || small
             ? Optional.empty()
-            : Optional.of(sample(source, record.ranges()));
+            : Optional.of(sample(source, record.ranges(), optimized));
     List<KeyRange> ranges =
         sampled.map(keys -> keys.ranges(record.ranges())).orElse(List.of(KeyRange.ALL));
     UUID folder = UUID.randomUUID();
     // One range is written in the plain layout, which older readers can open too.
     List<ShardManifest> shards =
-        cycle.runAll(
+        cycle.buildShards(
             recipe.name(),
             IntStream.range(0, ranges.size())
                 .mapToObj(
@@ -77,7 +83,8 @@ final class BTreeBuilder {
                             source,
                             folder,
                             ranges.size() > 1 ? Integer.valueOf(i) : null,
-                            ranges.get(i)))
+                            ranges.get(i),
+                            optimized))
                 .toList());
     long entries = sampled.map(KeySample::count).orElse(shards.get(0).rows());
     ShardManifest.check(shards, ranges.size(), entries);
@@ -90,13 +97,14 @@ final class BTreeBuilder {
   /**
    * Each worker that is to build a range reads a share of the keys, and so they all start at once.
    */
-  private KeySample sample(BTreeSource source, int ranges) {
+  private KeySample sample(BTreeSource source, int ranges, boolean optimized) {
     List<BTreeSource> parts =
         source.split(Math.min(ranges, cycle.options().get(Property.MAINTENANCE_PARALLELISM)));
     return cycle
         .runAll(
-            "",
-            parts.stream().map(part -> new BTreeTasks.Sample(part, parts.size(), ranges)).toList())
+            parts.stream()
+                .map(part -> new BTreeTasks.Sample(part, parts.size(), ranges, optimized))
+                .toList())
         .stream()
         .reduce(KeySample::join)
         .orElseThrow();

@@ -41,7 +41,7 @@ record WholeBuilds(Cycle cycle) {
         recipe.vector() == null ? null : cycle.run(new EngineTasks.Train(Scope.of(fresh), recipe));
     UUID shared = UUID.randomUUID();
     List<IndexSegment> built =
-        cycle.runAll(
+        cycle.buildShards(
             recipe.name(),
             spread(fragments, shards).stream()
                 .map(

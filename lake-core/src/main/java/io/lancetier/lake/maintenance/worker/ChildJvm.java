@@ -25,18 +25,14 @@ final class ChildJvm {
 
   private ChildJvm() {}
 
-  /**
-   * {@code mostlyNative} work gains nothing from the optimizing compiler, which costs seconds of
-   * CPU.
-   */
-  static Process start(Class<?> main, long memory, boolean mostlyNative) throws IOException {
+  static Process start(Class<?> main, long memory, boolean optimizes) throws IOException {
     ProcessBuilder builder =
         new ProcessBuilder(
             Path.of(System.getProperty("java.home"), "bin", "java").toString(),
             "--add-opens=java.base/java.nio=ALL-UNNAMED",
             "--enable-native-access=ALL-UNNAMED",
             "-XX:+UseSerialGC",
-            "-XX:TieredStopAtLevel=" + (mostlyNative ? 1 : 4),
+            "-XX:TieredStopAtLevel=" + (optimizes ? 4 : 1),
             "-Xms" + LEAST_HEAP_BYTES,
             "-Xmx" + Math.max(LEAST_HEAP_BYTES, memory),
             "-XX:+ExitOnOutOfMemoryError",

@@ -45,14 +45,14 @@ public final class ProcessWorkers implements Workers, AutoCloseable {
     @SuppressWarnings("unchecked")
     <R extends Serializable> R run(TableOptions options, Task<R> task, Duration timeout) {
       RunnerThread thread = (RunnerThread) Thread.currentThread();
-      if (thread.process == null || !thread.process.reserve()) {
+      if (thread.process == null || !thread.process.reserve(task)) {
         thread.process =
             new WorkerProcess(
                 options
                     .find(Property.TASK_MEMORY)
                     .map(MemoryBudget::new)
                     .orElse(MemoryBudget.SHARED),
-                task.lane());
+                task.needsOptimizer());
       }
       return (R) thread.process.run(options, task, timeout);
     }

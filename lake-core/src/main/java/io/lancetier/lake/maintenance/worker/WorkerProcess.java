@@ -41,16 +41,19 @@ final class WorkerProcess implements AutoCloseable {
 
   private final Process process;
   private final MemoryBudget memory;
+  private final boolean optimizes;
   private final BlockingQueue<Serializable> inbox = new LinkedBlockingQueue<>();
   private final Deque<String> output = new ConcurrentLinkedDeque<>();
   private final List<Thread> readers;
   private volatile Map<String, String> secrets = Map.of();
   private String activity = "";
 
-  WorkerProcess(MemoryBudget memory, Task.Lane lane) {
+  /** See {@link Task#needsOptimizer}. */
+  WorkerProcess(MemoryBudget memory, boolean optimizes) {
+    this.optimizes = optimizes;
     this.memory = memory;
     try {
-      process = ChildJvm.start(WorkerMain.class, memory.bytes(), lane == Task.Lane.COMPACTION);
+      process = ChildJvm.start(WorkerMain.class, memory.bytes(), optimizes);
     } catch (IOException e) {
       throw new CostlyFailure(
           "Cannot start a worker process: "
@@ -92,8 +95,14 @@ final class WorkerProcess implements AutoCloseable {
     }
   }
 
-  /** Takes the process for a task, unless it has ended. */
-  boolean reserve() {
+  /**
+   * Takes the process for a task, unless it has ended. One that does not suit the task is ended.
+   */
+  boolean reserve(Task<?> task) {
+    if (task.needsOptimizer() && !optimizes) {
+      close();
+      return false;
+    }
     memory.setBusy(process, true);
     return process.isAlive();
   }

@@ -23,12 +23,14 @@ import io.lancetier.lake.testing.Outside;
 import io.lancetier.lake.testing.Tables;
 import io.lancetier.lake.write.BytesColumn;
 import io.lancetier.lake.write.FixedColumn;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.AfterEach;
@@ -58,6 +60,23 @@ class WorkerProcessTest {
       System.out.print("output that is no message, without a line break");
       return ProcessHandle.current().pid();
     }
+  }
+
+  private record Flags(boolean needsOptimizer) implements Task<String> {
+    @Override
+    public String run(LanceTable table, TableOptions options) {
+      return ProcessHandle.current().pid()
+          + " "
+          + ManagementFactory.getRuntimeMXBean().getInputArguments();
+    }
+  }
+
+  @Test
+  void aWorkerGetsTheOptimizerOnlyWhenATaskNeedsIt() {
+    Function<Boolean, String> flags =
+        needs -> workers.submit(Tables.options(dir), new Flags(needs), PATIENCE).join();
+    assertThat(flags.apply(false)).contains("TieredStopAtLevel=1");
+    assertThat(flags.apply(true)).contains("TieredStopAtLevel=4").isEqualTo(flags.apply(false));
   }
 
   /** The engine panics on an update that has read version 0. */
@@ -142,9 +161,9 @@ class WorkerProcessTest {
   void childrenShareOneBudgetAndAnIdleOneGivesWayFirst() {
     TableOptions options = Tables.options(dir);
     MemoryBudget budget = new MemoryBudget(450L << 20);
-    try (WorkerProcess idle = new WorkerProcess(budget, Task.Lane.COMPACTION);
-        WorkerProcess small = new WorkerProcess(budget, Task.Lane.COMPACTION);
-        WorkerProcess large = new WorkerProcess(budget, Task.Lane.COMPACTION)) {
+    try (WorkerProcess idle = new WorkerProcess(budget, false);
+        WorkerProcess small = new WorkerProcess(budget, false);
+        WorkerProcess large = new WorkerProcess(budget, false)) {
       long idlePid = (Long) idle.run(options, new Pid(), PATIENCE);
       idle.run(options, new Take(256, false), PATIENCE);
       CompletableFuture<?> first =
