@@ -14,16 +14,17 @@ import io.lancetier.engine.table.Snapshot;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.arrow.vector.util.VectorSchemaRootAppender;
+import org.lance.FragmentMetadata;
 import org.lance.file.LanceFileWriter;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -57,6 +58,14 @@ public final class CodecTrial {
   /** The batch's columns, as a file that starts with it is to have them. */
   static List<Field> columnsFor(
       LanceTable table, FileFormat format, VectorSchemaRoot batch, long bytes) {
+    tryOn(table, format, batch, bytes);
+    return batch.getSchema().getFields().stream()
+        .map(column -> marked(table, format, column))
+        .toList();
+  }
+
+  private static void tryOn(
+      LanceTable table, FileFormat format, VectorSchemaRoot batch, long bytes) {
     Map<Field, Field> chosen = table.chosenCodecs();
     List<Field> columns = batch.getSchema().getFields();
     List<Field> untried =
@@ -64,8 +73,8 @@ public final class CodecTrial {
             .filter(column -> Compression.isOpenToChoice(column) && !chosen.containsKey(column))
             .toList();
     if (!untried.isEmpty()
-        && format != FileFormat.V2_0
-        && (batch.getRowCount() >= LEAST_ROWS || bytes >= LEAST_BYTES)) {
+        && FileFormat.choosesCodecs(format.label())
+        && isWorthATrial(batch.getRowCount(), bytes)) {
       try (Scratch scratch = new Scratch(null)) {
         Path file = scratch.path().resolve("trial.lance");
         for (Field column : untried) {
@@ -88,40 +97,44 @@ public final class CodecTrial {
         untried.forEach(column -> chosen.putIfAbsent(column, column));
       }
     }
-    return columns.stream()
-        .map(column -> Compression.chunked(chosen.getOrDefault(column, column), format))
-        .toList();
   }
 
   /**
-   * A view of {@code snapshot} in which the engine writes these fragments again as a writer would.
-   * It takes each column's codec from the schema that it sees. The caller closes the view.
+   * The metadata that a writer would give the columns of these fragments, for those where the
+   * table's schema has other. {@code rowBytes} is at least a row's size in memory.
    */
-  public static Snapshot viewToRewrite(Snapshot snapshot, List<Integer> fragments, int batchRows) {
-    List<Field> columns = snapshot.schema().getFields();
-    FileFormat format = snapshot.format();
-    Map<String, Map<String, String>> marks = new HashMap<>();
-    for (Field column : columns) {
-      Field chunked = Compression.chunked(column, format);
-      if (!chunked.equals(column)) {
-        marks.put(column.getName(), chunked.getMetadata());
-      }
+  public static Map<String, Map<String, String>> marksToRewrite(
+      Snapshot snapshot, List<FragmentMetadata> fragments, double rowBytes) {
+    if (!FileFormat.choosesCodecs(snapshot.formatLabel())) {
+      return Map.of();
     }
+    FileFormat format = snapshot.format();
+    List<Field> columns = snapshot.schema().getFields();
     List<Field> open = columns.stream().filter(Compression::isOpenToChoice).toList();
-    if (!open.isEmpty()) {
+    long rows = fragments.stream().mapToLong(FragmentMetadata::getPhysicalRows).sum();
+    if (!open.isEmpty() && isWorthATrial(rows, (long) (rows * rowBytes))) {
       Scan first =
           new Scan()
               .columns(Fields.names(open))
-              .fragments(fragments)
+              .fragments(fragments.stream().map(FragmentMetadata::getId).toList())
               .limit(LEAST_ROWS)
-              .batchRows(Math.min(batchRows, LEAST_ROWS));
+              .batchRows(Batches.rowsWithin(LEAST_BYTES, rowBytes, LEAST_ROWS));
       try (VectorSchemaRoot sample = VectorSchemaRoot.create(new Schema(open), Allocators.SHARED)) {
-        long bytes = fill(sample, snapshot, first);
-        columnsFor(snapshot.table(), format, sample, bytes)
-            .forEach(column -> marks.put(column.getName(), column.getMetadata()));
+        tryOn(snapshot.table(), format, sample, fill(sample, snapshot, first));
       }
     }
-    return snapshot.view(snapshot.manifest().withMetadata(marks));
+    return columns.stream()
+        .map(column -> marked(snapshot.table(), format, column))
+        .filter(column -> !columns.contains(column))
+        .collect(Collectors.toMap(Field::getName, Field::getMetadata));
+  }
+
+  private static boolean isWorthATrial(long rows, long bytes) {
+    return rows >= LEAST_ROWS || bytes >= LEAST_BYTES;
+  }
+
+  private static Field marked(LanceTable table, FileFormat format, Field column) {
+    return Compression.chunked(table.chosenCodecs().getOrDefault(column, column), format);
   }
 
   /** Joins the scan's batches, which end with each fragment, until there is enough for a trial. */

@@ -1,6 +1,7 @@
 package io.lancetier.engine.rewrite;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.lancetier.engine.file.CodecTrial;
 import io.lancetier.engine.file.FileMapping;
@@ -140,9 +141,16 @@ public final class Rewritten implements Serializable {
         CompactionOptions.builder()
             .withCompactionMode(CompactionMode.REENCODE)
             .withBatchSize(Math.max(1, Math.min(batchRows, fileRows / BATCHES_PER_FILE)));
-    try (Snapshot view = CodecTrial.viewToRewrite(snapshot, sorted, batchRows)) {
+    Map<String, Map<String, String>> marks =
+        CodecTrial.marksToRewrite(snapshot, fragments, widestRow);
+    // The engine takes each column's codec from the schema that it sees.
+    try (Snapshot view =
+        marks.isEmpty() ? null : snapshot.view(snapshot.manifest().withMetadata(marks))) {
       return new Rewritten(
-          execute(view, fragments, encode, fileRows, maxBytes), false, safeRows, widestRow);
+          execute(requireNonNullElse(view, snapshot), fragments, encode, fileRows, maxBytes),
+          false,
+          safeRows,
+          widestRow);
     }
   }
 

@@ -52,6 +52,11 @@ public enum FileFormat {
     return format;
   }
 
+  /** Whether each file of a format, which need not be one of these, can have codecs of its own. */
+  public static boolean choosesCodecs(String label) {
+    return label.equals(V2_1.label()) || label.equals(V2_2.label());
+  }
+
   @JsonValue
   public String label() {
     return "2." + minor;
