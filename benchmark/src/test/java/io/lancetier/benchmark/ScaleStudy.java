@@ -90,7 +90,9 @@ final class ScaleStudy {
           IntStream.range(0, count)
               .mapToObj(table -> S3Store.table("public/t" + table + ".lance", store.port()))
               .toList();
-      tables.stream().filter(table -> rows > 0).forEach(table -> TableStudies.fill(table, rows));
+      tables.parallelStream()
+          .filter(table -> rows > 0)
+          .forEach(table -> TableStudies.fill(table, rows));
       for (int i = 0; i < TASK_MANAGERS; i++) {
         taskManagers.add(flink.startTaskManager());
       }

@@ -20,6 +20,7 @@ import io.lancetier.formats.stream.MirrorReader;
 import io.lancetier.formats.stream.TableChangeReader;
 import io.lancetier.lake.commit.BatchId;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -28,6 +29,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.ObjectUtils;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.dag.Transformation;
@@ -52,6 +54,7 @@ import org.jspecify.annotations.Nullable;
 /** Adds a job file's pipelines to a Flink environment. */
 public final class JobGraphs {
   private static final Duration CHECKPOINT_INTERVAL = Duration.ofSeconds(10);
+  private static final Duration LONGEST_PAUSE = Duration.ofSeconds(5);
 
   private JobGraphs() {}
 
@@ -67,6 +70,16 @@ public final class JobGraphs {
     job.flink().values().forEach(config::setString);
     if (!config.containsKey(CheckpointingOptions.CHECKPOINTING_INTERVAL.key())) {
       config.set(CheckpointingOptions.CHECKPOINTING_INTERVAL, CHECKPOINT_INTERVAL);
+    }
+    // Without a pause, a checkpoint that outlasts the interval is followed by the next at once.
+    // Each then has only the rows that were in flight, and still pays for every table.
+    if (!config.containsKey(CheckpointingOptions.MIN_PAUSE_BETWEEN_CHECKPOINTS.key())) {
+      Duration interval =
+          Refusals.blame(
+              job.flink(), () -> config.get(CheckpointingOptions.CHECKPOINTING_INTERVAL));
+      config.set(
+          CheckpointingOptions.MIN_PAUSE_BETWEEN_CHECKPOINTS,
+          ObjectUtils.min(interval.dividedBy(2).truncatedTo(ChronoUnit.MILLIS), LONGEST_PAUSE));
     }
     return config;
   }
