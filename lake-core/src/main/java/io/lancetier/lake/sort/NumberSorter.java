@@ -6,6 +6,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.LongBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -55,12 +56,12 @@ public final class NumberSorter implements AutoCloseable {
     }
     long[] pairs = takeSorted();
     Path path = scratch.path().resolve(UUID.randomUUID() + ".run");
-    ByteBuffer block = newBlock();
+    byte[] block = new byte[BLOCK_BYTES];
     try (OutputStream file = Files.newOutputStream(path)) {
       for (int from = 0; from < pairs.length; from += BLOCK_BYTES / Long.BYTES) {
         int count = Math.min(BLOCK_BYTES / Long.BYTES, pairs.length - from);
-        block.asLongBuffer().put(pairs, from, count);
-        file.write(block.array(), 0, count * Long.BYTES);
+        longsOf(block).put(pairs, from, count);
+        file.write(block, 0, count * Long.BYTES);
       }
     } catch (IOException e) {
       throw RunFile.failure(path, e);
@@ -68,8 +69,8 @@ public final class NumberSorter implements AutoCloseable {
     spilled.add(path);
   }
 
-  private static ByteBuffer newBlock() {
-    return ByteBuffer.allocate(BLOCK_BYTES).order(ByteOrder.nativeOrder());
+  private static LongBuffer longsOf(byte[] block) {
+    return ByteBuffer.wrap(block).order(ByteOrder.nativeOrder()).asLongBuffer();
   }
 
   /** The entries in memory, as keys and values by turns. */
@@ -158,7 +159,7 @@ public final class NumberSorter implements AutoCloseable {
   private static final class SpilledRun extends Run {
     private final Path path;
     private final InputStream file;
-    private final ByteBuffer block = newBlock();
+    private final byte[] block = new byte[BLOCK_BYTES];
 
     SpilledRun(Path path) {
       super(new long[BLOCK_BYTES / Long.BYTES]);
@@ -174,11 +175,11 @@ public final class NumberSorter implements AutoCloseable {
     @Override
     boolean refill() {
       try {
-        end = file.readNBytes(block.array(), 0, BLOCK_BYTES) / Long.BYTES;
+        end = file.readNBytes(block, 0, BLOCK_BYTES) / Long.BYTES;
       } catch (IOException e) {
         throw RunFile.failure(path, e);
       }
-      block.asLongBuffer().get(pairs, 0, end);
+      longsOf(block).get(pairs, 0, end);
       at = 0;
       return end > 0;
     }
