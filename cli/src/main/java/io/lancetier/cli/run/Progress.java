@@ -164,7 +164,9 @@ public final class Progress {
   void tickMaintenance() {
     whenDue(
         elapsed ->
-            "still compacting or indexing, " + secondsSince(lastStep) + "s since the last step");
+            "still compacting or indexing; the last step ended "
+                + secondsSince(lastStep)
+                + "s ago");
   }
 
   private void whenDue(Function<Duration, String> line) {

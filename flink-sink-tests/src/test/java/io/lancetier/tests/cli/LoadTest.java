@@ -402,4 +402,12 @@ class LoadTest {
         .asString()
         .startsWith("{id:1,");
   }
+
+  @Test
+  void aFileFormatThatComesTooLateIsWarnedOf() throws IOException {
+    assertThat(load("a.jsonl", "{\"id\": 1}", "-o", "file_format_version=2.2").ok().err())
+        .doesNotContain("warning");
+    assertThat(load("b.jsonl", "{\"id\": 2}", "-o", "file_format_version=2.1").ok().err())
+        .contains("warning: ", "keeps its file format 2.2");
+  }
 }

@@ -18,16 +18,12 @@ import java.util.Map;
 import java.util.UUID;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.commons.lang3.Validate;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Opens a sink's one table and its dead letters at the start, where a stream that does not fit is
  * refused. They recover together, and a commit that fails ends the job.
  */
 final class DeclaredTables extends TableOpener {
-  private static final Logger LOG = LoggerFactory.getLogger(DeclaredTables.class);
-
   private final OneTable tables;
   private final TableOptions options;
   private final Schema schema;
@@ -64,11 +60,9 @@ final class DeclaredTables extends TableOpener {
   @Override
   void start(SinkCommits commits, List<SinkState.Entry> saved) {
     // A stream that no longer fits must be refused before a rollback removes anything.
-    TableTarget target = TableTarget.open(options, columns(), saved.isEmpty());
-    options.ignoredFormat(target.format().label()).ifPresent(LOG::warn);
     DeclarationChecks.checkKeyInForce(
         options,
-        target
+        TableTarget.open(options, columns(), saved.isEmpty())
             .table()
             .withLatest(
                 latest ->

@@ -110,13 +110,7 @@ final class DiscoveredTables extends TableOpener {
         commits.isCheckpointed()
             ? Recovery.run(List.of(new Recovery.Part(options, saved.state()))).get(0)
             : saved.state();
-    Schema schema =
-        new LanceTable(options)
-            .withLatest(
-                latest -> {
-                  options.ignoredFormat(latest.formatLabel()).ifPresent(LOG::warn);
-                  return latest.schema();
-                });
+    Schema schema = new LanceTable(options).withLatest(Snapshot::schema);
     UnwritableException.putOff(() -> TableRules.storeFor(schema, options));
     commits.add(
         saved.table(),

@@ -147,13 +147,13 @@ public final class TableOptions implements TableSettings, Serializable {
   }
 
   /** A warning, if the properties ask for another format than the table has. */
-  public Optional<String> ignoredFormat(String actual) {
+  public Optional<String> ignoredFormat(FileFormat actual) {
     return find(Property.FILE_FORMAT_VERSION)
-        .filter(asked -> !asked.equals(actual))
+        .filter(asked -> !asked.equals(actual.label()))
         .map(
             asked ->
                 "The table %s keeps its file format %s, since 'file_format_version' = %s applies only to new tables. To change the format, write its rows into a new table."
-                    .formatted(location(), actual, asked));
+                    .formatted(location(), actual.label(), asked));
   }
 
   /** The dead-letter table, if bad rows go to one. */

@@ -110,13 +110,12 @@ public record MaintenancePlan(
         .forEach(
             group ->
                 lines.add(
-                    "compact %d fragments with %,d rows and about %,d bytes; index remap %s: %s"
+                    "compact %s with %,d rows and about %,d bytes; %s"
                         .formatted(
-                            group.fragments().size(),
+                            Spelling.count(group.fragments().size(), "fragment", "fragments"),
                             group.rows(),
                             group.bytes(),
-                            group.choice().remap().label(),
-                            group.choice().reason())));
+                            group.choice().remap().explain(group.choice().reason()))));
     if (settle && (reuse.entries() > 0 || reuse.lostEntries())) {
       reuse.stale().forEach(index -> lines.add("catch the index '" + index.name() + "' up"));
       lines.add("trim " + Spelling.count(reuse.entries(), "reuse entry", "reuse entries"));

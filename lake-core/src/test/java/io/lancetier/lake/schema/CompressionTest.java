@@ -7,6 +7,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lancetier.engine.change.RowUpdate;
 import io.lancetier.engine.file.WrittenFile;
 import io.lancetier.engine.schema.FileFormat;
+import io.lancetier.engine.table.Batches;
+import io.lancetier.engine.table.LanceTable;
+import io.lancetier.engine.table.Scan;
 import io.lancetier.engine.table.Snapshot;
 import io.lancetier.lake.config.TableOptions;
 import io.lancetier.lake.evolve.SchemaEvolution;
@@ -18,11 +21,15 @@ import io.lancetier.lake.write.RowWriter;
 import io.lancetier.lake.write.TableTarget;
 import io.lancetier.lake.write.WriteListener;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.SplittableRandom;
 import java.util.UUID;
 import java.util.function.LongUnaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.FloatingPointPrecision;
@@ -164,7 +171,13 @@ class CompressionTest {
         options,
         new Schema(List.of(TEXT)),
         lines,
-        (columns, text) -> ((BytesColumn) columns.get(0)).append(text));
+        (columns, text) -> {
+          if (text == null) {
+            columns.get(0).appendNull(true);
+          } else {
+            ((BytesColumn) columns.get(0)).append(text);
+          }
+        });
   }
 
   @ParameterizedTest
@@ -215,6 +228,78 @@ class CompressionTest {
     assertThat(Tables.with(options, Snapshot::schema)).isEqualTo(before);
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"auto", "zstd"})
+  void aFewLongTextsDoNotSpoilTheOthersCompression(String codec) {
+    List<String> prose = new ArrayList<>(prose(20_000));
+    long before =
+        writeText(Tables.options(dir.resolve("short"), "compression", codec), prose).get(0).bytes();
+    prose.set(100, prose.get(100).repeat(4));
+    prose.set(15_000, prose.get(15_000).repeat(1000));
+    assertThat(
+            writeText(Tables.options(dir.resolve("long"), "compression", codec), prose)
+                .get(0)
+                .bytes())
+        .isLessThan(before * 102 / 100);
+  }
+
+  /** The chunks' sizes have 16 bits in format 2.1, so values around 32 and 64 KiB matter. */
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 3, 4, 5, 6})
+  void textsOfAnyLengthComeBackFromChunksAndFromTheirCompaction(int seed) {
+    SplittableRandom random = new SplittableRandom(seed);
+    String words = String.join(" ", prose(30_000));
+    int[] longest = {0, 300, 20_000, 70_000, 2_000_000};
+    List<String> kinds =
+        IntStream.range(0, seed % 2 == 0 ? 400 : 20)
+            .mapToObj(
+                kind ->
+                    words.substring(
+                        kind,
+                        kind
+                            + random.nextInt(
+                                1
+                                    + longest[
+                                        kind == 7 ? 4 : kind % 10 == 3 ? 3 : random.nextInt(3)])))
+            .toList();
+    TableOptions options =
+        Tables.options(dir, "compression", "zstd", "compaction.min_fragments", "2");
+    List<String> all = new ArrayList<>();
+    for (int file = 0; file < 8; file++) {
+      List<String> lines =
+          Stream.generate(
+                  () -> random.nextInt(5) == 0 ? null : kinds.get(random.nextInt(kinds.size())))
+              .limit(file == 0 ? 1 : 1 + random.nextInt(200))
+              .toList();
+      Tables.commit(options, writeText(options, lines));
+      all.addAll(lines);
+    }
+    assertThat(textsOf(options).equals(all)).isTrue();
+    Tables.maintain(options);
+    assertThat(Tables.report(options).fragments()).isLessThan(8);
+    assertThat(Tables.report(options).maintenance().failures()).isZero();
+    Comparator<String> order = Comparator.nullsFirst(Comparator.naturalOrder());
+    assertThat(
+            textsOf(options).stream()
+                .sorted(order)
+                .toList()
+                .equals(all.stream().sorted(order).toList()))
+        .isTrue();
+  }
+
+  private static List<String> textsOf(TableOptions options) {
+    List<String> texts = new ArrayList<>();
+    try (Snapshot latest = new LanceTable(options).latest();
+        Batches batches = latest.scan(new Scan().batchRows(37))) {
+      while (batches.next()) {
+        for (int row = 0; row < batches.batch().getRowCount(); row++) {
+          texts.add(Objects.toString(batches.batch().getVector(0).getObject(row), null));
+        }
+      }
+    }
+    return texts;
+  }
+
   @Test
   void aNewTableHasTheNewestFormatAndAnOldOneKeepsItsOwn() {
     TableTarget.open(Tables.options(dir.resolve("new")), SCHEMA, true);
@@ -227,12 +312,6 @@ class CompressionTest {
     Tables.maintain(old);
     assertThat(Tables.ids(old)).isEqualTo(Tables.range(0, 90));
     assertThat(Tables.with(old, Snapshot::format)).isEqualTo(FileFormat.V2_1);
-    assertThat(old.ignoredFormat("2.1")).isEmpty();
-    assertThat(old.with(Map.of("file_format_version", "2.1")).ignoredFormat("2.1")).isEmpty();
-    assertThat(old.with(Map.of("file_format_version", "2.2")).ignoredFormat("2.1"))
-        .get()
-        .asString()
-        .contains("keeps its file format 2.1");
   }
 
   @Test

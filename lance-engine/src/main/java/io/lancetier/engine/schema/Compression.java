@@ -36,6 +36,13 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
    */
   private static final String TEXT_CHUNK_BYTES = "16384";
 
+  /**
+   * One value of 256 bytes would have each value of its page compressed by itself, which gains
+   * little. Only format 2.2 has chunks that are large enough for any value.
+   */
+  private static final Map<String, String> ALWAYS_CHUNKS =
+      Map.of("lance-encoding:structural-encoding", "miniblock");
+
   /** A dictionary is tried only for a page with this many rows for each different value. */
   private static final Map<String, String> PLAIN =
       Map.of(CODEC, "none", "lance-encoding:dict-divisor", "1000000000");
@@ -116,6 +123,9 @@ public record Compression(@Nullable Codec ofTable, Map<String, Codec> byColumn) 
     }
     Map<String, String> metadata = new HashMap<>(column.getMetadata());
     metadata.putIfAbsent(CHUNK_SIZE, TEXT_CHUNK_BYTES);
+    if (Fields.isText(column.getType())) {
+      ALWAYS_CHUNKS.forEach(metadata::putIfAbsent);
+    }
     return withMetadata(column, metadata);
   }
 

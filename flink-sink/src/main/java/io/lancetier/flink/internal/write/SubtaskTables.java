@@ -16,7 +16,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.metrics.groups.SinkWriterMetricGroup;
@@ -56,9 +58,15 @@ public final class SubtaskTables implements AutoCloseable {
   /** Adds the writer of the table with this id. */
   TableWriter<RowData> open(String table, Function<Set<String>, TableTarget> targets) {
     TableOptions options = tables.byId(table);
+    Consumer<String> warnings = metricsOf(table).warnings();
+    UnaryOperator<TableTarget> checked =
+        target -> {
+          options.ignoredFormat(target.format()).ifPresent(warnings);
+          return target;
+        };
     TableWriter<RowData> writer =
         new TableWriter<>(
-            new TableWriter.Place(table, index, targets),
+            new TableWriter.Place(table, index, targets.andThen(checked)),
             budget,
             metricsOf(table),
             rejects(table, options, options.location().uri()));

@@ -12,6 +12,7 @@ import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.Gauge;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.metrics.groups.SinkWriterMetricGroup;
+import org.jspecify.annotations.Nullable;
 
 /** A writer's metrics. Their names are public. */
 final class WriterMetrics implements WriteListener {
@@ -21,6 +22,7 @@ final class WriterMetrics implements WriteListener {
   private final Counter badRows;
   private volatile long sendMillis;
   private volatile long lastBatchBytes;
+  private @Nullable Consumer<String> warnings;
 
   WriterMetrics(SinkWriterMetricGroup standard, MetricGroup own, String table) {
     this.standard = standard;
@@ -45,7 +47,8 @@ final class WriterMetrics implements WriteListener {
 
   /** A place for warnings that a reporter can follow. */
   Consumer<String> warnings() {
-    return TableMetrics.warnings(group);
+    warnings = warnings != null ? warnings : TableMetrics.warnings(group);
+    return warnings;
   }
 
   void watchBuffer(Gauge<Long> bytes) {

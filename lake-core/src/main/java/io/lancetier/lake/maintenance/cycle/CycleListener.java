@@ -23,6 +23,10 @@ public interface CycleListener extends Filler.Listener {
     public String label() {
       return name().toLowerCase(Locale.ROOT);
     }
+
+    public String explain(String reason) {
+      return this == NONE ? reason : "index remap " + label() + ": " + reason;
+    }
   }
 
   /**
@@ -41,7 +45,7 @@ public interface CycleListener extends Filler.Listener {
           .formatted(
               Spelling.count(fragments, "fragment", "fragments"),
               Spelling.count(rows, "row", "rows"),
-              remap == Remap.NONE ? reason : "index remap " + remap.label() + ": " + reason);
+              remap.explain(reason));
     }
   }
 
