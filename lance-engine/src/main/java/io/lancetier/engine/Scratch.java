@@ -16,8 +16,12 @@ import java.nio.file.SimpleFileVisitor;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipal;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -42,6 +46,16 @@ public final class Scratch implements AutoCloseable {
       "lance-tier-%s-%s-"
           .formatted(
               ProcessHandle.current().pid(), ManagementFactory.getRuntimeMXBean().getStartTime());
+
+  /** A sink has a folder for each table, and a sweep for each would make their cost quadratic. */
+  private static final int MANY_FOLDERS = 100;
+
+  private static final Duration SWEEP_INTERVAL = Duration.ofMinutes(1);
+
+  /** The last sweep of each parent that held many folders. */
+  private static final Map<Path, Sweep> CROWDED = new ConcurrentHashMap<>();
+
+  private record Sweep(List<Path> live, Instant next) {}
 
   private final Path path;
   private final FileChannel lock;
@@ -128,6 +142,10 @@ public final class Scratch implements AutoCloseable {
 
   /** Removes the folders that this user's dead processes left, and returns those of live ones. */
   private static List<Path> removeDead(Path base, UserPrincipal user) {
+    Sweep last = CROWDED.get(base);
+    if (last != null && Instant.now().isBefore(last.next)) {
+      return last.live;
+    }
     List<Path> live = new ArrayList<>();
     String[] names = base.toFile().list((folder, name) -> name.endsWith(LOCK));
     for (String name : names == null ? new String[0] : names) {
@@ -150,6 +168,9 @@ public final class Scratch implements AutoCloseable {
       } catch (IOException | OverlappingFileLockException e) {
         LOG.debug("Left {} alone", folder, e);
       }
+    }
+    if (names != null && names.length > MANY_FOLDERS) {
+      CROWDED.put(base, new Sweep(List.copyOf(live), Instant.now().plus(SWEEP_INTERVAL)));
     }
     return List.copyOf(live);
   }

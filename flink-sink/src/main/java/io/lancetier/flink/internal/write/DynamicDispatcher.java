@@ -7,7 +7,9 @@ import io.lancetier.flink.internal.route.TableRow;
 import io.lancetier.lake.config.TableName;
 import io.lancetier.lake.config.Warehouse;
 import io.lancetier.lake.write.BadRowException;
+import java.util.Comparator;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
@@ -16,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 /** For a sink whose rows name their tables. */
 public final class DynamicDispatcher<T> implements Dispatcher<T> {
   private static final int RECENT = 4096;
+
+  /** Checking a table again holds up all rows for several requests, so many tables take turns. */
+  private static final int CHECKED_PER_BARRIER = 16;
 
   private final Warehouse warehouse;
   private final Function<T, ? extends TableRow> mapper;
@@ -103,6 +108,10 @@ public final class DynamicDispatcher<T> implements Dispatcher<T> {
 
   @Override
   public void afterBarrier() {
-    tables.values().forEach(EvolvingTable::afterBarrier);
+    List<EvolvingTable> oldestFirst =
+        tables.values().stream().sorted(Comparator.comparing(EvolvingTable::expiry)).toList();
+    for (int i = 0; i < oldestFirst.size(); i++) {
+      oldestFirst.get(i).afterBarrier(i < CHECKED_PER_BARRIER);
+    }
   }
 }

@@ -5,6 +5,7 @@ import io.lancetier.flink.internal.route.RowSchema;
 import io.lancetier.lake.ingest.AdmittedRows;
 import io.lancetier.lake.ingest.TableWriter;
 import io.lancetier.lake.write.BadRowException;
+import java.time.Instant;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.types.RowKind;
 import org.jspecify.annotations.Nullable;
@@ -69,8 +70,13 @@ final class EvolvingTable {
     return verdict.rows();
   }
 
-  void afterBarrier() {
+  Instant expiry() {
+    return schemas.expiry();
+  }
+
+  /** See {@link TableSchemas#expire}. */
+  void afterBarrier(boolean inTurn) {
     lastRows = null;
-    schemas.expire();
+    schemas.expire(inTurn);
   }
 }

@@ -63,6 +63,6 @@ public final class GrowingDispatcher<T> implements Dispatcher<T> {
 
   @Override
   public void afterBarrier() {
-    table.afterBarrier();
+    table.afterBarrier(true);
   }
 }

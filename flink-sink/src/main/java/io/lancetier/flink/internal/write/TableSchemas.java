@@ -96,9 +96,17 @@ final class TableSchemas {
     return target.of(columns);
   }
 
-  /** To be called between files. */
-  void expire() {
-    if (Instant.now().isAfter(expiry) || known.size() > MOST_SCHEMAS) {
+  /** When the schemas are to be checked against the table again. */
+  Instant expiry() {
+    return expiry;
+  }
+
+  /** To be called between files. {@code inTurn} lets it forget schemas that the table has taken. */
+  void expire(boolean inTurn) {
+    boolean due =
+        Instant.now().isAfter(expiry)
+            && (inTurn || known.values().stream().anyMatch(verdict -> verdict.refusal() != null));
+    if (due || known.size() > MOST_SCHEMAS) {
       known.clear();
       expiry = Instant.now().plus(LIFETIME);
     }
