@@ -54,6 +54,7 @@ class ArchitectureTest {
             "VendedCredentials",
             // Facts about the process itself.
             "NativeLibraries",
+            "Scratch",
             "Retry",
             // Only tests fill it.
             "FaultHook");
