@@ -45,15 +45,20 @@ class UpsertSimulationTest {
   private static final List<String> COLUMNS = List.of("revision", "tag", "text", Edit.DAY);
   private static final Schema SCHEMA = Edit.schema(COLUMNS.toArray(String[]::new));
 
+  private static final Set<String> UPKEEP =
+      Set.of("expiry", "thinning", "segments of id", "segments of text", "segments of day");
+
   @TempDir Path dir;
 
   @Test
   void everyVersionEqualsTheModel() {
     Map<String, Integer> injected = new TreeMap<>();
     Set<String> seen = new TreeSet<>();
+    int wanted = Integer.getInteger("simulation.faults", 200);
+    // What a seed's maintenance gets to do depends on the clock too, so some runs need more seeds.
     for (long seed = Long.getLong("simulation.seed", 1);
         injected.values().stream().mapToInt(count -> count).sum()
-            < Integer.getInteger("simulation.faults", 200);
+            < (seen.containsAll(UPKEEP) ? wanted : 5 * wanted);
         seed++) {
       TableOptions options =
           Tables.options(
@@ -89,8 +94,7 @@ class UpsertSimulationTest {
       Scratch.deleteTree(Path.of(options.location().uri()));
     }
     System.out.println("Injected faults: " + injected);
-    assertThat(seen)
-        .contains("expiry", "thinning", "segments of id", "segments of text", "segments of day");
+    assertThat(seen).containsAll(UPKEEP);
     assertThat(injected)
         .containsOnlyKeys(
             "crash before checkpoint",
